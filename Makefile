@@ -15,7 +15,7 @@ test: .venv/.test
 test-bounds: .venv/.test
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$cache $(BIN)/pytest \
-		tests/engine tests/elastic tests/history tests/novelty tests/symbolic
+		tests/online tests/monitor tests/search
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from tests.cli.running import run
-from tests.shared_data import ROOT
+from tests.support.command_line import run
+from tests.support.shared_data import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
 

@@ -19,7 +19,7 @@ import streamsim as ss
 from benchmarks.harness import Row, duration, random_walk
 from streamsim_connectors.kafka.clients import open_producer
 from streamsim_connectors.kafka.events import read_events
-from tests.kafka.support import Group, WorkerProcess, until
+from tests.support.kafka import Group, WorkerProcess, until
 from tools.broker import Broker, free_port
 
 SERIES = 2000

@@ -16,7 +16,7 @@ from yarl import URL
 
 from benchmarks.harness import Row, duration
 from benchmarks.suites.watch import LAUNCHER, ROWS, SERIES, TEMPLATE, write_table
-from streamsim.tables import read_template
+from streamsim.formats.tables import read_template
 from tools.browser import NAMES, launch_options
 
 WATCH = [sys.executable, "-m", "streamsim_connectors.cli", "watch", "--quiet"]

@@ -13,8 +13,8 @@ from streamsim import ABBA, FABBA
 from streamsim.online.transcript import abba_transcript
 from streamsim.river.abba_forecaster import ABBAForecaster
 from streamsim.search import BagOfPatternsClassifier, PatternMatrix
-from tests.shared_data import ROOT
-from tests.symbolic.data import WAVES, ecg_excerpts, ucr
+from tests.support.shared_data import ROOT
+from tests.support.symbolic_data import WAVES, ecg_excerpts, ucr
 
 PUBLISHED = ROOT.parent / "shared" / "data" / "ucr_classification" / "published_accuracy.csv"
 LAGS = 32

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from streamsim.kernels import clock, grid
-from streamsim.kernels.jit import Floats, Ints, Pinned
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
+from streamsim.kernels.time import arrival, grid
 from streamsim.monitor.settings import Settings, whole_steps
 from streamsim.online.arrays import Rows, load_into
 
@@ -13,17 +13,17 @@ _MOST_POINTS = 1 << 15  # in one batch, so that its samples stay in the processo
 _POINTS_PER_SERIES = 32  # unless there are so many series that their runs would be too short
 _MOST_SAMPLES = 1 << 20
 
-_IN_ARRIVAL_ORDER = Pinned(clock.in_arrival_order)
+_IN_ARRIVAL_ORDER = Pinned(arrival.in_arrival_order)
 
 
 class Clock:
     """Keeps every point as a sample, in arrival order. Its rows go by the series' slots."""
 
     def __init__(self) -> None:
-        self.rows = Rows(series=((), clock.SERIES))
-        self.tally = np.zeros(1, clock.TALLY)
+        self.rows = Rows(series=((), arrival.SERIES))
+        self.tally = np.zeros(1, arrival.TALLY)
         self.samples_per_point = 2  # the point, and a break before it
-        self._batches: dict[int, clock.Batch] = {}
+        self._batches: dict[int, arrival.Batch] = {}
 
     @property
     def most_points(self) -> int:
@@ -34,19 +34,19 @@ class Clock:
         self.rows.grow(slot + 1)
         self.rows.clear(slot)
 
-    def arrange(self, points: clock.Points) -> tuple[Ints, Floats]:
+    def arrange(self, points: arrival.Points) -> tuple[Ints, Floats]:
         """Return the runs and the samples that some points give. Both last until the next call."""
         batch = self._batch(*points[1].shape)
         return batch[1][: self._fill(points, batch)], batch[2]
 
-    def _fill(self, points: clock.Points, batch: clock.Batch) -> int:
+    def _fill(self, points: arrival.Points, batch: arrival.Batch) -> int:
         count: int = _IN_ARRIVAL_ORDER.call(points, self.rows.arrays["series"], self.tally, batch)
         return count
 
-    def _batch(self, channels: int, points: int) -> clock.Batch:
+    def _batch(self, channels: int, points: int) -> arrival.Batch:
         batch = self._batches.get(channels)
         if batch is None or len(batch[0]) < points:
-            samples = np.empty((channels + clock.STAMPS, points * self.samples_per_point + 8))
+            samples = np.empty((channels + arrival.STAMPS, points * self.samples_per_point + 8))
             batch = np.empty(points, np.int64), np.empty((points, 3), np.int64), samples
             self._batches[channels] = batch
         return batch
@@ -75,7 +75,7 @@ class GridClock(Clock):
         longest_hole, open_cells = whole_steps(max_gap, step), whole_steps(lateness, step) + 3
         self._spacing = (step, lateness, longest_hole)
         self.rows = Rows(
-            series=((), clock.SERIES),
+            series=((), arrival.SERIES),
             grids=((), grid.GRID),
             cells=((1, open_cells + grid.SPARE_CELLS, 3), np.float64),
         )
@@ -89,7 +89,7 @@ class GridClock(Clock):
             self.rows.arrays["cells"] = np.pad(cells, more)
         super().admit(slot, channels)
 
-    def _fill(self, points: clock.Points, batch: clock.Batch) -> int:
+    def _fill(self, points: arrival.Points, batch: arrival.Batch) -> int:
         series, grids, cells = self.rows.arrays.values()
         return grid.on_grid(points, series, self.tally, batch, grids, cells, self._spacing)
 

@@ -5,10 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from streamsim.errors import InputError
 from streamsim.limits import MAX_RULES, MAX_RULES_FILE_BYTES, MAX_SERIES
-from streamsim.monitor.rules import Rule, rule_from_dict
+from streamsim.monitor.rules.registry import Rule, rule_from_dict
 from streamsim.monitor.times import to_duration
-from streamsim.online.inputs import as_count, as_flag
+from streamsim.validation import as_count, as_flag
 
 _MONITOR_KEYS = ("step", "max_gap", "lateness", "max_series", "shapes")
 _CONNECTOR_TABLES = ("kafka", "alert")
@@ -27,27 +28,27 @@ def load_config(path: str | os.PathLike[str]) -> Config:
         content = file.read(MAX_RULES_FILE_BYTES + 1)
     try:
         if len(content) > MAX_RULES_FILE_BYTES:
-            raise ValueError(f"a rules file may be at most {MAX_RULES_FILE_BYTES >> 20} MiB")
+            raise InputError(f"a rules file may be at most {MAX_RULES_FILE_BYTES >> 20} MiB")
         return _parse(tomllib.loads(content.decode("utf-8-sig")), path.parent)
     except UnicodeDecodeError:
-        raise ValueError(f"{path}: a rules file must be saved as UTF-8") from None
+        raise InputError(f"{path}: a rules file must be saved as UTF-8") from None
     except RecursionError:
-        raise ValueError(f"{path}: arrays or tables are nested too deeply") from None
+        raise InputError(f"{path}: arrays or tables are nested too deeply") from None
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
 
 
 def _parse(document: dict[str, Any], folder: Path) -> Config:
     _refuse_unknown(document, ("rule", "monitor", *_CONNECTOR_TABLES), "at the top of the file")
     options, tables = document.get("monitor", {}), document.get("rule", [])
     if not isinstance(options, dict):
-        raise ValueError("the monitor's settings go under [monitor], with single brackets")
+        raise InputError("the monitor's settings go under [monitor], with single brackets")
     _refuse_unknown(options, _MONITOR_KEYS, "under [monitor]")
     _check_options(**options)
     if not isinstance(tables, list):
-        raise ValueError("each rule goes under [[rule]], with double brackets")
+        raise InputError("each rule goes under [[rule]], with double brackets")
     if len(tables) > MAX_RULES:
-        raise ValueError(f"there are {len(tables):,} rules, and the limit is {MAX_RULES:,}")
+        raise InputError(f"there are {len(tables):,} rules, and the limit is {MAX_RULES:,}")
     rules = [rule_from_dict(_with_template_read(table, folder)) for table in tables]
     return Config(
         rules, options, {key: document[key] for key in _CONNECTOR_TABLES if key in document}
@@ -65,12 +66,14 @@ def _check_options(shapes: Any = False, max_series: Any = 1, **durations: Any) -
 def _refuse_unknown(table: dict[str, Any], known: tuple[str, ...], where: str) -> None:
     for key in table:
         if key not in known:
-            raise ValueError(f"unknown key {key!r:.80} {where}; expected one of {', '.join(known)}")
+            raise InputError(f"unknown key {key!r:.80} {where}; expected one of {', '.join(known)}")
 
 
 def _with_template_read(table: Any, folder: Path) -> Any:
     if not (isinstance(table, dict) and isinstance(table.get("template"), str)):
         return table
-    from streamsim.tables import read_template  # loads pyarrow, which inline templates do not need
+    from streamsim.formats.tables import (
+        read_template,  # loads pyarrow, which inline templates do not need
+    )
 
     return {**table, "template": read_template(folder / table["template"])}

@@ -3,14 +3,15 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from streamsim.kernels.clock import STAMPS, Points
-from streamsim.kernels.jit import Floats, Ints
+from streamsim.errors import InputError, InputTypeError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.time.arrival import STAMPS, Points
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.clock import clock_for
-from streamsim.monitor.directory import Directory
 from streamsim.monitor.events import Event
-from streamsim.monitor.rule import Rule
-from streamsim.monitor.runner import Runner, Timed
+from streamsim.monitor.rules.base import Rule
+from streamsim.monitor.rules.runner import Runner, Timed
+from streamsim.monitor.series_index import Directory
 from streamsim.monitor.settings import Settings
 
 
@@ -29,13 +30,13 @@ class Engine:
         named: dict[str, Rule] = {}
         for rule in rules:
             if not isinstance(rule, Rule):
-                raise TypeError(f"expected a rule, such as a MatchRule, not {rule!r:.80}")
+                raise InputTypeError(f"expected a rule, such as a MatchRule, not {rule!r:.80}")
             if rule.name in named:
-                raise ValueError(f"there is already a rule named {rule.name!r}")
+                raise InputError(f"there is already a rule named {rule.name!r}")
             # The old object stays, since state is tied to it.
             named[rule.name] = self.rules[rule.name] if self.rules.get(rule.name) == rule else rule
         if len(named) > MAX_RULES:
-            raise ValueError(f"there are {len(named):,} rules, and the limit is {MAX_RULES:,}")
+            raise InputError(f"there are {len(named):,} rules, and the limit is {MAX_RULES:,}")
         groups: dict[Hashable, list[Rule]] = {}
         for rule in named.values():
             groups.setdefault(rule.sharing, []).append(rule)

@@ -10,19 +10,20 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Floats, Ints
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.limits import DEFAULT_MAX_SERIES
 from streamsim.monitor import snapshot
 from streamsim.monitor.config import load_config
 from streamsim.monitor.engine import Engine
 from streamsim.monitor.events import Event
 from streamsim.monitor.names import Coded, checked_name, split_names
-from streamsim.monitor.rules import Rule, rule_from_dict
+from streamsim.monitor.rules.match import NearestRule
+from streamsim.monitor.rules.registry import Rule, rule_from_dict
+from streamsim.monitor.rules.template_runner import TemplateRunner
 from streamsim.monitor.settings import Settings, Stats
-from streamsim.monitor.template_rules import NearestRule
-from streamsim.monitor.template_runner import TemplateRunner
 from streamsim.monitor.times import LARGEST_SECONDS, to_seconds, to_seconds_array
-from streamsim.online.inputs import as_flag, as_number, as_point, as_samples
+from streamsim.validation import as_flag, as_number, as_point, as_samples
 
 Duration = float | str | timedelta | None
 
@@ -89,7 +90,7 @@ class Monitor:
 
     def _rule(self, name: str) -> Rule:
         if name not in self._engine.rules:
-            raise ValueError(f"there is no rule named {name!r:.80}")
+            raise InputError(f"there is no rule named {name!r:.80}")
         return self._engine.rules[name]
 
     def update(self, series: str, value: Any, time: Any = None) -> list[Event]:
@@ -117,7 +118,7 @@ class Monitor:
         channels, count = samples.shape
         seconds = np.full(count, np.nan) if times is None else to_seconds_array(times)
         if len(seconds) != count:
-            raise ValueError(f"there are {count} values but {len(seconds)} times")
+            raise InputError(f"there are {count} values but {len(seconds)} times")
         if not count:
             return []
         names, codes = split_names(series, count)
@@ -134,7 +135,7 @@ class Monitor:
         directory = self._engine.directory
         if (slot := directory.slots.get(checked_name(series, "a series name"))) is not None:
             if directory.channels[slot] != channels:
-                raise ValueError(
+                raise InputError(
                     f"series {series!r} has {directory.channels[slot]} channel(s), not {channels}"
                 )
             return
@@ -144,14 +145,14 @@ class Monitor:
             r.channels == channels and r.pattern.matches(series) for r in runners
         ):
             rule = misfits[0].rules[0]
-            raise ValueError(
+            raise InputError(
                 f"series {series!r} has {channels} channel(s), "
                 f"but rule {rule.name!r} takes {rule.channels}"
             )
 
     def _check_timed(self, timed: bool) -> None:
         if not timed and self.settings.step is not None:
-            raise ValueError("with step set, every point needs a time")
+            raise InputError("with step set, every point needs a time")
 
     def _slots(self, names: Sequence[str], channels: int) -> Ints | None:
         """Check the names and admit new ones. Return their slots, or None if some do not fit."""
@@ -228,7 +229,7 @@ class Monitor:
         """Return a nearest rule's k closest occurrences in a series now, closest first."""
         found = self._rule(rule)
         if not isinstance(found, NearestRule):
-            raise ValueError(f"rule {rule!r} is a {found.kind} rule, not a nearest rule")
+            raise InputError(f"rule {rule!r} is a {found.kind} rule, not a nearest rule")
         slot = self._engine.directory.slots.get(series)
         runner = cast(TemplateRunner, self._engine.runners[found.sharing])
         return [] if slot is None else runner.nearest(found, slot)
@@ -270,7 +271,7 @@ class Monitor:
             monitor = cls(map(rule_from_dict, stored["rules"]), **stored["options"])
             monitor._engine.load(stored)
         except (LookupError, TypeError, AttributeError) as error:
-            raise ValueError(f"this snapshot is damaged: {error!r}") from error
+            raise InputError(f"this snapshot is damaged: {error!r}") from error
         return monitor
 
     def __reduce__(self) -> tuple[Any, ...]:

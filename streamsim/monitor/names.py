@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Ints
+from streamsim.errors import InputError, InputTypeError
+from streamsim.kernels.core.jit import Ints
 from streamsim.limits import MAX_NAME_LENGTH, MAX_RULES
 
 
@@ -21,13 +22,13 @@ class Coded(NamedTuple):
 
 def checked_name(name: Any, label: str) -> str:
     if not isinstance(name, str):
-        raise TypeError(f"{label} must be text, not {name!r:.80}")
+        raise InputTypeError(f"{label} must be text, not {name!r:.80}")
     if not 1 <= len(name) <= MAX_NAME_LENGTH:
-        raise ValueError(f"{label} must be 1 to {MAX_NAME_LENGTH} characters long, not {len(name)}")
+        raise InputError(f"{label} must be 1 to {MAX_NAME_LENGTH} characters long, not {len(name)}")
     try:
         return name.encode().decode()
     except UnicodeEncodeError:
-        raise ValueError(f"{label} is not valid Unicode: {name!a:.80}") from None
+        raise InputError(f"{label} is not valid Unicode: {name!a:.80}") from None
 
 
 def split_names(series: Any, count: int) -> tuple[Sequence[Any], Ints | None]:
@@ -38,19 +39,21 @@ def split_names(series: Any, count: int) -> tuple[Sequence[Any], Ints | None]:
         return _used(series, count)
     if not isinstance(series, list):
         if not hasattr(series, "__iter__") or isinstance(series, bytes):
-            raise TypeError(f"series must be a name or a name for each value, not {series!r:.80}")
+            raise InputTypeError(
+                f"series must be a name or a name for each value, not {series!r:.80}"
+            )
         series = series.tolist() if hasattr(series, "tolist") else list(series)
     if len(series) != count:
-        raise ValueError(f"there are {count} values but {len(series)} series names")
+        raise InputError(f"there are {count} values but {len(series)} series names")
     return series, None
 
 
 def _used(coded: Coded, count: int) -> tuple[Sequence[Any], Ints]:
     codes, names = np.asarray(coded.codes), coded.names
     if codes.shape != (count,):
-        raise ValueError(f"there are {count} values but codes of the shape {codes.shape}")
+        raise InputError(f"there are {count} values but codes of the shape {codes.shape}")
     if codes.dtype.kind not in "iu" or codes.min() < 0 or codes.max() >= len(names):
-        raise ValueError(f"codes must be whole numbers from 0 to {len(names) - 1}")
+        raise InputError(f"codes must be whole numbers from 0 to {len(names) - 1}")
     codes = codes.astype(np.int64, copy=False)
     used = np.zeros(len(names), bool)
     used[codes] = True
@@ -66,7 +69,7 @@ class Pattern:
         given = ["*"] if patterns is None else patterns
         listed = given if isinstance(given, list | tuple) else [given]
         if not 1 <= len(listed) <= MAX_RULES:
-            raise ValueError(f"series must list 1 to {MAX_RULES:,} patterns, not {len(listed)}")
+            raise InputError(f"series must list 1 to {MAX_RULES:,} patterns, not {len(listed)}")
         self.patterns = frozenset(checked_name(pattern, "a series pattern") for pattern in listed)
         self._regex = re.compile("|".join(map(fnmatch.translate, sorted(self.patterns))))
 

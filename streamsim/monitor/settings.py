@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
+from streamsim.errors import InputError
 from streamsim.limits import MAX_GRID_STEPS, MAX_SERIES
 from streamsim.monitor.times import to_duration
-from streamsim.online.inputs import as_count
+from streamsim.validation import as_count
 
 _SHORTEST_STEP = 1e-6
 _DEFAULT_GAP_STEPS = 2  # jitter alone leaves holes this long
@@ -26,14 +27,14 @@ class Settings(msgspec.Struct, frozen=True):
         max_series = as_count(max_series, "max_series", 1, MAX_SERIES)
         if step is None:
             if max_gap is not None or lateness is not None:
-                raise ValueError("max_gap and lateness apply to a grid of time: give step as well")
+                raise InputError("max_gap and lateness apply to a grid of time: give step as well")
             return Settings(None, None, None, max_series)
         step = to_duration(step, "step", _SHORTEST_STEP)
         max_gap = _DEFAULT_GAP_STEPS * step if max_gap is None else to_duration(max_gap, "max_gap")
         lateness = 0.0 if lateness is None else to_duration(lateness, "lateness")
         for label, seconds in (("max_gap", max_gap), ("lateness", lateness)):
             if whole_steps(seconds, step) > MAX_GRID_STEPS:
-                raise ValueError(
+                raise InputError(
                     f"{label} may be at most {MAX_GRID_STEPS:,} steps of {step:g} s, "
                     f"not {seconds:g} s"
                 )

@@ -11,6 +11,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamsim.errors import InputError
+
 FORMAT_VERSION = 1
 
 _MAGIC = b"streamsim\0"
@@ -41,16 +43,16 @@ def encode(state: dict[str, Any]) -> bytes:
 def decode(snapshot: bytes) -> dict[str, Any]:
     data = memoryview(snapshot)
     if len(data) < _HEADER.size + _TABLE_SIZE.size or data[: len(_MAGIC)] != _MAGIC:
-        raise ValueError("this is not a streamsim snapshot, or it is damaged")
+        raise InputError("this is not a streamsim snapshot, or it is damaged")
     _, version, checksum = _HEADER.unpack_from(data)
     if version != FORMAT_VERSION:
-        raise ValueError(
+        raise InputError(
             f"this snapshot has format {version}, and this release reads {FORMAT_VERSION}: "
             "it is damaged, or streamsim needs an upgrade"
         )
     body = data[_HEADER.size :]
     if zlib.crc32(body) != checksum:
-        raise ValueError("this snapshot is damaged: its checksum does not match")
+        raise InputError("this snapshot is damaged: its checksum does not match")
 
     table_end = _TABLE_SIZE.size + _TABLE_SIZE.unpack_from(body)[0]
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Floats
-from streamsim.online.inputs import as_floats, as_number, as_real
+from streamsim.errors import InputError, InputTypeError
+from streamsim.kernels.core.jit import Floats
+from streamsim.validation import as_floats, as_number, as_real
 
 # As seconds, this lies in the year 5138. Larger numbers are epoch milli-, micro- or nanoseconds.
 LARGEST_SECONDS = 1e11
@@ -23,7 +24,7 @@ def to_seconds(time: Any) -> float:
         try:
             time = datetime.fromisoformat(time.strip())
         except ValueError:
-            raise ValueError(f"a time given as text must be ISO 8601, not {time!r:.80}") from None
+            raise InputError(f"a time given as text must be ISO 8601, not {time!r:.80}") from None
     if isinstance(time, date):
         if time != time:  # pandas' NaT
             return np.nan
@@ -36,7 +37,7 @@ def to_seconds(time: Any) -> float:
     try:
         number = as_number(time)
     except TypeError:
-        raise TypeError(f"a time must be a number, a date or text, not {time!r:.80}") from None
+        raise InputTypeError(f"a time must be a number, a date or text, not {time!r:.80}") from None
     return float(_rescaled(np.array([number]))[0]) if abs(number) >= LARGEST_SECONDS else number
 
 
@@ -44,7 +45,7 @@ def to_seconds_array(times: ArrayLike) -> Floats:
     """Apply `to_seconds` to many times."""
     array = np.asarray(times)
     if array.ndim != 1:
-        raise ValueError(f"times must have one dimension, not the shape {array.shape}")
+        raise InputError(f"times must have one dimension, not the shape {array.shape}")
     if array.dtype.kind in "Mm":
         microseconds = array.astype(f"{array.dtype.kind}8[us]").astype(np.int64)
         return np.where(np.isnat(array), np.nan, microseconds / 1e6)
@@ -59,7 +60,7 @@ def _rescaled(numbers: Floats) -> Floats:
     if largest < LARGEST_SECONDS:
         return numbers
     if largest >= _LARGEST_NANOSECONDS:
-        raise ValueError(f"{largest:g} is too large for a time, even in nanoseconds")
+        raise InputError(f"{largest:g} is too large for a time, even in nanoseconds")
     bounds = [sizes >= LARGEST_SECONDS * factor for factor in (1e6, 1e3, 1)]
     per_second: Floats = np.select(bounds, [1e9, 1e6, 1e3], 1.0)
     return numbers / per_second
@@ -72,7 +73,7 @@ def to_duration(value: Any, label: str, least: float = 0.0) -> float:
     elif isinstance(value, str):
         parts = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", value[:80])
         if not parts or (parts[2] or "s") not in _UNIT_SECONDS:
-            raise ValueError(
+            raise InputError(
                 f'{label} must be a duration such as "250ms", "5s" or "2h", not {value!r:.80}'
             )
         value = float(parts[1]) * _UNIT_SECONDS[parts[2] or "s"]

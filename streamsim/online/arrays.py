@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from streamsim.errors import InputError
+
 _CACHE_LINE = 64
 
 
@@ -25,7 +27,7 @@ def round_up(count: int, multiple: int) -> int:
 def load_into(target: NDArray[Any], stored: NDArray[Any]) -> None:
     """Copy stored state over an array, refusing any other shape: kernels check no bounds."""
     if stored.shape != target.shape or stored.dtype != target.dtype:
-        raise ValueError(f"stored state has the shape {stored.shape}, not {target.shape}")
+        raise InputError(f"stored state has the shape {stored.shape}, not {target.shape}")
     target[...] = stored
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Floats
-from streamsim.kernels.sliding import copy_cleaned, direct
-from streamsim.kernels.windows import cleaned
-from streamsim.online.inputs import as_flag, as_point, as_samples, as_template
+from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.core.windows import cleaned
+from streamsim.kernels.euclidean.sliding import copy_cleaned, direct
 from streamsim.online.sliding import Slider
+from streamsim.validation import as_flag, as_point, as_samples, as_template
 
 
 class DistanceProfile:

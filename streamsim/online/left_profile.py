@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamsim.kernels import profile
-from streamsim.kernels.jit import Floats, Ints, Pinned
-from streamsim.kernels.lanes import WIDTH
-from streamsim.kernels.profile import CURRENT, TRIED
-from streamsim.kernels.sweep import PLANES, SAMPLE
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
+from streamsim.kernels.core.simd import WIDTH
+from streamsim.kernels.profile import stampi
+from streamsim.kernels.profile.stampi import CURRENT, TRIED
+from streamsim.kernels.profile.sweep import PLANES, SAMPLE
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY, MAX_WINDOW
 from streamsim.online.arrays import aligned_zeros, load_into, round_up
-from streamsim.online.inputs import as_count, as_flag, as_point, as_samples
+from streamsim.validation import as_count, as_flag, as_point, as_samples
 
-_EXTEND, _ACCEPT = Pinned(profile.extend), Pinned(profile.accept)
+_EXTEND, _ACCEPT = Pinned(stampi.extend), Pinned(stampi.accept)
 
 
 def checked_sizes(window: int, history: int, normalize: bool) -> tuple[int, int, int]:
@@ -23,7 +24,7 @@ def checked_sizes(window: int, history: int, normalize: bool) -> tuple[int, int,
     history = as_count(history, "history", 1, MAX_HISTORY)
     exclusion = -(-window // 4)
     if history <= window + exclusion:
-        raise ValueError(
+        raise InputError(
             f"a history of {history} cannot hold two windows of {window}: "
             f"it must be at least {window + exclusion + 1}"
         )
@@ -52,9 +53,9 @@ class LeftProfile:
         self.channels = channels = as_count(channels, "channels", 1, MAX_CHANNELS)
         width = round_up(self.history + max(self.history // 8, 64), WIDTH) + WIDTH
         diagonals = round_up(self.history - self.window - self.exclusion, WIDTH) + WIDTH
-        cursors = np.zeros(2, profile.CURSOR)
+        cursors = np.zeros(2, stampi.CURSOR)
         cursors[CURRENT] = (self.window, self.history, self.exclusion, self.normalize, 0, 0, 0, 0)
-        self.arrays: profile.Profile = (
+        self.arrays: stampi.Profile = (
             cursors,
             aligned_zeros((channels, PLANES, width)),
             aligned_zeros((2, channels, diagonals)),
@@ -109,7 +110,7 @@ class LeftProfile:
         samples = as_samples(xs, self.channels)
         distances, neighbors = np.empty(samples.shape[1]), np.empty(samples.shape[1], np.int64)
         self._tried = None
-        profile.extend(self.arrays, CURRENT, samples, distances, neighbors)
+        stampi.extend(self.arrays, CURRENT, samples, distances, neighbors)
         return distances, neighbors
 
     def dump(self) -> dict[str, NDArray[Any]]:
@@ -131,7 +132,7 @@ class LeftProfile:
         for name, array in self.dump().items():
             load_into(array, stored[name])
         self._tried = None
-        profile.rebuild(self.arrays, np.zeros(self.channels))
+        stampi.rebuild(self.arrays, np.zeros(self.channels))
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.window, self.history, self.normalize, self.channels, self.dump()

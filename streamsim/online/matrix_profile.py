@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from streamsim.kernels import retained
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.profile import CURRENT
-from streamsim.kernels.sweep import BASE
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.profile import retained
+from streamsim.kernels.profile.stampi import CURRENT
+from streamsim.kernels.profile.sweep import BASE
 from streamsim.limits import MAX_HISTORY
-from streamsim.online.inputs import as_count
 from streamsim.online.left_profile import LeftProfile
+from streamsim.validation import as_count
 
 
 class Profile(NamedTuple):
@@ -67,7 +68,7 @@ class MatrixProfile(LeftProfile):
     def profile(self, side: Literal["both", "left", "right"] = "both") -> Profile:
         """Return what a fresh computation on the retained samples would."""
         if side not in ("both", "left", "right"):
-            raise ValueError(f"side must be 'both', 'left' or 'right', not {side!r}")
+            raise InputError(f"side must be 'both', 'left' or 'right', not {side!r}")
         result = Profile(np.empty(self._window_count()), np.empty(self._window_count(), np.int64))
         retained.nearest(self.arrays, side != "right", side != "left", *result)
         return result

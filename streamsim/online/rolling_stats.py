@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.rolling import roll
+from streamsim.kernels.core.rolling import roll
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
-from streamsim.online.inputs import as_count, as_point, as_samples
+from streamsim.validation import as_count, as_point, as_samples
 
 
 class Moments(NamedTuple):

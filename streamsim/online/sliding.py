@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamsim.kernels import sliding
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.windows import ENERGY, MEAN, ORIGIN, measure
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.windows import ENERGY, MEAN, ORIGIN, measure
+from streamsim.kernels.euclidean import sliding
 
 _SAMPLES_AT_ONCE = 1 << 15  # blocks are transformed in groups that stay in the cache
 

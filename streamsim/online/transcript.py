@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.jit import Floats
-from streamsim.kernels.windows import LARGEST_VALUE
-from streamsim.online.abba import Symbolizer
-from streamsim.online.anchoring import Symbols
-from streamsim.online.pieces import complete
-from streamsim.online.sax import Spelling
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.core.windows import LARGEST_VALUE
+from streamsim.online.abba.anchoring import Symbols
+from streamsim.online.abba.batch import Symbolizer
+from streamsim.online.abba.pieces import complete
+from streamsim.online.sax.spelling import Spelling
 
 _NO_WORD = "-"
 
@@ -63,11 +64,11 @@ def sax_transcript(x: Floats, spelling: Spelling) -> Transcript:
     """Spell back-to-back windows. The last is moved back to end with the series."""
     x, window = _cleaned(x), spelling.window
     if len(x) < window:
-        raise ValueError(f"it has {len(x):,} points, but the window is {window:,}")
+        raise InputError(f"it has {len(x):,} points, but the window is {window:,}")
     starts = np.minimum(np.arange(0, len(x), window), len(x) - window)
     codes = spelling.codes(x[None], np.zeros((1, window)), 0)[starts + window - 1]
     if codes.max() < 0:
-        raise ValueError(f"it has a missing value in every window of {window:,}")
+        raise InputError(f"it has a missing value in every window of {window:,}")
     places = starts[:, None] + np.arange(window)
     segments = (2 * np.arange(window) + 1) * spelling.word_length // (2 * window)
     heights = _letter_heights(spelling.alphabet)[spelling.letters(codes)[:, segments]]

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Floats
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats
 from streamsim.limits import MAX_CHANNELS
-from streamsim.online.inputs import as_count, as_floats
+from streamsim.validation import as_count, as_floats
 
 _QUIET = "0.6"
 _COLOURS = ("C0", "C1", "C2", "C4", "C5", "C6", "C8", "C9")  # red is kept for discords
@@ -31,7 +32,7 @@ def best_matches(
     """
     x, wanted = _series(X), _series(query)
     if len(x) != len(wanted):
-        raise ValueError(f"the query has {len(wanted)} channel(s), but X has {len(x)}")
+        raise InputError(f"the query has {len(wanted)} channel(s), but X has {len(x)}")
     length = wanted.shape[1]
     places = _starts(starts, x, length)
     figure, (top,), panels = _layout(1, len(places))
@@ -111,7 +112,7 @@ def _colour(rank: int) -> str:
 def _series(X: ArrayLike) -> Floats:
     x = np.atleast_2d(as_floats(X))
     if x.ndim != 2 or not x.size or len(x) > MAX_CHANNELS:
-        raise ValueError(f"a series must have the shape (n_channels, n_timepoints), not {x.shape}")
+        raise InputError(f"a series must have the shape (n_channels, n_timepoints), not {x.shape}")
     return np.where(np.isfinite(x), x, np.nan)
 
 
@@ -124,7 +125,7 @@ def _profile(distances: Any, x: Floats) -> tuple[Floats, int]:
     if len(distances) and np.ndim(distances[0]):
         distances = [found[0] if len(found) else np.nan for found in distances]
     if not 0 < len(distances) < x.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"got {len(distances)} distances for {x.shape[1]} points; give one for each window, "
             "without the NaNs that a stream yields before its first"
         )

@@ -9,10 +9,10 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from streamsim.online.abba import Symbolizer
-from streamsim.online.inputs import as_count, as_samples
+from streamsim.online.abba.batch import Symbolizer
 from streamsim.online.transcript import Transcript, abba_transcript
 from streamsim.search.pattern_matrix import PatternMatrix
+from streamsim.validation import as_count, as_samples
 
 _MOST_BAGS = 12
 _MOST_LEAVES = 150

@@ -1,16 +1,5 @@
 """Estimators for river pipelines."""
 
-from streamsim.lazy import exports
+import lazy_loader
 
-_HOMES = {
-    "ABBAForecaster": ".abba_forecaster",
-    "BagOfPatterns": ".bag_of_patterns",
-    "BagOfPatternsClassifier": ".bop_classifier",
-    "BagOfPatternsClusterer": ".bop_clusterer",
-    "MatrixProfileDetector": ".matrix_profile_detector",
-    "NoveltyDetector": ".novelty_detector",
-    "PatternDrift": ".pattern_drift",
-    "TemplateDistances": ".template_distances",
-}
-__all__ = list(_HOMES)
-__getattr__, __dir__ = exports(__name__, _HOMES)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

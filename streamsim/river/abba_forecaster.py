@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from river.time_series.base import Forecaster
 
-from streamsim.kernels.jit import Floats
-from streamsim.kernels.windows import LARGEST_VALUE
+from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.core.windows import LARGEST_VALUE
 from streamsim.limits import MAX_HISTORY
-from streamsim.online.inputs import as_count, as_number, as_real
-from streamsim.online.pieces import complete
-from streamsim.online.symbol_forecast import Reading, SymbolChain, best_reading
+from streamsim.online.abba.forecast import Reading, SymbolChain, best_reading
+from streamsim.online.abba.pieces import complete
+from streamsim.validation import as_count, as_number, as_real
 
 _RETUNINGS = 8  # for each history
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from river import base
 
-from streamsim.online import bag_of_patterns
+from streamsim.online.sax import bag_of_patterns
 from streamsim.river.features import FeatureSeries
 
 

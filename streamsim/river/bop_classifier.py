@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamsim.online.inputs import as_count
 from streamsim.river.series_features import SeriesFeatures
+from streamsim.validation import as_count
 
 _PENALTY = 0.02
 _SHARPNESS = 6.0  # turns scores that aim at 0 and 1 into probabilities

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamsim.online.inputs import as_count
 from streamsim.river.series_features import SeriesFeatures
+from streamsim.validation import as_count
 
 
 class BagOfPatternsClusterer(base.Clusterer):

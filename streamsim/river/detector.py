@@ -5,7 +5,7 @@ from typing import Any
 from river import base
 
 from streamsim.online.left_profile import LeftProfile
-from streamsim.online.novelty import Novelty
+from streamsim.online.novelty.detector import Novelty
 from streamsim.river.features import FeatureSeries
 
 

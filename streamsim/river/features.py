@@ -6,9 +6,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from streamsim.kernels.jit import Floats
+from streamsim.errors import InputError, InputTypeError
+from streamsim.kernels.core.jit import Floats
 from streamsim.limits import MAX_CHANNELS
-from streamsim.online.inputs import as_floats, as_number
+from streamsim.validation import as_floats, as_number
 
 Follower = TypeVar("Follower")
 
@@ -18,7 +19,7 @@ class FeatureSeries(Generic[Follower]):
 
     def __init__(self, on: Hashable) -> None:
         if not isinstance(on, Hashable):
-            raise TypeError(
+            raise InputTypeError(
                 f"on must name one feature, not {on!r:.80}; use compose.Select for several"
             )
         self.on = on
@@ -63,7 +64,7 @@ class FeatureSeries(Generic[Follower]):
     def _admit(self, names: Mapping[Hashable, Any]) -> None:
         new = [name for name in names if name not in self._followers]
         if len(self._followers) + len(new) > MAX_CHANNELS:
-            raise ValueError(f"there are over {MAX_CHANNELS} features; name one with on=")
+            raise InputError(f"there are over {MAX_CHANNELS} features; name one with on=")
         # A feature that began alone keeps its outputs' names, which a model has learnt by now.
         alone = len(self._followers) + len(new) == 1
         self._prefixes += ["" if alone else f"{name}_" for name in new]
@@ -81,13 +82,13 @@ def _column(name: Hashable, values: Any) -> Floats:
     try:
         return as_floats(values)
     except TypeError as error:
-        raise TypeError(f"feature {name!r}: {error}; name the series with on=") from None
+        raise InputTypeError(f"feature {name!r}: {error}; name the series with on=") from None
 
 
 def _number(name: Hashable, value: Any) -> float:
     try:
         return as_number(value)
     except TypeError:
-        raise TypeError(
+        raise InputTypeError(
             f"feature {name!r} is {value!r:.80}, not a number; name the series with on="
         ) from None

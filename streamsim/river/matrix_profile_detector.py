@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from streamsim.limits import DEFAULT_HISTORY
-from streamsim.online.inputs import as_real
 from streamsim.online.left_profile import LeftProfile
 from streamsim.river.detector import Detector
+from streamsim.validation import as_real
 
 _UNKEPT_WINDOWS = 4
 _ROUNDING = 1e-6  # of a series' range, for each sample

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from streamsim.online.novelty import Novelty
+from streamsim.online.novelty.detector import Novelty
 from streamsim.river.detector import Detector
 
 

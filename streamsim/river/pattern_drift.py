@@ -5,10 +5,10 @@ from collections import deque
 import numpy as np
 from river import base
 
-from streamsim.kernels.jit import Floats
+from streamsim.kernels.core.jit import Floats
 from streamsim.limits import MAX_WINDOW
-from streamsim.online.bag_of_patterns import BagOfPatterns
-from streamsim.online.inputs import as_count, as_number, as_real
+from streamsim.online.sax.bag_of_patterns import BagOfPatterns
+from streamsim.validation import as_count, as_number, as_real
 
 _PARTS = 4  # tests in each `size` samples
 _FEWEST_STRETCHES, _MOST_STRETCHES = 2, 16

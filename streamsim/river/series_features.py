@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from streamsim.kernels.jit import Singles
-from streamsim.online.bag_views import views
-from streamsim.online.collection import Collection
-from streamsim.online.sax import Spelling
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Singles
+from streamsim.online.sax.bag_views import views
+from streamsim.online.sax.collection import Collection
+from streamsim.online.sax.spelling import Spelling
 
 _WINDOWS = (4, 8, 16, 32, 64, 128, 256)
 _MOST_WORDS = 1 << 16
@@ -22,7 +23,7 @@ class SeriesFeatures:
     def __init__(self, on: Hashable, window: int | None, word_length: int, alphabet: int) -> None:
         size = Spelling(_WINDOWS[-1] if window is None else window, word_length, alphabet).size
         if size > _MOST_WORDS:
-            raise ValueError(f"alphabet ** word_length may be {_MOST_WORDS:,}, but is {size:,}")
+            raise InputError(f"alphabet ** word_length may be {_MOST_WORDS:,}, but is {size:,}")
         self._on = on
         self._views = views(_WINDOWS if window is None else [window], [(word_length, alphabet)])
         self._offsets = np.cumsum([0] + [view.spelling.size for view in self._views])
@@ -44,7 +45,7 @@ class SeriesFeatures:
     def _series(self, x: Any) -> Any:
         if self._on is not None:
             if self._on not in x:
-                raise ValueError(f"on={self._on!r:.80}, but the sample has only {list(x)!r:.200}")
+                raise InputError(f"on={self._on!r:.80}, but the sample has only {list(x)!r:.200}")
             return x[self._on]
         if not isinstance(x, Mapping):
             return x
@@ -52,7 +53,7 @@ class SeriesFeatures:
             return only
         values = [x[key] for key in _in_order(tuple(x))]
         if any(isinstance(value, list | tuple | np.ndarray) for value in values):
-            raise ValueError(f"say with on= which of {list(x)!r:.200} holds the series")
+            raise InputError(f"say with on= which of {list(x)!r:.200} holds the series")
         return values
 
 

@@ -6,10 +6,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 from river import base
 
+from streamsim.errors import InputTypeError
 from streamsim.limits import MAX_RULES
 from streamsim.online.distance_profile import DistanceProfile
-from streamsim.online.inputs import as_count
 from streamsim.river.features import FeatureSeries
+from streamsim.validation import as_count
 
 
 class TemplateDistances(FeatureSeries[dict[str, DistanceProfile]], base.Transformer):
@@ -31,7 +32,7 @@ class TemplateDistances(FeatureSeries[dict[str, DistanceProfile]], base.Transfor
         self, templates: Mapping[str, ArrayLike], normalize: bool = True, on: Hashable = None
     ) -> None:
         if not hasattr(templates, "keys"):
-            raise TypeError('templates must map names to values, as in {"name": values}')
+            raise InputTypeError('templates must map names to values, as in {"name": values}')
         as_count(len(templates.keys()), "the number of templates", 1, MAX_RULES)
         self.templates, self.normalize = templates, normalize
         super().__init__(on)

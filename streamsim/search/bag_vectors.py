@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.online.collection import Bags
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.online.sax.collection import Bags
 
 MAX_PAIRWISE_SERIES = 10_000  # their distances fill 800 MB
 
@@ -61,6 +62,6 @@ def sparse(bags: Bags, weights: Any) -> Any:
 
 def require_few(count: int) -> None:
     if count > MAX_PAIRWISE_SERIES:
-        raise ValueError(
+        raise InputError(
             f"at most {MAX_PAIRWISE_SERIES:,} series can be compared in pairs, not {count:,}"
         )

@@ -7,10 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Floats
-from streamsim.kernels.sliding import copy_cleaned
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.euclidean.sliding import copy_cleaned
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
-from streamsim.online.inputs import as_count, as_flag, as_floats, as_real
+from streamsim.validation import as_count, as_flag, as_floats, as_real
 
 EVERY = 1 << 62  # stands for a count of `np.inf`
 
@@ -56,10 +57,10 @@ class BaseSearch(ABC):
 
     def _like_fitted(self, X: ArrayLike) -> Floats:
         if not self.is_fitted:
-            raise ValueError(f"this {type(self).__name__} has no data yet: call fit first")
+            raise InputError(f"this {type(self).__name__} has no data yet: call fit first")
         data = self._shaped(X, self.n_channels_)
         if data.shape[-2] != self.n_channels_:
-            raise ValueError(
+            raise InputError(
                 f"X has {data.shape[-2]} channel(s) in its shape {data.shape}, "
                 f"but the fitted data has {self.n_channels_}"
             )
@@ -72,7 +73,7 @@ class BaseSearch(ABC):
         if self.collection and array.ndim == 2:
             array = array[:, None] if channels == 1 else array[None]
         if array.ndim != 2 + self.collection or not array.size or array.shape[-2] > MAX_CHANNELS:
-            raise ValueError(
+            raise InputError(
                 f"X must have the shape ({'n_cases, ' * self.collection}n_channels, n_timepoints), "
                 f"with some values and at most {MAX_CHANNELS} channels, not {given.shape}"
             )
@@ -97,7 +98,7 @@ class SubsequenceSearch(BaseSearch):
     def _check_long_enough(self, X: Floats) -> None:
         if X.shape[1] < self.length:
             advice = f"; its shape {X.shape} is read as (n_channels, n_timepoints)" * (len(X) > 1)
-            raise ValueError(f"length is {self.length}, but X has {X.shape[1]} points{advice}")
+            raise InputError(f"length is {self.length}, but X has {X.shape[1]} points{advice}")
 
     def _zone(self, exclusion_factor: float) -> int:
         return int(self.length * as_real(exclusion_factor, "exclusion_factor", 0, 1e9))

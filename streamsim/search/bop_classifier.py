@@ -6,10 +6,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.online.bag_views import View, spread_windows, views
-from streamsim.online.collection import Bags, Collection
-from streamsim.online.sax import Spelling
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.online.sax.bag_views import View, spread_windows, views
+from streamsim.online.sax.collection import Bags, Collection
+from streamsim.online.sax.spelling import Spelling
 from streamsim.search.bag_vectors import Vectors, require_few
 
 _WINDOWS = 14
@@ -75,7 +76,7 @@ class BagOfPatternsClassifier:
     def predict(self, X: Any) -> NDArray[Any]:
         """Return a label for each row."""
         if self._model is None:
-            raise ValueError("call fit before predict")
+            raise InputError("call fit before predict")
         labels: NDArray[Any] = self.classes_[self._model.predict(Collection.checked(X))]
         return labels
 
@@ -86,7 +87,7 @@ class BagOfPatternsClassifier:
 
     def _views(self, length: int) -> list[View]:
         if self.method not in ("ridge", "nearest"):
-            raise ValueError(f"method must be 'ridge' or 'nearest', not {self.method!r:.80}")
+            raise InputError(f"method must be 'ridge' or 'nearest', not {self.method!r:.80}")
         window, letters, alphabet = self.window, self.word_length, self.alphabet
         words = [
             (usual[0] if letters is None else letters, usual[1] if alphabet is None else alphabet)
@@ -99,7 +100,7 @@ class BagOfPatternsClassifier:
 
 def _one_each(y: ArrayLike, count: int) -> NDArray[Any]:
     if (labels := np.asarray(y)).shape not in ((count,), (count, 1)):
-        raise ValueError(f"{count} series need as many labels, not {labels.shape}")
+        raise InputError(f"{count} series need as many labels, not {labels.shape}")
     return labels.reshape(-1)
 
 

@@ -6,12 +6,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels import stitching
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.online.envelope_pattern import EnvelopeOptions, EnvelopePattern, refuse_channels
-from streamsim.online.inputs import as_count, as_samples
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.envelope import stitching
+from streamsim.online.matching.envelope_pattern import (
+    EnvelopeOptions,
+    EnvelopePattern,
+    refuse_channels,
+)
 from streamsim.search.packed import PackedSequences
 from streamsim.search.warping import as_sequence
+from streamsim.validation import as_count, as_samples
 
 
 class Piece(NamedTuple):

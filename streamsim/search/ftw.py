@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels import ftw
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.online.inputs import as_count
-from streamsim.online.warping_space import warping_space
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.dtw import ftw
+from streamsim.online.matching.warping_space import warping_space
 from streamsim.search.packed import PackedSequences
 from streamsim.search.warping import Band, as_sequence, band_code, refuse_missing
+from streamsim.validation import as_count
 
 _FEWEST_SEGMENTS = 16  # in the query, at the coarsest level
 
@@ -96,7 +97,7 @@ class FTW:
         """Return LBS for every sequence, over segments whose size is a power of two."""
         samples = self._checked(query)
         if as_count(segment, "segment", 2, 1 << 30).bit_count() != 1:
-            raise ValueError(f"segment must be a power of two, not {segment}")
+            raise InputError(f"segment must be a power of two, not {segment}")
         return np.sqrt(self._bounds(samples, int(segment).bit_length() - 1, self._scratch(samples)))
 
     def _checked(self, query: ArrayLike) -> Floats:

@@ -8,11 +8,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.kernels import join
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.join import Neighborhoods, Side, Terms
-from streamsim.kernels.lanes import TAG_BITS, TAG_MASK, WIDTH
-from streamsim.kernels.sweep import (
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.simd import TAG_BITS, TAG_MASK, WIDTH
+from streamsim.kernels.profile import join
+from streamsim.kernels.profile.join import Neighborhoods, Side, Terms
+from streamsim.kernels.profile.sweep import (
     BAND,
     BASE,
     MISSING,

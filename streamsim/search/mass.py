@@ -5,15 +5,16 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels import coarse
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.lanes import WIDTH
-from streamsim.kernels.sliding import RELATIVE_ERROR
-from streamsim.kernels.windows import ENERGY, MEAN, ORIGIN
-from streamsim.online.inputs import as_count, as_flag, as_template
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.simd import WIDTH
+from streamsim.kernels.core.windows import ENERGY, MEAN, ORIGIN
+from streamsim.kernels.euclidean import coarse
+from streamsim.kernels.euclidean.sliding import RELATIVE_ERROR
 from streamsim.online.sliding import Slider
 from streamsim.search.base import SubsequenceSearch, as_how_many, as_limit
 from streamsim.search.ranking import lowest
+from streamsim.validation import as_count, as_flag, as_template
 
 _FEWEST_PROBES = 64  # a shorter series is quicker to transform whole
 _PROBES_A_MATCH = 16
@@ -92,7 +93,7 @@ class MassSNN(SubsequenceSearch):
 
     def _slider(self, X: Floats) -> Slider:
         if X.shape[1] != self.length:
-            raise ValueError(f"length is {self.length}, but the query has {X.shape[1]} points")
+            raise InputError(f"length is {self.length}, but the query has {X.shape[1]} points")
         return Slider(as_template(X.T, "the query"), self.normalize)
 
     def _squares(self, slider: Slider, starts: Ints, own: range) -> Floats:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.join import Neighborhoods, tightest
-from streamsim.kernels.windows import EPSILON
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.windows import EPSILON
+from streamsim.kernels.profile.join import Neighborhoods, tightest
 from streamsim.search.join import Join
 from streamsim.search.ranking import lowest
 

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Floats, Ints
+from streamsim.errors import InputError, InputTypeError
+from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.search.warping import as_sequence
 
 
@@ -29,7 +30,7 @@ class PackedSequences:
     def add(self, sequences: Iterable[ArrayLike], check: Callable[[Floats, str], None]) -> Self:
         """Copy sequences in, or none of them if one is refused."""
         if hasattr(sequences, "keys") or hasattr(sequences, "columns"):
-            raise TypeError(
+            raise InputTypeError(
                 f"sequences must be a list of arrays or an array with one in each row, "
                 f"not a {type(sequences).__name__}"
             )
@@ -37,12 +38,12 @@ class PackedSequences:
         for index, values in enumerate(sequences, len(self)):
             label = f"sequence {index}"
             if np.isscalar(values):
-                raise TypeError(f"{label} is the single value {values!s:.80}, not an array")
+                raise InputTypeError(f"{label} is the single value {values!s:.80}, not an array")
             fresh.append(as_sequence(values, label))
             check(fresh[-1], label)
             channels = len(self._values if len(self) else fresh[0])
             if len(fresh[-1]) != channels:
-                raise ValueError(f"{label} has {len(fresh[-1])} channel(s), not {channels}")
+                raise InputError(f"{label} has {len(fresh[-1])} channel(s), not {channels}")
         if not fresh:
             return self
         used = self._edges[-1]
@@ -57,8 +58,8 @@ class PackedSequences:
 
     def check_query(self, query: Floats) -> None:
         if not len(self):
-            raise ValueError("there are no sequences to search: call fit first")
+            raise InputError("there are no sequences to search: call fit first")
         if len(query) != len(self._values):
-            raise ValueError(
+            raise InputError(
                 f"the query has {len(query)} channel(s), but the sequences have {len(self._values)}"
             )

@@ -7,12 +7,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.jit import Floats, Ints
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.limits import MAX_SERIES
-from streamsim.online.collection import Bags, Collection
-from streamsim.online.inputs import as_count
-from streamsim.online.sax import Spelling, default_window
+from streamsim.online.sax.collection import Bags, Collection
+from streamsim.online.sax.spelling import Spelling, default_window
 from streamsim.search.bag_vectors import Vectors, require_few, sparse
+from streamsim.validation import as_count
 
 _MOST_GROUPS_TRIED = 20
 _SAME = 1e-6  # the most that rounding puts between equal bags
@@ -63,7 +64,7 @@ class PatternMatrix:
         metric: Literal["hellinger", "euclidean"] = "hellinger",
     ) -> None:
         if metric not in ("hellinger", "euclidean"):
-            raise ValueError(f"metric must be 'hellinger' or 'euclidean', not {metric!r:.80}")
+            raise InputError(f"metric must be 'hellinger' or 'euclidean', not {metric!r:.80}")
         collection = Collection.checked(series)
         if window is None:
             window = default_window(collection.usual_length, word_length)
@@ -80,7 +81,7 @@ class PatternMatrix:
     def bag(self, name: Any) -> dict[str, int]:
         """Return the counts of one series, given its name or, if it has none, its row."""
         if name not in self.names:
-            raise ValueError(f"there is no series {name!r:.80}")
+            raise InputError(f"there is no series {name!r:.80}")
         row = self.counts[[self.names.index(name)]]
         entries = sorted(zip(row.indices.tolist(), row.data.tolist(), strict=True))
         return {self.vocabulary[column]: count for column, count in entries}
@@ -110,7 +111,7 @@ class PatternMatrix:
         from scipy.spatial.distance import squareform
 
         if len(self.names) < 2:
-            raise ValueError("clustering needs at least 2 series, but there is 1")
+            raise InputError("clustering needs at least 2 series, but there is 1")
         tree: Floats = linkage(squareform(self.distances(), checks=False), method)
         return tree
 

@@ -5,13 +5,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels import hashing
-from streamsim.kernels.jit import Floats, Ints
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.euclidean import hashing
 from streamsim.online.arrays import Rows
-from streamsim.online.inputs import as_count, as_flag, as_real
 from streamsim.search.base import EVERY, BaseSearch, as_how_many
 from streamsim.search.ranking import lowest
 from streamsim.search.workers import in_threads, thread_count
+from streamsim.validation import as_count, as_flag, as_real
 
 MAX_HASH_FUNCTIONS = 1 << 14
 
@@ -148,7 +149,7 @@ class RandomProjectionIndexANN(BaseSearch):
     def _like_fitted(self, X: ArrayLike) -> Floats:
         cases = super()._like_fitted(X)
         if cases.shape[2] != self.n_timepoints_:
-            raise ValueError(
+            raise InputError(
                 f"X has {cases.shape[2]} points a case, but the index has {self.n_timepoints_}"
             )
         return cases
@@ -157,7 +158,7 @@ class RandomProjectionIndexANN(BaseSearch):
         prepared = np.empty(X.shape) if prepared is None else prepared
         bad = hashing.standardize(X, self.normalize, np.empty((X.shape[1], 4)), prepared)
         if bad >= 0:
-            raise ValueError(f"case {bad} of X has a missing value (NaN or infinity)")
+            raise InputError(f"case {bad} of X has a missing value (NaN or infinity)")
         return prepared
 
     def _project(self, cases: Floats) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.ranking import FAN, Tree, take_lowest
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.top_k import FAN, Tree, take_lowest
 from streamsim.online.arrays import aligned_zeros, round_up
 
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.join import Neighborhoods
-from streamsim.online.inputs import as_flag
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.profile.join import Neighborhoods
 from streamsim.search import motif_sets
 from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many, as_limit
 from streamsim.search.join import MAX_JOIN_POINTS, Join, Memo, tabulate
 from streamsim.search.motif_sets import Motif
 from streamsim.search.workers import Report, reporting, thread_count
+from streamsim.validation import as_flag
 
 _SET_FINDERS = {"k_motifs": motif_sets.tightest_set, "r_motifs": motif_sets.largest_set}
 
@@ -98,13 +99,13 @@ class StompMotif(SubsequenceSearch):
         limit, sign = as_limit(dist_threshold, inverse_distance)
         method = motif_extraction_method
         if method not in _SET_FINDERS:
-            raise ValueError(
+            raise InputError(
                 f"motif_extraction_method must be 'k_motifs' or 'r_motifs', not {method!r:.80}"
             )
         if method == "r_motifs" and (sign < 0 or limit == math.inf):
-            raise ValueError("'r_motifs' needs a finite dist_threshold, and no inverse_distance")
+            raise InputError("'r_motifs' needs a finite dist_threshold, and no inverse_distance")
         if method == "k_motifs" and size == EVERY:
-            raise ValueError("motif_size=inf needs motif_extraction_method='r_motifs'")
+            raise InputError("motif_size=inf needs motif_extraction_method='r_motifs'")
         return self._predict(other, as_how_many(k, "k"), size, limit, sign, zone, apart, method)
 
     def _predict(
@@ -173,12 +174,12 @@ class StompMotif(SubsequenceSearch):
         self._check_long_enough(other)
         itself = as_flag(is_self_computation, "is_self_computation")
         if itself and not np.array_equal(other, self.X_, equal_nan=True):
-            raise ValueError(
+            raise InputError(
                 f"is_self_computation is true, but X {other.shape} differs from "
                 f"the fitted series {self.X_.shape}"
             )
         if (points := self.n_timepoints_ + (0 if itself else other.shape[1])) > MAX_JOIN_POINTS:
-            raise ValueError(f"a join takes at most {MAX_JOIN_POINTS:,} points, not {points:,}")
+            raise InputError(f"a join takes at most {MAX_JOIN_POINTS:,} points, not {points:,}")
         return None if itself else other
 
     def _join(

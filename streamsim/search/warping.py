@@ -6,12 +6,13 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels import warping
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.windows import LARGEST_VALUE
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.windows import LARGEST_VALUE
+from streamsim.kernels.dtw import warping
 from streamsim.limits import MAX_WINDOW
-from streamsim.online.inputs import as_count, as_flag, as_samples
-from streamsim.online.warping_space import warping_space
+from streamsim.online.matching.warping_space import warping_space
+from streamsim.validation import as_count, as_flag, as_samples
 
 Band = int | Literal["itakura"] | None
 
@@ -53,7 +54,7 @@ def dtw(
     first, second, code = as_sequence(a, "a"), as_sequence(b, "b"), band_code(band)
     (channels, rows), columns = first.shape, second.shape[1]
     if len(second) != channels:
-        raise ValueError(f"a has {channels} channel(s), but b has {len(second)}")
+        raise InputError(f"a has {channels} channel(s), but b has {len(second)}")
     trail = _room_for_path(rows, columns, code) if as_flag(path, "path") else _NO_TRAIL
     table, scope = warping_space(channels, max(rows, columns))
     cost = warping.pair_cost(first, second, code, math.inf, table, scope, trail)
@@ -69,7 +70,7 @@ def dtw(
 def _room_for_path(rows: int, columns: int, band: int) -> warping.Trail:
     cells = warping.scope_size(rows, columns, band)
     if cells > MAX_PATH_CELLS:
-        raise ValueError(
+        raise InputError(
             f"a path between {rows:,} and {columns:,} points needs {cells:,} cells, and the limit "
             f"is {MAX_PATH_CELLS:,}: give a narrower band"
         )
@@ -83,7 +84,7 @@ def band_code(band: Any) -> int:
     if not isinstance(band, str):
         return as_count(band, "band (in samples)", 0, warping.UNBOUNDED)
     if band != "itakura":
-        raise ValueError(f'band must be a number of samples, "itakura" or None, not {band!r:.80}')
+        raise InputError(f'band must be a number of samples, "itakura" or None, not {band!r:.80}')
     return warping.ITAKURA
 
 
@@ -91,7 +92,7 @@ def as_sequence(values: ArrayLike, label: str) -> Floats:
     """Return a sequence of at least one point, as `(channels, points)`."""
     samples = as_samples(values)
     if not 1 <= samples.shape[1] <= MAX_WINDOW:
-        raise ValueError(f"{label} must have 1 to {MAX_WINDOW:,} points, not {samples.shape[1]:,}")
+        raise InputError(f"{label} must have 1 to {MAX_WINDOW:,} points, not {samples.shape[1]:,}")
     return samples
 
 
@@ -99,4 +100,4 @@ def refuse_missing(samples: Floats, label: str) -> None:
     present = np.abs(samples) <= LARGEST_VALUE
     if not present.all():
         at = np.argmin(present.all(axis=0))
-        raise ValueError(f"{label} has a missing value (NaN or infinity) at position {at}")
+        raise InputError(f"{label} has a missing value (NaN or infinity) at position {at}")

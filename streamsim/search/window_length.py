@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import uniform_filter1d
 
-from streamsim.kernels.jit import Floats
-from streamsim.kernels.windows import LARGEST_VALUE
-from streamsim.online.inputs import as_floats
+from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.core.windows import LARGEST_VALUE
+from streamsim.validation import as_floats
 
 SHORTEST = 8
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
-from streamsim.online.inputs import as_count
+from streamsim.validation import as_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ import pytest
 
 import streamsim as ss
 from streamsim.monitor.snapshot import FORMAT_VERSION
-from tests.shared_data import EXAMPLES
+from tests.support.shared_data import EXAMPLES
 
 TIMES, ECG = np.loadtxt(EXAMPLES / "ecg.csv", delimiter=",", skiprows=1)[3500:9000].T
 PVC = np.loadtxt(EXAMPLES / "pvc.csv", delimiter=",", skiprows=1, usecols=1)

@@ -17,7 +17,7 @@ import msgspec
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.destinations import Destination
 from streamsim_connectors.alerts.messages import FORMATS, SHOWN
-from streamsim_connectors.shapes import without_shapes
+from streamsim_connectors.runtime.shapes import without_shapes
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,10 @@ from typing import TypeVar
 import msgspec
 from yarl import URL
 
+from streamsim.errors import InputError
 from streamsim.monitor.events import Event
 from streamsim.monitor.names import Pattern
-from streamsim.monitor.rules import Rule
+from streamsim.monitor.rules.registry import Rule
 from streamsim.monitor.times import to_duration
 
 log = logging.getLogger(__name__)
@@ -118,48 +119,48 @@ def read_destinations(
 
 def _read_each(tables: object, read: Callable[[_Table], _Read]) -> list[_Read]:
     if not isinstance(tables, list):
-        raise ValueError("each alert goes under [[alert]], with double brackets")
+        raise InputError("each alert goes under [[alert]], with double brackets")
     if len(tables) > MAX_DESTINATIONS:
-        raise ValueError(f"there are {len(tables):,} alerts, and the limit is {MAX_DESTINATIONS}")
+        raise InputError(f"there are {len(tables):,} alerts, and the limit is {MAX_DESTINATIONS}")
     routes: dict[str, _Read] = {}
     for number, table in enumerate(tables, 1):
         try:
             route = read(msgspec.convert(table, _Table))
             if routes.setdefault(route.name, route) is not route:
-                raise ValueError(f"another is named {route.name!r}; give each its own `name`")
+                raise InputError(f"another is named {route.name!r}; give each its own `name`")
         except (TypeError, ValueError) as error:
             # A bad value is quoted, and may be a URL typed under the wrong key.
             message = re.sub(r"\w+://[^'\s]+", "<a URL>", str(error))
-            raise ValueError(f"[[alert]] number {number}: {message}") from None
+            raise InputError(f"[[alert]] number {number}: {message}") from None
     return list(routes.values())
 
 
 def _route(table: _Table) -> Route:
     if table.kind not in KINDS:
-        raise ValueError(f"`kind` must be one of {', '.join(KINDS)}")
+        raise InputError(f"`kind` must be one of {', '.join(KINDS)}")
     name = table.name or table.kind
     if not _NAME.fullmatch(name):
-        raise ValueError("`name` must be 1 to 64 letters, digits, '.', '_' or '-'")
+        raise InputError("`name` must be 1 to 64 letters, digits, '.', '_' or '-'")
     if table.rules in ("", []):
-        raise ValueError("`rules` is empty; leave it out to take every rule")
+        raise InputError("`rules` is empty; leave it out to take every rule")
     return Route(name=name, rules=Pattern(table.rules), series=Pattern(table.series))
 
 
 def _destination(table: _Table, folder: Path) -> Destination:
     route = _route(table)
     if table.labels and table.kind != "alertmanager":
-        raise ValueError("`labels` are for Alertmanager")
+        raise InputError("`labels` are for Alertmanager")
     for label in table.labels:
         if label in OWN_LABELS or not _LABEL.fullmatch(label):
-            raise ValueError(f"{label!r:.80} cannot be the name of a label")
+            raise InputError(f"{label!r:.80} cannot be the name of a label")
     url = _http_url(_private(table, "url", folder), "the URL")
     if table.kind == "alertmanager" and not url.path.endswith("/api/v2/alerts"):
         url = url / "api/v2/alerts"
     signed = table.secret or table.secret_env or table.secret_file
     if signed and table.kind != "webhook":
-        raise ValueError("only a webhook is signed; remove the secret")
+        raise InputError("only a webhook is signed; remove the secret")
     if not signed and table.kind == "webhook":
-        raise ValueError(
+        raise InputError(
             "a webhook is always signed; give exactly one of `secret_env`, `secret_file` and "
             "`secret`, with a key such as `openssl rand -hex 16` prints"
         )
@@ -180,18 +181,18 @@ def _private(table: _Table, key: str, folder: Path) -> str:
     """Return a secret from wherever the table keeps it. No error quotes what the table holds."""
     inline, variable, file = (getattr(table, key + suffix) for suffix in ("", "_env", "_file"))
     if sum(map(bool, (inline, variable, file))) != 1:
-        raise ValueError(f"give exactly one of `{key}_env`, `{key}_file` and `{key}`")
+        raise InputError(f"give exactly one of `{key}_env`, `{key}_file` and `{key}`")
     if variable:
         if not (inline := os.environ.get(variable)):
             shown = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else f"of `{key}_env`"
-            raise ValueError(f"the environment variable {shown} is not set")
+            raise InputError(f"the environment variable {shown} is not set")
     elif file:
         try:
             inline = (folder / Path(file).expanduser()).read_text(encoding="utf-8-sig")
         except OSError as error:
-            raise ValueError(f"cannot read `{key}_file`: {error.strerror}") from None
+            raise InputError(f"cannot read `{key}_file`: {error.strerror}") from None
         except UnicodeError:
-            raise ValueError(f"`{key}_file` must be saved as UTF-8") from None
+            raise InputError(f"`{key}_file` must be saved as UTF-8") from None
     return str(inline).strip()
 
 
@@ -203,7 +204,7 @@ def _http_url(text: str, label: str) -> URL:
             return URL(text, encoded=text.isascii() and text.isprintable())
     except ValueError:
         pass
-    raise ValueError(f"{label} must be one address that starts with http or https")
+    raise InputError(f"{label} must be one address that starts with http or https")
 
 
 def _key(secret: str) -> bytes:
@@ -212,7 +213,7 @@ def _key(secret: str) -> bytes:
         try:
             key = base64.b64decode(secret.removeprefix("whsec_") + "==")
         except binascii.Error:
-            raise ValueError("a secret that starts with whsec_ must go on in base64") from None
+            raise InputError("a secret that starts with whsec_ must go on in base64") from None
     if len(key) < _SHORTEST_KEY:
-        raise ValueError(f"the secret needs at least {_SHORTEST_KEY} bytes")
+        raise InputError(f"the secret needs at least {_SHORTEST_KEY} bytes")
     return key

@@ -13,9 +13,9 @@ import msgspec
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.destinations import Destination
 from streamsim_connectors.cli.output import describe_finding, format_time
-from streamsim_connectors.cli.text import counted, printable
-from streamsim_connectors.shapes import without_shapes
-from streamsim_connectors.sketches import sketch
+from streamsim_connectors.runtime.shapes import without_shapes
+from streamsim_connectors.runtime.sketches import sketch
+from streamsim_connectors.runtime.text import counted, printable
 
 SHOWN = 10  # the events of a group that are drawn or listed
 _LONGEST_NAME = 80

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
+from streamsim.errors import InputError
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.delivery import dead_letter
 from streamsim_connectors.files.state import locked
@@ -54,7 +55,7 @@ class Outbox:
             )
             self._cleanup.callback(self._database.close)
             if self._query("PRAGMA user_version")[0][0] > _VERSION:
-                raise ValueError(f"{folder} was written by a newer streamsim; upgrade to use it")
+                raise InputError(f"{folder} was written by a newer streamsim; upgrade to use it")
             self._database.executescript(_SCHEMA)
             self._adopt()
             self.strays = self._bury_strays(alerts)

@@ -9,9 +9,9 @@ from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.delivery import Courier
 from streamsim_connectors.alerts.destinations import Destination
 from streamsim_connectors.alerts.outbox import Outbox, OutboxQueue
-from streamsim_connectors.background import Background
-from streamsim_connectors.cli.sinks import Sink
-from streamsim_connectors.cli.text import counted
+from streamsim_connectors.runtime.background import Background
+from streamsim_connectors.runtime.sink import Sink
+from streamsim_connectors.runtime.text import counted
 
 
 class AlertSink(Sink):

@@ -19,7 +19,7 @@ from streamsim_connectors.kafka.events import decode_events
 from streamsim_connectors.kafka.reader import POLL_MS
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import Topic, ensure_topics, wait_for_topic
-from streamsim_connectors.metrics import STALL_SECONDS, Health, serve_status
+from streamsim_connectors.runtime.metrics import STALL_SECONDS, Health, serve_status
 
 log = logging.getLogger(__name__)
 

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.jit import Floats
+from streamsim.errors import InputError
+from streamsim.formats.tables import ReadOptions, TableError
+from streamsim.formats.tables.blocks import Block, read_blocks, read_pieces
+from streamsim.formats.tables.delimited import DelimitedTable
+from streamsim.formats.tables.errors import BadCell, BadLine, quoted
+from streamsim.formats.tables.layout import detect_layout
+from streamsim.formats.tables.numbers import NumberParser
+from streamsim.formats.tables.options import NO_COLUMN
+from streamsim.formats.tables.times import TimeParser
+from streamsim.formats.tables.vocabulary import words_of
+from streamsim.kernels.core.jit import Floats
 from streamsim.monitor.times import to_seconds_array
-from streamsim.tables import ReadOptions, TableError
-from streamsim.tables.blocks import Block, read_blocks, read_pieces
-from streamsim.tables.delimited import DelimitedTable
-from streamsim.tables.errors import BadCell, BadLine, quoted
-from streamsim.tables.layout import detect_layout
-from streamsim.tables.numbers import NumberParser
-from streamsim.tables.options import NO_COLUMN
-from streamsim.tables.times import TimeParser
-from streamsim.tables.vocabulary import words_of
 from streamsim_connectors.files import PointSource, Series, load_series
 
 MAX_LABELS_BYTES = 64 << 20
@@ -154,16 +155,16 @@ def load_flagged(
     try:
         with PointSource(file, replace(options, values=(column,), channels=False)) as source:
             if source.live or file == "-":
-                raise ValueError("--label-column needs a file, not a pipe")
+                raise InputError("--label-column needs a file, not a pipe")
             flag_roles = source.reader.roles
     except TableError as error:
-        raise ValueError(str(error).replace("--value", "--label-column")) from None
+        raise InputError(str(error).replace("--value", "--label-column")) from None
     with PointSource(file, options) as source:
         roles = source.reader.roles
     if not (roles and flag_roles):
-        raise ValueError(f"{file}: found no rows of numbers")
+        raise InputError(f"{file}: found no rows of numbers")
     if not (values := [index for index in roles.values if index not in flag_roles.values]):
-        raise ValueError(f"{file} has no values beside {quoted(column)}; choose them with --value")
+        raise InputError(f"{file} has no values beside {quoted(column)}; choose them with --value")
     time, series, named = (
         tuple(roles.names[index] for index in indexes) or NO_COLUMN
         for indexes in (roles.time, roles.series, values)

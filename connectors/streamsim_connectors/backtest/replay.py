@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from streamsim import Event, Monitor, Novelty, NoveltyRule
-from streamsim.kernels.jit import Floats
-from streamsim.monitor.rules import Rule
+from streamsim.kernels.core.jit import Floats
+from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.backtest.labels import Label, moments_of
 from streamsim_connectors.backtest.thresholds import Dial, best_cut, natural_cut
 from streamsim_connectors.files import Series

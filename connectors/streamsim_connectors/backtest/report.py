@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from streamsim_connectors.backtest.replay import Outcome, Replay
-from streamsim_connectors.cli.text import counted, printable
+from streamsim_connectors.runtime.text import counted, printable
 
 
 def table(replay: Replay, outcomes: list[Outcome]) -> Iterator[str]:

@@ -5,9 +5,9 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from streamsim import MatchRule, MotifRule, NoveltyRule
-from streamsim.kernels.jit import Floats
-from streamsim.monitor.rules import Rule
-from streamsim.online.template import correlation_of
+from streamsim.kernels.core.jit import Floats
+from streamsim.monitor.rules.registry import Rule
+from streamsim.online.matching.template import correlation_of
 
 _CORRELATIONS = (0.99, 0.95, 0.9, 0.8, 0.7)
 _FACTORS = (0.5, 0.7, 1.0, 1.4, 2.0)

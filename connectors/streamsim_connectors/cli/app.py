@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from streamsim_connectors.cli import commands
-from streamsim_connectors.cli.text import printable
+from streamsim_connectors.runtime.text import printable
 
 BAD_INPUT = 2
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it

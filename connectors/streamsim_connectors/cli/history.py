@@ -7,17 +7,18 @@ from types import ModuleType
 
 import numpy as np
 
-from streamsim.kernels.clock import PAUSE_FACTOR
-from streamsim.kernels.jit import Floats, Ints
-from streamsim.kernels.recent import STOP
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.ring import STOP
+from streamsim.kernels.time.arrival import PAUSE_FACTOR
 from streamsim.monitor.clock import Clock
 from streamsim.monitor.events import Event, Span
-from streamsim.online.inputs import as_samples
-from streamsim.online.template import Threshold, correlation_of
+from streamsim.online.matching.template import Threshold, correlation_of
+from streamsim.validation import as_samples
 from streamsim_connectors.cli.app import leave_closed_pipe
 from streamsim_connectors.cli.output import EventTable, JsonLines
-from streamsim_connectors.cli.text import counted
 from streamsim_connectors.files import Series
+from streamsim_connectors.runtime.text import counted
 
 
 class History:
@@ -87,7 +88,7 @@ def squared_limit(
     if min_correlation is None and max_distance is None:
         return lambda size: math.inf
     if min_correlation is not None and (raw or max_distance is not None):
-        raise ValueError("--min-correlation goes with neither --raw nor --max-distance")
+        raise InputError("--min-correlation goes with neither --raw nor --max-distance")
     return Threshold.checked(min_correlation, max_distance, not raw).squared_limit
 
 
@@ -105,12 +106,12 @@ def plotting(path: Path) -> ModuleType:
     try:
         from streamsim import plot
     except ModuleNotFoundError as error:
-        raise ValueError(str(error)) from None
+        raise InputError(str(error)) from None
     import matplotlib
 
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError(f"--plot writes .png, .svg or .pdf, not {path}")
+        raise InputError(f"--plot writes .png, .svg or .pdf, not {path}")
     if not path.parent.is_dir():
-        raise ValueError(f"--plot: there is no folder {path.parent}")
+        raise InputError(f"--plot: there is no folder {path.parent}")
     matplotlib.use("agg")
     return plot

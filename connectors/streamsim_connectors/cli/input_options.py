@@ -8,7 +8,7 @@ import typer
 from streamsim_connectors.cli.option_groups import option, option_group
 
 if TYPE_CHECKING:
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
 
 InputFile = Annotated[
     str,
@@ -65,7 +65,7 @@ def _read_options(
         str, option("--encoding", "NAME", "The text encoding. Default: UTF-8.")
     ] = "utf-8",
 ) -> "ReadOptions":
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
 
     return ReadOptions(
         time=tuple(time_column or ()),

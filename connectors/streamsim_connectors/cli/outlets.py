@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli.commands.dashboard import Listen, announce
-from streamsim_connectors.cli.interrupts import Interrupts, Stopped
 from streamsim_connectors.cli.option_groups import option, option_group
 from streamsim_connectors.cli.rule_options import Setup
-from streamsim_connectors.cli.sinks import Sink
-from streamsim_connectors.cli.text import printable
+from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
+from streamsim_connectors.runtime.sink import Sink
+from streamsim_connectors.runtime.text import printable
 
 if TYPE_CHECKING:
     from streamsim import Monitor
     from streamsim_connectors.alerts.sink import AlertSink
-    from streamsim_connectors.cli.watching import Watch
+    from streamsim_connectors.runtime.watch import Watch
     from streamsim_connectors.web.report import Report
     from streamsim_connectors.web.watch import LivePage
 
@@ -59,7 +60,7 @@ class Outlets:
         self._patience = to_duration(self.alert_wait, "--alert-wait")
         self._title = "standard input" if file == "-" else Path(file).name
         if self.listen and not self.ui:
-            raise ValueError("--listen is the address for --ui; give that as well")
+            raise InputError("--listen is the address for --ui; give that as well")
         if self.report:
             _check_report(self.report, [Path(file), state, setup.file])
         kept_in = state.with_name(f"{state.name}.rules.toml") if state else None
@@ -79,7 +80,7 @@ class Outlets:
         from streamsim_connectors.alerts.destinations import read_destinations
         from streamsim_connectors.alerts.outbox import default_folder
         from streamsim_connectors.alerts.sink import AlertSink
-        from streamsim_connectors.kafka.logs import log_to_stderr
+        from streamsim_connectors.runtime.logs import log_to_stderr
 
         log_to_stderr(structured=False)
         destinations = read_destinations(setup.connectors["alert"], rules_file.parent, setup.rules)
@@ -142,15 +143,15 @@ class Outlets:
 
 def _check_report(report: Path, others: list[Path | None]) -> None:
     if any(other and other.resolve() == report.resolve() for other in others):
-        raise ValueError(f"--report would overwrite {report}, which this run reads")
+        raise InputError(f"--report would overwrite {report}, which this run reads")
     if (
         report.is_file()
         and report.suffix.lower() not in (".html", ".htm")
         and report.stat().st_size
     ):
-        raise ValueError(f"--report would overwrite {report}; give a name that ends in .html")
+        raise InputError(f"--report would overwrite {report}; give a name that ends in .html")
     if report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK):
-        raise ValueError(f"--report {report} cannot be written")
+        raise InputError(f"--report {report} cannot be written")
 
 
 def with_outlet_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
 from streamsim.monitor.events import Event
-from streamsim_connectors.cli.sinks import Sink
-from streamsim_connectors.cli.text import printable
+from streamsim_connectors.runtime.sink import Sink
+from streamsim_connectors.runtime.text import printable
 
 Write = Callable[[str], None]
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli.option_groups import option, option_group
 
 if TYPE_CHECKING:
-    from streamsim.monitor.rules import Rule
+    from streamsim.monitor.rules.registry import Rule
 
 
 @dataclass
@@ -68,11 +69,11 @@ def _setup(
     ] = None,
 ) -> Setup:
     import streamsim as ss
+    from streamsim.formats.tables import read_template
     from streamsim.monitor.config import load_config
-    from streamsim.tables import read_template
 
     if min_correlation is not None and not (template or motif):
-        raise ValueError("--min-correlation applies to --template and --motif; give one of them")
+        raise InputError("--min-correlation applies to --template and --motif; give one of them")
     setup = Setup([], {}, {})
     if rules:
         config = load_config(rules)

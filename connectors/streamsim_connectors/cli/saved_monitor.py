@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from streamsim import Monitor
+from streamsim.errors import InputError
 from streamsim.monitor.events import Event
 from streamsim_connectors.cli.rule_options import Setup
 from streamsim_connectors.files.state import History, damaged, load_state
@@ -30,7 +31,7 @@ def start_monitor(setup: Setup, path: Path | None) -> Start:
         raise damaged(path, error) from None
     start = Start(monitor, state.history, resumed=True)
     if (setup.rules or setup.options) and wanted.settings != monitor.settings:
-        raise ValueError(
+        raise InputError(
             f"{path} was made with {monitor.settings}, and this run has {wanted.settings}; "
             "keep the settings, or use another --state"
         )

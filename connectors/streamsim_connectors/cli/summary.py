@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from streamsim.tables.roles import Roles
-from streamsim_connectors.cli.text import counted
-from streamsim_connectors.cli.watching import Watch
+from streamsim.formats.tables.roles import Roles
+from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.runtime.watch import Watch
 
 _NAMES_SHOWN = 6
 # The monitor's counters: what each counts, and what became of it.

@@ -16,7 +16,7 @@ def spelling_settings(
     length: int, window: int | None, word_length: int | None, alphabet: int | None
 ) -> tuple[int, int, int]:
     """Fill in the defaults for series of about this length."""
-    from streamsim.online.sax import default_window
+    from streamsim.online.sax.spelling import default_window
 
     if word_length is None:
         word_length = min(6, max(length if window is None else window, 1))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from streamsim.errors import InputError
 from streamsim.limits import MAX_SERIES
 from streamsim.monitor.names import Coded
 
@@ -76,7 +77,7 @@ class SeriesIndex:
             numbers = self.numbers
             table = [numbers.setdefault(name, len(numbers)) for name in chunk.names]
             if len(numbers) > MAX_SERIES:
-                raise ValueError(f"the input has more than {MAX_SERIES:,} series; check --series")
+                raise InputError(f"the input has more than {MAX_SERIES:,} series; check --series")
             self._names, self._table = chunk.names, np.array(table, np.int32)
         is_same = len(self._table) == len(self.numbers) == 1
         return chunk.codes if is_same else self._table.take(chunk.codes)

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from streamsim.errors import InputError
+from streamsim.formats.tables.errors import BadCell
+from streamsim.formats.tables.templates import is_missing
 from streamsim.limits import MAX_WINDOW
 from streamsim.monitor.times import to_seconds
-from streamsim.tables.errors import BadCell
-from streamsim.tables.templates import is_missing
 from streamsim_connectors.files.loading import choose_series
 from streamsim_connectors.files.source import PointSource
 
@@ -31,27 +32,27 @@ def cut_template(
         kept = (positions >= start) & (positions < (end or position))
         if first or last:
             if points.times is None:
-                raise ValueError(f"{source.name} has no times; cut it with --rows")
+                raise InputError(f"{source.name} has no times; cut it with --rows")
             kept &= points.times >= _moment(source, first, "--from", -np.inf)
             kept &= points.times <= _moment(source, last, "--to", np.inf)
         parts.append(points.values[kept])
         length += len(parts[-1])
         if length > MAX_WINDOW:
-            raise ValueError(f"a template has at most {MAX_WINDOW:,} points; choose a shorter span")
+            raise InputError(f"a template has at most {MAX_WINDOW:,} points; choose a shorter span")
         if (gaps := positions[kept & is_missing(points.values)]).size:
-            raise ValueError(
+            raise InputError(
                 f"{source.name}: the value at position {gaps[0]} is missing, "
                 "and a template cannot have gaps; choose another span"
             )
         if end is not None and position >= end:
             break
     if not source.names:
-        raise ValueError(f"{source.name}: found no rows of numbers")
+        raise InputError(f"{source.name}: found no rows of numbers")
     choose_series(source.name, source.names, only)
     if position < (end or start + 1):
-        raise ValueError(f"--rows reaches past the series' end: it has {position:,} points")
+        raise InputError(f"--rows reaches past the series' end: it has {position:,} points")
     if length < 2:
-        raise ValueError(f"a template needs 2 points or more, and that span has {length}")
+        raise InputError(f"a template needs 2 points or more, and that span has {length}")
     return np.concatenate(parts)
 
 
@@ -63,4 +64,4 @@ def _moment(source: PointSource, text: str | None, option: str, default: float) 
     try:
         return to_seconds(parser.parse_one(text))
     except BadCell as fault:
-        raise ValueError(f"{option}: {fault.cause}") from None
+        raise InputError(f"{option}: {fault.cause}") from None

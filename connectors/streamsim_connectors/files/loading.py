@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.tables import ReadOptions
-from streamsim.tables.errors import quoted
+from streamsim.errors import InputError
+from streamsim.formats.tables import ReadOptions
+from streamsim.formats.tables.errors import quoted
 from streamsim_connectors.files.chunk import Chunk
 from streamsim_connectors.files.source import Source, read_points
 
@@ -25,7 +26,7 @@ def load_series(source: Source, options: ReadOptions | None = None) -> dict[str,
         for name, points in chunk.by_series():
             parts.setdefault(name, []).append(points)
     if not parts:
-        raise ValueError(f"{source}: found no rows of numbers")
+        raise InputError(f"{source}: found no rows of numbers")
     return {name: joined(chunks) for name, chunks in parts.items()}
 
 
@@ -42,8 +43,8 @@ def choose_series(source: Source, names: list[str], only: str | None) -> str:
         return only or names[0]
     listing = ", ".join(map(quoted, names[:8])) + ", ..." * (len(names) > 8)
     if only is None:
-        raise ValueError(f"{source} has {len(names):,} series ({listing}); choose one with --only")
-    raise ValueError(f"{source} has no series {quoted(only)}, only {listing}")
+        raise InputError(f"{source} has {len(names):,} series ({listing}); choose one with --only")
+    raise InputError(f"{source} has no series {quoted(only)}, only {listing}")
 
 
 def joined(chunks: list[Chunk]) -> Series:

@@ -6,7 +6,7 @@ import select
 import time
 from collections.abc import Iterator
 
-from streamsim.tables.blocks import PIECE_BYTES, is_gzip, read_pieces
+from streamsim.formats.tables.blocks import PIECE_BYTES, is_gzip, read_pieces
 
 _FIRST_WAIT = 0.2  # seconds; the layout is plainer from several lines than from one
 _LATER_WAIT = 0.002  # lets a busy writer refill the pipe, so that batches stay large

@@ -6,11 +6,12 @@ import zlib
 import numpy as np
 from msgspec.structs import replace
 
-from streamsim.tables.errors import quoted
+from streamsim.errors import InputError
+from streamsim.formats.tables.errors import quoted
 from streamsim_connectors.files.chunk import Chunk
-from streamsim_connectors.files.marks import Marks
 from streamsim_connectors.files.source import PointSource
 from streamsim_connectors.files.state import Fingerprint, History, LastLine
+from streamsim_connectors.files.watermarks import Marks
 
 _FILES_REMEMBERED = 10_000
 
@@ -132,7 +133,7 @@ class Resumption:
         if late_is_fine or (name := marks.conflict(ended)) is None:
             return
         if not self._skip_old:
-            raise ValueError(
+            raise InputError(
                 f"{self._source.name}: series {quoted(name)} has points from before where the "
                 "state ends, and they are not the ones read then. Pass --skip-old to drop them, "
                 "or use another --state. If each file's clock restarts, use --time none throughout"
@@ -143,7 +144,7 @@ class Resumption:
         timed = chunk.times is not None
         if self._timed not in (None, timed):
             now, then = ("has", "had none; pass --time none") if timed else ("has no", "had them")
-            raise ValueError(f"{self._source.name} {now} times, and the state's input {then}")
+            raise InputError(f"{self._source.name} {now} times, and the state's input {then}")
         self._timed = timed
 
     def _keep(self, line: Chunk) -> list[Chunk]:

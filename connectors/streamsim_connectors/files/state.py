@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from streamsim.errors import InputError
 from streamsim_connectors.files.writing import write_atomically
 
 _MAGIC = b"streamsim-state\n"
@@ -58,24 +59,24 @@ def load_state(path: Path) -> State | None:
     if not path.exists():
         return None
     if not path.is_file():
-        raise ValueError(f"--state {path} is not a file")
+        raise InputError(f"--state {path} is not a file")
     with path.open("rb") as file:
         magic, version, checksum = file.read(len(_MAGIC)), file.read(1), file.read(4)
         if magic != _MAGIC:
-            raise ValueError(f"{path} is not a streamsim state file, and was left as it is")
+            raise InputError(f"{path} is not a streamsim state file, and was left as it is")
         body = file.read()
     if version and version[0] > _VERSION:
-        raise ValueError(f"{path} was written by a newer streamsim; upgrade to resume from it")
+        raise InputError(f"{path} was written by a newer streamsim; upgrade to resume from it")
     try:
         if version != bytes([_VERSION]) or checksum != zlib.crc32(body).to_bytes(4):
-            raise ValueError("its checksum is wrong")
+            raise InputError("its checksum is wrong")
         return msgspec.msgpack.decode(body, type=State)
     except ValueError as error:
         raise damaged(path, error) from None
 
 
-def damaged(path: Path, cause: Exception) -> ValueError:
-    return ValueError(f"{path} is damaged ({cause}); restore a copy, or delete it to start afresh")
+def damaged(path: Path, cause: Exception) -> InputError:
+    return InputError(f"{path} is damaged ({cause}); restore a copy, or delete it to start afresh")
 
 
 @contextmanager

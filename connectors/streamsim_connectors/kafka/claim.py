@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from aiokafka import errors
 
+from streamsim.errors import InputError
 from streamsim_connectors.kafka.clients import open_admin
 from streamsim_connectors.kafka.control import Claim, publish, read_ledger
 from streamsim_connectors.kafka.settings import KafkaSettings
@@ -26,4 +27,4 @@ async def claim_input(settings: KafkaSettings) -> None:
 
 def _check(settings: KafkaSettings, served: str) -> None:
     if served != settings.input:
-        raise ValueError(f"group {settings.group} already serves {served}; choose another --group")
+        raise InputError(f"group {settings.group} already serves {served}; choose another --group")

@@ -13,6 +13,7 @@ from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.helpers import create_ssl_context
 from aiokafka.protocol.metadata import MetadataRequest
 
+from streamsim.errors import InputError
 from streamsim_connectors.kafka.settings import KafkaSettings
 
 # aiokafka retries most things for ever, so each step gets this many seconds.
@@ -49,7 +50,7 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
             options["ssl_context"] = create_ssl_context(**files, password="")
         except OSError as error:
             names = ", ".join(filter(None, files.values()))
-            raise ValueError(f"cannot load the TLS files {names}: {error}") from None
+            raise InputError(f"cannot load the TLS files {names}: {error}") from None
     if settings.username:
         options |= {
             "security_protocol": f"SASL_{protocol}",

@@ -10,8 +10,9 @@ import msgspec
 from aiokafka import ConsumerRecord
 
 from streamsim import Monitor
+from streamsim.errors import InputError
 from streamsim.limits import MAX_RULES
-from streamsim.monitor.rules import Rule, rule_from_dict
+from streamsim.monitor.rules.registry import Rule, rule_from_dict
 from streamsim_connectors.kafka.clients import (
     DEADLINE,
     check_connection,
@@ -119,7 +120,7 @@ class Ledger:
     def _check_room(self, name: str) -> None:
         known = name in self.added or name in self.file
         if not known and len(self.added) + len(self.file) >= MAX_RULES:
-            raise ValueError(f"there are {MAX_RULES:,} rules already, which is the limit")
+            raise InputError(f"there are {MAX_RULES:,} rules already, which is the limit")
 
     def apply(self, command: Command) -> None:
         if isinstance(command, Add):
@@ -150,7 +151,7 @@ def _parse(record: ConsumerRecord) -> Command:
 
 def _check_size(raw: bytes) -> None:
     if len(raw) > MAX_COMMAND_BYTES:
-        raise ValueError(f"the rule has {len(raw):,} bytes; the limit is {MAX_COMMAND_BYTES:,}")
+        raise InputError(f"the rule has {len(raw):,} bytes; the limit is {MAX_COMMAND_BYTES:,}")
 
 
 def control_topic(settings: KafkaSettings) -> Topic:
@@ -209,6 +210,6 @@ async def remove_rule(settings: KafkaSettings, name: str) -> int:
     names = [rule.name for rule in await list_rules(settings)]
     if name not in names:
         known = ", ".join(names[:20]) or "none"
-        raise ValueError(f"group {settings.group} has no rule {name!r}; its rules: {known}")
+        raise InputError(f"group {settings.group} has no rule {name!r}; its rules: {known}")
     with plain_errors():
         return await publish(settings, Remove(name))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 from aiokafka import ConsumerRecord
 
+from streamsim.errors import InputError
 from streamsim_connectors.kafka import messages
 from streamsim_connectors.kafka.messages import Message, Points
 from streamsim_connectors.kafka.paths import formatted_points
@@ -66,9 +67,9 @@ class Decoder:
             raw = record.value
             try:
                 if needs_key and not record.key:
-                    raise ValueError(_NO_KEY)
+                    raise InputError(_NO_KEY)
                 if not raw:
-                    raise ValueError("the record is empty")
+                    raise InputError("the record is empty")
                 if len(raw) > _ALWAYS_WITHIN_LIMITS:
                     messages.check_size(raw)
                 try:
@@ -97,7 +98,7 @@ class Decoder:
 
                 pieces = [points for points in self._points(document, record) if points.times]
                 if len(pieces) > 1 and len({points.channels for points in pieces}) > 1:
-                    raise ValueError("the series of one record must have equally many channels")
+                    raise InputError("the series of one record must have equally many channels")
             except (ValueError, msgspec.DecodeError) as error:
                 rejected.append(Rejected(record, str(error)))
                 continue

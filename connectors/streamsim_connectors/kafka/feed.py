@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from aiokafka import AIOKafkaProducer
 
+from streamsim.errors import InputError
 from streamsim_connectors.files import Chunk
 from streamsim_connectors.kafka.clients import (
     DEADLINE,
@@ -52,7 +53,7 @@ class Feed:
             await self._send(chunk)
             return
         if chunk.times is None:
-            raise ValueError("pacing needs times, and the input has none; see --time")
+            raise InputError("pacing needs times, and the input has none; see --time")
         self._origin = first, began = self._origin or (np.nanmin(chunk.times), time.monotonic())
         due = began + np.fmax.accumulate(np.fmax(chunk.times - first, 0)) / self._speed
         start = 0
@@ -79,7 +80,7 @@ async def open_feed(
     """Connect, and create the input topic with `partitions` if it is missing."""
     topic = settings.input_topic()
     if speed is not None and not speed > 0:
-        raise ValueError(f"speed must be above 0, not {speed}")
+        raise InputError(f"speed must be above 0, not {speed}")
     with plain_errors():
         await check_connection(settings)
         await ensure_topics(settings, Topic(topic, partitions))

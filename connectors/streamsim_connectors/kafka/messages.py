@@ -12,6 +12,7 @@ import numpy as np
 from aiokafka import ConsumerRecord
 from msgspec import UNSET, UnsetType
 
+from streamsim.errors import InputError
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
 from streamsim.monitor.times import to_seconds
 
@@ -53,7 +54,7 @@ decode_standard = msgspec.json.Decoder(Message | list[Message] | float | None, s
 
 def check_size(raw: bytes) -> None:
     if len(raw) > MAX_RECORD_BYTES:
-        raise ValueError(f"the record has {len(raw):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
+        raise InputError(f"the record has {len(raw):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
     check_nesting(raw)
 
 
@@ -63,7 +64,7 @@ def check_nesting(raw: bytes) -> None:
     if len(raw) - len(raw.replace(b"[", b"").replace(b"{", b"")) > MAX_NESTING:
         steps = (1 if bracket in b"[{" else -1 for bracket in _NOT_A_BRACKET.sub(b"", raw))
         if any(depth > MAX_NESTING for depth in accumulate(steps)):
-            raise ValueError(f"the record nests more than {MAX_NESTING} levels deep")
+            raise InputError(f"the record nests more than {MAX_NESTING} levels deep")
 
 
 def decode_loosely(decode: Callable[[bytes], Any], raw: bytes) -> Any:
@@ -75,17 +76,17 @@ def series_name(given: str | int | None, record: ConsumerRecord) -> str:
     if given is not None:
         return str(given)
     if not record.key:
-        raise ValueError("the record names no series: give it a `series` or a key")
+        raise InputError("the record names no series: give it a `series` or a key")
     try:
         return short_enough(str(record.key, "utf-8"))
     except UnicodeDecodeError:
-        raise ValueError("the record's key names its series, and is not UTF-8") from None
+        raise InputError("the record's key names its series, and is not UTF-8") from None
 
 
 def short_enough(name: str) -> str:
     """Refuse a long name before one record can repeat it thousands of times."""
     if len(name) > MAX_NAME_LENGTH:
-        raise ValueError(f"the series name has over {MAX_NAME_LENGTH:,} characters")
+        raise InputError(f"the series name has over {MAX_NAME_LENGTH:,} characters")
     return name
 
 
@@ -105,7 +106,7 @@ def standard_points(document: Any, record: ConsumerRecord) -> list[Points]:
 
 def message_points(message: Message, record: ConsumerRecord) -> Points:
     if (message.value is UNSET) == (message.values is None):
-        raise ValueError("a record needs either `value` or `values`; for other JSON set `format`")
+        raise InputError("a record needs either `value` or `values`; for other JSON set `format`")
     series = series_name(message.series, record)
     if message.values is None:
         times = pack_number(point_time(message, record))
@@ -117,13 +118,13 @@ def message_points(message: Message, record: ConsumerRecord) -> Points:
 def _batch_times(message: Message, count: int) -> bytes:
     if message.times is not None:
         if len(message.times) != count:
-            raise ValueError(f"the record has {count} values but {len(message.times)} times")
+            raise InputError(f"the record has {count} values but {len(message.times)} times")
         return _pack_times(message.times)
     given = message.timestamp if message.time is UNSET else message.time
     first = None if given is UNSET else given
     if message.interval is not None:
         if first is None or not 0 < message.interval < 1e11:
-            raise ValueError("`interval` must be a positive number of seconds, and needs `time`")
+            raise InputError("`interval` must be a positive number of seconds, and needs `time`")
         return (to_seconds(first) + message.interval * np.arange(count)).tobytes()
     return (_pack_times([first]) + pack_number(nan) * count)[: 8 * count]
 
@@ -143,8 +144,8 @@ def _pack_samples(samples: Sequence[Any]) -> tuple[int, bytes]:
         rows = [sample for sample in samples if type(sample) is list]
     channels = len(rows[0]) if rows else 1
     if not 1 <= channels <= MAX_CHANNELS:
-        raise ValueError(f"a sample has {channels} channels; 1 to {MAX_CHANNELS} are allowed")
+        raise InputError(f"a sample has {channels} channels; 1 to {MAX_CHANNELS} are allowed")
     try:
         return channels, np.array(samples, dtype=np.float64).tobytes()
     except ValueError:
-        raise ValueError(f"some samples have {channels} channels and others do not") from None
+        raise InputError(f"some samples have {channels} channels and others do not") from None

@@ -15,7 +15,7 @@ from streamsim_connectors.kafka.clients import DEADLINE
 from streamsim_connectors.kafka.decoder import Rejected
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.store import Checkpoint
-from streamsim_connectors.metrics import Metrics
+from streamsim_connectors.runtime.metrics import Metrics
 
 QUIET_COMMIT_SECONDS = 1.0
 # A transaction begun while the broker is still closing the last one is put off for 20 ms.

@@ -8,6 +8,7 @@ import msgspec
 from aiokafka import ConsumerRecord
 from msgspec import UNSET
 
+from streamsim.errors import InputError
 from streamsim_connectors.kafka import messages
 from streamsim_connectors.kafka.messages import Message, Points, Sample, Time, pack_number
 from streamsim_connectors.kafka.settings import Format
@@ -80,16 +81,16 @@ def _listed(paths: str | tuple[str, ...]) -> tuple[str, ...]:
 
 def _require_any(item: Any, paths: tuple[str, ...]) -> None:
     if all(_find(item, path) is UNSET for path in paths):
-        raise ValueError(f"the record has none of {', '.join(paths)}")
+        raise InputError(f"the record has none of {', '.join(paths)}")
 
 
 def _typed(item: Any, path: str, kind: Callable[[Any], Any]) -> Any:
     if (found := _find(item, path)) is UNSET:
-        raise ValueError(f"the record has no `{path}`")
+        raise InputError(f"the record has no `{path}`")
     try:
         return kind(found)
     except msgspec.ValidationError as error:
-        raise ValueError(f"`{path}`: {error}") from None
+        raise InputError(f"`{path}`: {error}") from None
 
 
 def _find(node: Any, path: str) -> Any:

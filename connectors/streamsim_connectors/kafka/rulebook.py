@@ -5,11 +5,12 @@ import logging
 from collections.abc import Callable, Sequence
 
 from streamsim import Monitor
-from streamsim.monitor.rules import Rule
+from streamsim.errors import InputError
+from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.kafka.control import FileLoaded, Ledger, publish, summarize
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
-from streamsim_connectors.metrics import Metrics
+from streamsim_connectors.runtime.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ class RuleBook:
         if self._file_rules is None and (
             names := [rule.name for rule in self._ledger.listed() if rule.origin == "file"]
         ):
-            raise ValueError(
+            raise InputError(
                 f"group {self._settings.group} has rules from a file ({', '.join(names[:20])}), "
                 "which this worker would not apply; give it the same rules file, or drop them "
                 "with `streamsim rules remove`"

@@ -10,7 +10,8 @@ from typing import Any
 from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
 from aiokafka.admin import NewPartitions
 
-from streamsim.monitor.rules import Rule
+from streamsim.errors import InputError
+from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.claim import claim_input
 from streamsim_connectors.kafka.control import control_topic
@@ -20,7 +21,7 @@ from streamsim_connectors.kafka.runner import run_partition
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, wait_for_topic
 from streamsim_connectors.kafka.worker import Worker
-from streamsim_connectors.metrics import serve_status
+from streamsim_connectors.runtime.metrics import serve_status
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ async def serve(
             await _Service(worker).run(stop or asyncio.Event())
         except ExceptionGroup as group:
             if isinstance(_first(group), MemoryError):
-                raise ValueError(out_of_memory(worker.blank.settings.max_series)) from None
+                raise InputError(out_of_memory(worker.blank.settings.max_series)) from None
             raise _first(group) from None
 
 
@@ -125,7 +126,7 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
         await self._keep("input topic", lambda _: claim_input(settings))
         if counts[settings.state] < count:
             if not settings.reset_state:
-                raise ValueError(
+                raise InputError(
                     f"topic {settings.input} has {count} partitions and {settings.state} has "
                     f"{counts[settings.state]}: a changed partition count moves series away from "
                     f"their state. {REMEDY}"
@@ -193,7 +194,7 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
                         await self._member.getmany(timeout_ms=500)
                     count = len(self._member.partitions_for_topic(settings.input) or ())
                     if count > self._worker.partitions:
-                        raise ValueError(
+                        raise InputError(
                             f"the partition count of {settings.input} changed from "
                             f"{self._worker.partitions} to {count}. {REMEDY}"
                         )

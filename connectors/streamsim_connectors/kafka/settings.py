@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from streamsim.errors import InputError
+
 ENVIRONMENT_PREFIX = "STREAMSIM_KAFKA_"
 PASSWORD_VARIABLE = f"{ENVIRONMENT_PREFIX}PASSWORD"
 
@@ -28,7 +30,7 @@ class Format(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.value, self.fields, self.channels))) != 1:
-            raise ValueError("a format needs exactly one of `value`, `fields` and `channels`")
+            raise InputError("a format needs exactly one of `value`, `fields` and `channels`")
 
 
 TELEGRAF = Format(series=("name", "tags"), time="timestamp", fields="fields", each="metrics")
@@ -72,12 +74,12 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         topics += [self.input] if self.input else []
         for name in (self.group, *topics):
             if not _TOPIC_NAME.fullmatch(name):
-                raise ValueError(f"{name!r} must be 1 to 249 letters, digits, '.', '_' or '-'")
+                raise InputError(f"{name!r} must be 1 to 249 letters, digits, '.', '_' or '-'")
             if topics.count(name) > 1:
-                raise ValueError(f"topic {name!r} is given two jobs; each needs its own topic")
+                raise InputError(f"topic {name!r} is given two jobs; each needs its own topic")
         if not all(_ADDRESS.fullmatch(address) for address in self.addresses):
             # Not quoted: a URL may hold a password.
-            raise ValueError("bootstrap must be HOST:PORT, or several of them joined by commas")
+            raise InputError("bootstrap must be HOST:PORT, or several of them joined by commas")
         if self.tls is None:
             self.tls = bool(self.username or self.ca_file or self.cert_file)
 
@@ -91,7 +93,7 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
     def input_topic(self) -> str:
         if not self.input:
-            raise ValueError("name the topic of points with --input, or `input` under [kafka]")
+            raise InputError("name the topic of points with --input, or `input` under [kafka]")
         return self.input
 
     def read_password(self) -> str:
@@ -99,7 +101,7 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
             return password
         if self.password_file:
             return Path(self.password_file).read_text(encoding="utf-8-sig").rstrip("\r\n")
-        raise ValueError(f"{self.username!r} needs {PASSWORD_VARIABLE} or `password_file`")
+        raise InputError(f"{self.username!r} needs {PASSWORD_VARIABLE} or `password_file`")
 
 
 def merge_settings(table: object = None, folder: Path = Path(), **given: object) -> KafkaSettings:
@@ -108,10 +110,10 @@ def merge_settings(table: object = None, folder: Path = Path(), **given: object)
     Files that the table names are relative to `folder`. An argument of None is left out.
     """
     if not isinstance(table, Mapping | None):
-        raise ValueError("`kafka` must be a table: write [kafka]")
+        raise InputError("`kafka` must be a table: write [kafka]")
     merged: dict[str, Any] = dict(table or {})
     if "password" in merged:
-        raise ValueError(f"[kafka] takes no password: set {PASSWORD_VARIABLE} or `password_file`")
+        raise InputError(f"[kafka] takes no password: set {PASSWORD_VARIABLE} or `password_file`")
     for key in _FILE_KEYS:
         if isinstance(merged.get(key), str):
             merged[key] = str(folder / Path(merged[key]).expanduser())
@@ -122,7 +124,7 @@ def merge_settings(table: object = None, folder: Path = Path(), **given: object)
     try:
         return msgspec.convert(merged, KafkaSettings, strict=False)
     except msgspec.ValidationError as error:
-        raise ValueError(f"Kafka settings: {error}") from None
+        raise InputError(f"Kafka settings: {error}") from None
 
 
 def load_settings(rules_file: Path | None = None, **given: object) -> KafkaSettings:

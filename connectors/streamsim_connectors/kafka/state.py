@@ -10,9 +10,9 @@ from aiokafka import ConsumerRecord
 from numpy.typing import NDArray
 
 from streamsim import Coded, Monitor
-from streamsim.kernels.jit import Ints
+from streamsim.kernels.core.jit import Ints
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules import rule_from_dict
+from streamsim.monitor.rules.registry import rule_from_dict
 from streamsim.monitor.times import to_seconds_array
 from streamsim_connectors.kafka.decoder import Decoder, Rejected, Run
 from streamsim_connectors.kafka.idle import Pace, Silence

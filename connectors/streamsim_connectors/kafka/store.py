@@ -14,6 +14,7 @@ import msgspec
 from aiokafka import TopicPartition, errors
 from aiokafka.admin import RecordsToDelete
 
+from streamsim.errors import InputError
 from streamsim_connectors.kafka.clients import DEADLINE, open_admin, open_producer
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
@@ -23,7 +24,7 @@ VERSION = 1  # of the checkpoint and of all that it leads to
 CHUNK_BYTES = 512 << 10
 
 
-class StateLostError(ValueError):
+class StateLostError(InputError):
     """The stored state cannot be used, and trying again will not help."""
 
 
@@ -63,7 +64,7 @@ def parse_checkpoint(metadata: str) -> Checkpoint:
         version = msgspec.json.decode(metadata, type=_Versioned).streamsim
         if version > VERSION:
             # Not a StateLostError: `reset_state` must not discard a newer release's state.
-            raise ValueError(f"the checkpoint has format {version}; upgrade streamsim to read it")
+            raise InputError(f"the checkpoint has format {version}; upgrade streamsim to read it")
         return msgspec.json.decode(metadata, type=Checkpoint)
     except msgspec.DecodeError as error:
         raise StateLostError(f"the checkpoint is damaged ({error})") from None

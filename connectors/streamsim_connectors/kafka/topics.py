@@ -9,6 +9,7 @@ from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from streamsim.errors import InputError
 from streamsim_connectors.kafka.clients import open_admin
 from streamsim_connectors.kafka.settings import KafkaSettings
 
@@ -49,7 +50,7 @@ async def wait_for_topic(settings: KafkaSettings, name: str, *, patient: bool = 
             if count := (await partition_counts(admin)).get(name):
                 return count
         if not patient:
-            raise ValueError(f"topic {name} is missing, or hidden by an ACL")
+            raise InputError(f"topic {name} is missing, or hidden by an ACL")
         if not warned:
             log.warning("waiting for topic %s, which is missing or hidden by an ACL", name)
             warned = True
@@ -84,7 +85,7 @@ async def _create(admin: AIOKafkaAdminClient, topics: list[Topic]) -> None:
     if failures:
         wanted = "; ".join(str(topic) for topic in topics if topic.name in failures)
         causes = ", ".join(sorted(set(failures.values())))
-        raise ValueError(f"cannot create topics ({causes}); run kafka-topics --create {wanted}")
+        raise InputError(f"cannot create topics ({causes}); run kafka-topics --create {wanted}")
 
 
 async def _check(admin: AIOKafkaAdminClient, topic: Topic) -> None:
@@ -93,7 +94,7 @@ async def _check(admin: AIOKafkaAdminClient, topic: Topic) -> None:
     # Without the DescribeConfigs permission there are no entries, and nothing to object to.
     for key, value, *_ in response.resources[0][-1]:
         if value != topic.required[key]:
-            raise ValueError(
+            raise InputError(
                 f"topic {topic.name} has {key}={value}, which would drop records that streamsim "
                 f"needs; set {key}={topic.required[key]} with kafka-configs"
             )

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from streamsim import Monitor
-from streamsim.monitor.rules import Rule
+from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.kafka.rulebook import RuleBook
 from streamsim_connectors.kafka.settings import KafkaSettings
-from streamsim_connectors.metrics import Health, Metrics
+from streamsim_connectors.runtime.metrics import Health, Metrics
 
 
 class Worker:

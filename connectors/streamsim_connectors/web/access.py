@@ -10,7 +10,8 @@ from typing import Self
 from aiohttp import web
 from yarl import URL
 
-from streamsim_connectors.metrics import parse_listen
+from streamsim.errors import InputError
+from streamsim_connectors.runtime.metrics import parse_listen
 
 TOKEN_VARIABLE = "STREAMSIM_UI_TOKEN"
 DEFAULT_PORT = 8765
@@ -37,9 +38,9 @@ class Access:
         host, port = parse_listen(listen or str(DEFAULT_PORT))
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii()):
-            raise ValueError(f"{TOKEN_VARIABLE} needs at least {_SHORTEST_TOKEN} ASCII characters")
+            raise InputError(f"{TOKEN_VARIABLE} needs at least {_SHORTEST_TOKEN} ASCII characters")
         if not token and not _is_loopback(host):
-            raise ValueError(f"other machines could reach the page on {host}; set {TOKEN_VARIABLE}")
+            raise InputError(f"other machines could reach the page on {host}; set {TOKEN_VARIABLE}")
         return cls(host, port, token)
 
     def bind(self) -> tuple[socket.socket, str]:

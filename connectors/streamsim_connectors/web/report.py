@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules import Rule
-from streamsim_connectors.cli.sinks import Sink
+from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.files import Chunk
 from streamsim_connectors.files.writing import write_atomically
-from streamsim_connectors.shapes import without_shapes
+from streamsim_connectors.runtime.shapes import without_shapes
+from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.page import render
 from streamsim_connectors.web.rows import template_of, terms_of
 from streamsim_connectors.web.thinning import Thinner

@@ -3,10 +3,10 @@
 from typing import Any
 
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules import Rule
-from streamsim.monitor.trail import thinned
-from streamsim_connectors.shapes import without_shapes
-from streamsim_connectors.sketches import as_array, sketch
+from streamsim.monitor.recent_samples import thinned
+from streamsim.monitor.rules.registry import Rule
+from streamsim_connectors.runtime.shapes import without_shapes
+from streamsim_connectors.runtime.sketches import as_array, sketch
 
 _SKETCH_POINTS = 40
 

@@ -14,14 +14,14 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from streamsim.monitor.rules import Rule
+from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.web.access import Access
-from streamsim_connectors.web.again import Wish, rules_toml, suggest
 from streamsim_connectors.web.board import RATE_STEP, Board, Filter
 from streamsim_connectors.web.page import render
 from streamsim_connectors.web.rows import template_of, terms_of
+from streamsim_connectors.web.rule_from_event import Wish, rules_toml, suggest
 
 MAX_ROWS = 500
 MAX_REQUEST_BYTES = 2 << 20

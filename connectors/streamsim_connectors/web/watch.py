@@ -8,14 +8,14 @@ from pathlib import Path
 
 from streamsim import Monitor
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules import Rule
+from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.alerts.sink import AlertSink
-from streamsim_connectors.background import Background
-from streamsim_connectors.cli.sinks import Sink
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.kafka.control import ListedRule
+from streamsim_connectors.runtime.background import Background
+from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.access import Access
-from streamsim_connectors.web.again import rules_toml
+from streamsim_connectors.web.rule_from_event import rules_toml
 from streamsim_connectors.web.server import Backend, serve_page
 
 

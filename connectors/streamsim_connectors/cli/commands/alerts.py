@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli.kafka_options import Bootstrap, Group, Output
 from streamsim_connectors.cli.option_groups import option
 
@@ -31,15 +32,15 @@ def alerts(
     from streamsim.monitor.config import load_config
     from streamsim_connectors.alerts.destinations import read_destinations
     from streamsim_connectors.alerts.topic import send_alerts
-    from streamsim_connectors.background import run_until_signal
-    from streamsim_connectors.kafka.logs import log_to_stderr
     from streamsim_connectors.kafka.settings import merge_settings
+    from streamsim_connectors.runtime.background import run_until_signal
+    from streamsim_connectors.runtime.logs import log_to_stderr
 
     since = time.time() if skip_old else 0.0
     log_to_stderr(structured=True)
     file_rules, _, tables = load_config(rules)
     if not (destinations := read_destinations(tables.get("alert", []), rules.parent, file_rules)):
-        raise ValueError(f"{rules} has no [[alert]]")
+        raise InputError(f"{rules} has no [[alert]]")
     settings = merge_settings(
         tables.get("kafka"), rules.parent, bootstrap=bootstrap, output=output, group=group
     )

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli.commands.watch import Format
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.cli.progress import ProgressBar
 from streamsim_connectors.cli.rule_options import Setup, with_rule_options
-from streamsim_connectors.cli.text import counted, printable
+from streamsim_connectors.runtime.text import counted, printable
 
 if TYPE_CHECKING:
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
     from streamsim_connectors.backtest.labels import Label
     from streamsim_connectors.backtest.replay import Outcome, Replay
     from streamsim_connectors.files import Series
@@ -56,7 +57,7 @@ def backtest(
     from streamsim_connectors.files import load_series
 
     if labels and label_column:
-        raise ValueError("give --labels or --label-column, not both")
+        raise InputError("give --labels or --label-column, not both")
     if not setup.rules:
         setup.rules, setup.adaptable = [NoveltyRule("novelty")], {"novelty"}
     with ProgressBar() as bar:
@@ -72,7 +73,7 @@ def backtest(
         replays = [Replay(rule, setup.options, history, known, tolerance) for rule in setup.rules]
         results = [(replay, _run(replay, bar)) for replay in replays if replay.history]
     if not results:
-        raise ValueError("no rule watches these series; check their names and numbers of channels")
+        raise InputError("no rule watches these series; check their names and numbers of channels")
     if output_format is Format.JSON:
         print(*(msgspec.json.encode(row).decode() for _, rows in results for row in rows), sep="\n")
     else:
@@ -98,7 +99,7 @@ def _usable(labels: "list[Label]", history: "dict[str, Series]", setup: Setup) -
         or (label.end >= times[0] and label.start <= times[-1])
     ]
     if not inside:
-        raise ValueError("no label lies within the history; check the labels' times and zone")
+        raise InputError("no label lies within the history; check the labels' times and zone")
     if outside := len(labels) - len(inside):
         _warn(f"{counted(outside, 'label')} outside the history left out")
     return inside

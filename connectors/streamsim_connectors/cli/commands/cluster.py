@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli import history_options as shared
 from streamsim_connectors.cli import word_options
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
-from streamsim_connectors.cli.text import counted, printable
+from streamsim_connectors.runtime.text import counted, printable
 
 if TYPE_CHECKING:
-    from streamsim.kernels.jit import Floats
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
+    from streamsim.kernels.core.jit import Floats
     from streamsim_connectors.files import Series
 
 
@@ -52,8 +53,8 @@ def cluster(
     """Group a file's series by the small shapes that they are made of."""
     import numpy as np
 
-    from streamsim.online.collection import Collection
-    from streamsim.online.sax import Spelling
+    from streamsim.online.sax.collection import Collection
+    from streamsim.online.sax.spelling import Spelling
     from streamsim.search.pattern_matrix import PatternMatrix
     from streamsim_connectors.cli.history import plotting
     from streamsim_connectors.files import load_series
@@ -61,7 +62,7 @@ def cluster(
     if plot:
         plotting(plot)
     if options.channels:
-        raise ValueError("cluster takes series of one channel; leave --channels out")
+        raise InputError("cluster takes series of one channel; leave --channels out")
     series = _excerpts(load_series(file, options), split)
     everything = Collection.checked(series)
     settings = word_options.spelling_settings(
@@ -71,7 +72,7 @@ def cluster(
     usable = {name: series[name] for name, kept in zip(series, has_words, strict=True) if kept}
     if len(usable) < max(groups or 0, 2):
         advice = "cut it into excerpts with --split" if len(series) == 1 else "lower --window or -k"
-        raise ValueError(
+        raise InputError(
             f"{file} has {len(usable):,} series with {settings[0]:,} points in a row, too few "
             f"for {max(groups or 0, 2):,} groups; {advice}"
         )

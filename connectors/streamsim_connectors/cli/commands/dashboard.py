@@ -32,9 +32,9 @@ def dashboard(
     """Show the service's events and rules in a browser."""
     from streamsim.monitor.config import Config, load_config
     from streamsim_connectors.alerts.destinations import read_routes
-    from streamsim_connectors.background import run_until_signal
-    from streamsim_connectors.kafka.logs import log_to_stderr
     from streamsim_connectors.kafka.settings import load_settings
+    from streamsim_connectors.runtime.background import run_until_signal
+    from streamsim_connectors.runtime.logs import log_to_stderr
     from streamsim_connectors.web.access import Access
     from streamsim_connectors.web.topic import serve_dashboard
 

@@ -7,10 +7,10 @@ import typer
 
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Input
-from streamsim_connectors.cli.text import counted
+from streamsim_connectors.runtime.text import counted
 
 if TYPE_CHECKING:
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -38,8 +38,8 @@ def feed(
 
     from streamsim_connectors.files import PointSource
     from streamsim_connectors.kafka.feed import open_feed
-    from streamsim_connectors.kafka.logs import log_to_stderr
     from streamsim_connectors.kafka.settings import load_settings
+    from streamsim_connectors.runtime.logs import log_to_stderr
 
     settings = load_settings(config, bootstrap=bootstrap, input=input)
     topic = settings.input_topic()

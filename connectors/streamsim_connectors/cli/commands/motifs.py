@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli import history_options as shared
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.cli.progress import ProgressBar
-from streamsim_connectors.cli.text import counted, printable
+from streamsim_connectors.runtime.text import counted, printable
 
 if TYPE_CHECKING:
-    from streamsim.kernels.jit import Floats, Ints
+    from streamsim.formats.tables import ReadOptions
+    from streamsim.kernels.core.jit import Floats, Ints
     from streamsim.monitor.events import Event
-    from streamsim.tables import ReadOptions
     from streamsim_connectors.cli.history import History
 
 _WINDOW_WITHOUT_A_PERIOD = 100
@@ -59,7 +60,7 @@ def motifs(
     limit_for = squared_limit(min_correlation, max_distance, raw)
     figures = plotting(plot) if plot else None
     if save and not force and (old := next(save.glob("motif-*.csv"), None)):
-        raise ValueError(f"{old} exists; save to another folder, or replace it with --force")
+        raise InputError(f"{old} exists; save to another folder, or replace it with --force")
     with ProgressBar() as bar:
         bar.update("Reading")
         loaded = load_series(file, options)
@@ -67,7 +68,7 @@ def motifs(
         history = History(name, loaded[name], not raw)
         x, window = history.x, window or _suggested(history)
         if (points := len(loaded[name].values)) < occurrences * window:
-            raise ValueError(
+            raise InputError(
                 f"{file} has {counted(points, 'point')}, too few for {occurrences} "
                 f"windows of {window:,}; give a shorter --window"
             )

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Control, Group
-from streamsim_connectors.cli.text import printable
+from streamsim_connectors.runtime.text import printable
 
 if TYPE_CHECKING:
-    from streamsim.monitor.rules import Rule
+    from streamsim.monitor.rules.registry import Rule
     from streamsim_connectors.kafka.settings import KafkaSettings
 
 
@@ -87,8 +88,8 @@ def show(
 def _settings(
     config: Path | None, bootstrap: str | None, group: str | None, control: str | None
 ) -> "KafkaSettings":
-    from streamsim_connectors.kafka.logs import log_to_stderr
     from streamsim_connectors.kafka.settings import load_settings
+    from streamsim_connectors.runtime.logs import log_to_stderr
 
     log_to_stderr(structured=False)
     return load_settings(config, bootstrap=bootstrap, group=group, control=control)
@@ -96,15 +97,15 @@ def _settings(
 
 def _read_rules(file: Path, **options: Any) -> "list[Rule]":
     from streamsim import MatchRule
+    from streamsim.formats.tables.templates import read_template
     from streamsim.monitor.config import load_config
-    from streamsim.tables.templates import read_template
 
     given = {key: value for key, value in options.items() if value is not None}
     if file.suffix.lower() != ".toml":
         stem = Path(file.name.removesuffix(".gz")).stem
         return [MatchRule(given.pop("name", stem), read_template(file), **given)]
     if given:
-        raise ValueError(f"--{next(iter(given)).replace('_', '-')} is for a template, not {file}")
+        raise InputError(f"--{next(iter(given)).replace('_', '-')} is for a template, not {file}")
     if not (rules := list(load_config(file).rules)):
-        raise ValueError(f"{file} has no [[rule]]")
+        raise InputError(f"{file} has no [[rule]]")
     return rules

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli import history_options as shared
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.cli.progress import ProgressBar
-from streamsim_connectors.cli.text import counted, printable
+from streamsim_connectors.runtime.text import counted, printable
 
 if TYPE_CHECKING:
-    from streamsim.kernels.jit import Floats
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
+    from streamsim.kernels.core.jit import Floats
     from streamsim_connectors.cli.history import History
 
 _DEFAULT_TOP = 10
@@ -44,8 +45,8 @@ def search(
     output_format: shared.OutputFormat = None,
 ) -> None:
     """List the closest matches of a template in a file, best first."""
-    from streamsim.online.inputs import as_template
-    from streamsim.tables import read_template
+    from streamsim.formats.tables import read_template
+    from streamsim.validation import as_template
     from streamsim_connectors.cli.history import History, left_out, plotting, show, squared_limit
     from streamsim_connectors.files.loading import choose_series, load_series
 
@@ -59,7 +60,7 @@ def search(
         names = list(loaded) if only is None else [choose_series(file, list(loaded), only)]
         longest = max(len(loaded[name].values) for name in names)
         if longest < length:
-            raise ValueError(f"{template} has {length:,} points, but {file} only {longest:,}")
+            raise InputError(f"{template} has {length:,} points, but {file} only {longest:,}")
         histories = [History(name, loaded.pop(name), not raw) for name in names]
         found = []
         for done, history in enumerate(histories):
@@ -93,7 +94,7 @@ def _matches(
 
     x, length = history.x, query.shape[1]
     if len(x) != len(query):
-        raise ValueError(
+        raise InputError(
             f"the template has {counted(len(query), 'channel')}, but {history.name!r} has "
             f"{len(x)}; --channels and --value say which columns make up a series"
         )

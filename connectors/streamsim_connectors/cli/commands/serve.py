@@ -41,8 +41,8 @@ def serve(
 
     from streamsim.monitor.config import load_config
     from streamsim_connectors.kafka import service
-    from streamsim_connectors.kafka.logs import log_to_stderr
     from streamsim_connectors.kafka.settings import merge_settings
+    from streamsim_connectors.runtime.logs import log_to_stderr
 
     config = load_config(rules) if rules else None
     settings = merge_settings(

@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli import history_options as shared
 from streamsim_connectors.cli import word_options
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
 from streamsim_connectors.cli.option_groups import option
-from streamsim_connectors.cli.text import counted, printable
+from streamsim_connectors.runtime.text import counted, printable
 
 if TYPE_CHECKING:
-    from streamsim.kernels.jit import Floats
+    from streamsim.formats.tables import ReadOptions
+    from streamsim.kernels.core.jit import Floats
     from streamsim.online.transcript import Transcript
-    from streamsim.tables import ReadOptions
 
 
 class Scheme(StrEnum):
@@ -64,9 +65,9 @@ def symbols(
     given = {k: v for k, v in {"tol": tol, "alpha": alpha, **words}.items() if v is not None}
     for key in sorted(given.keys() - _OPTIONS_OF[method]):
         fitting = next(scheme for scheme, keys in _OPTIONS_OF.items() if key in keys)
-        raise ValueError(f"--{key.replace('_', '-')} goes with --method {fitting}, not {method}")
+        raise InputError(f"--{key.replace('_', '-')} goes with --method {fitting}, not {method}")
     if options.channels:
-        raise ValueError("symbols takes series of one channel; leave --channels out")
+        raise InputError("symbols takes series of one channel; leave --channels out")
     if plot:
         plotting(plot)
     loaded = load_series(file, options)
@@ -80,7 +81,7 @@ def symbols(
         else:
             records.append({"series": name, "method": method.value, **transcript.summary()})
     if not records:
-        raise ValueError(failures[0])
+        raise InputError(failures[0])
     for failure in failures:
         print(printable(f"Left out {failure}"), file=sys.stderr)
     if shared.wants_table(output_format):
@@ -94,8 +95,8 @@ def symbols(
 
 
 def _transcribe(x: "Floats", method: Scheme, given: dict[str, Any]) -> "Transcript":
-    from streamsim.online.abba import ABBA, FABBA
-    from streamsim.online.sax import Spelling
+    from streamsim.online.abba.batch import ABBA, FABBA
+    from streamsim.online.sax.spelling import Spelling
     from streamsim.online.transcript import abba_transcript, sax_transcript
 
     if method is Scheme.SAX:

@@ -31,8 +31,8 @@ def tail(
     from streamsim_connectors.cli.app import leave_closed_pipe
     from streamsim_connectors.cli.output import EventTable, JsonLines
     from streamsim_connectors.kafka.events import read_events
-    from streamsim_connectors.kafka.logs import log_to_stderr
     from streamsim_connectors.kafka.settings import load_settings
+    from streamsim_connectors.runtime.logs import log_to_stderr
 
     settings = load_settings(config, bootstrap=bootstrap, output=output, group=group)
     log_to_stderr(structured=False)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
-from streamsim_connectors.cli.text import counted, printable
+from streamsim_connectors.runtime.text import counted, printable
 
 if TYPE_CHECKING:
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -47,9 +48,9 @@ def template(
     from streamsim_connectors.files.writing import template_csv, write_atomically
 
     if rows and (first or last):
-        raise ValueError("give either --rows or --from and --to, not both")
+        raise InputError("give either --rows or --from and --to, not both")
     if output and output.exists() and Path(file).exists() and output.samefile(file):
-        raise ValueError(f"--output would overwrite the input, {file}")
+        raise InputError(f"--output would overwrite the input, {file}")
     start, end = _positions(rows or ":")
     with PointSource(file, options) as source:
         values = cut_template(source, only, start, end, first, last)
@@ -64,5 +65,5 @@ def template(
 def _positions(rows: str) -> tuple[int, int | None]:
     found = re.fullmatch(r"(\d*):(\d*)", re.sub(r"[,_ ]", "", rows))
     if not found or (found[2] and int(found[1] or 0) >= int(found[2])):
-        raise ValueError(f"--rows takes START:END with START first, as in 100:172, not {rows!r}")
+        raise InputError(f"--rows takes START:END with START first, as in 100:172, not {rows!r}")
     return int(found[1] or 0), int(found[2]) if found[2] else None

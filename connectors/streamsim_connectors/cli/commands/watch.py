@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli.app import leave_closed_pipe
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.cli.outlets import Outlets, with_outlet_options
 from streamsim_connectors.cli.progress import ProgressBar
 from streamsim_connectors.cli.rule_options import Setup, with_rule_options
-from streamsim_connectors.cli.sinks import Sink
-from streamsim_connectors.cli.text import printable
+from streamsim_connectors.runtime.sink import Sink
+from streamsim_connectors.runtime.text import printable
 
 if TYPE_CHECKING:
-    from streamsim.tables import ReadOptions
+    from streamsim.formats.tables import ReadOptions
 
 
 UNDELIVERED = 1
@@ -65,9 +66,9 @@ def watch(
     from streamsim_connectors.cli.output import EventTable, JsonLines
     from streamsim_connectors.cli.saved_monitor import start_monitor
     from streamsim_connectors.cli.summary import summarise, warnings
-    from streamsim_connectors.cli.watching import Watch
     from streamsim_connectors.files import PointSource
     from streamsim_connectors.files.state import locked
+    from streamsim_connectors.runtime.watch import Watch
 
     began = time.monotonic()
     with ExitStack() as lasting, ExitStack() as stack:
@@ -79,7 +80,7 @@ def watch(
         start = start_monitor(setup, state)
         start.monitor.warm_up()
         if not start.monitor.rules:
-            raise ValueError("nothing to watch for; pass --template, --motif, --novelty or --rules")
+            raise InputError("nothing to watch for; pass --template, --motif, --novelty or --rules")
         allow_late = bool(start.monitor.settings.lateness)
         source = stack.enter_context(
             PointSource(file, options, allow_late=allow_late, progress=bar.update)

@@ -1,0 +1,1 @@
+"""What the connectors share: sources, sinks, the watch loop, logs, metrics and HTTP."""

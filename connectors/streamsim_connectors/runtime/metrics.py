@@ -1,0 +1,148 @@
+"""Prometheus metrics and a health check, and the HTTP listener that serves them."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.registry import Collector
+
+from streamsim.errors import InputError
+
+if TYPE_CHECKING:
+    from streamsim.monitor.settings import Stats
+
+log = logging.getLogger(__name__)
+
+STALL_SECONDS = 30.0
+LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+
+
+class Metrics(Collector):
+    """One worker's metrics. No label names a series, so their number stays small."""
+
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.points = self._counter("points", "Points read.")
+        self.events = self._counter("events", "Events committed.", "rule", "kind")
+        self.dead_letters = self._counter("dead_letters", "Records sent to the dead-letter topic.")
+        self.bad_commands = self._counter("bad_control_records", "Control records skipped.")
+        self.unstable_keys = self._counter("unstable_keys", "Series seen under a second key.")
+        self.rules = self._gauge("rules", "Rules in force.")
+        self.latency = Histogram(
+            "streamsim_latency_seconds",
+            "From the oldest record behind a transaction's events to its commit.",
+            buckets=LATENCY_BUCKETS,
+            registry=self.registry,
+        )
+        dropped = self._counter("dropped_points", "Points left out, by reason.", "reason")
+        irregular = self._counter("irregularities", "Irregular input that was handled.", "kind")
+        self._by_statistic = {
+            "points": self.points,
+            "evicted": self._counter("evicted_series", "Series dropped at the series limit."),
+            **{name: dropped.labels(name) for name in ("late", "wild")},
+            **{
+                name: irregular.labels(name)
+                for name in ("missing", "backward", "pauses", "interpolated")
+            },
+        }
+        self._lag = self._gauge("lag_records", "Input offsets not yet read.", "partition")
+        self._series = self._gauge("series", "Series held in memory.", "partition")
+        self._age = self._gauge("snapshot_age_seconds", "Age of the stored snapshot.", "partition")
+
+    def collect(self) -> Iterable[Metric]:
+        return self.registry.collect()
+
+    def count(self, before: "Stats", after: "Stats") -> None:
+        """Add what a monitor did between two readings of its statistics."""
+        for name, counter in self._by_statistic.items():
+            if (step := getattr(after, name) - getattr(before, name)) > 0:
+                counter.inc(step)
+
+    def track(self, partition: int, lag: int, series: int, snapshot_taken: float) -> None:
+        self._lag.labels(partition).set(lag)
+        self._series.labels(partition).set(series)
+        if snapshot_taken:
+            self._age.labels(partition).set_function(lambda: time.time() - snapshot_taken)
+
+    def forget(self, partition: int) -> None:
+        for gauge in (self._lag, self._series, self._age):
+            with suppress(KeyError):
+                gauge.remove(partition)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"streamsim_{name}", meaning, labels, registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"streamsim_{name}", meaning, labels, registry=self.registry)
+
+
+class Health:
+    """Healthy means that every part has lately made progress, or confirmed it has no work."""
+
+    def __init__(self, stall_seconds: float = STALL_SECONDS) -> None:
+        self._stall_seconds = stall_seconds
+        self._parts: dict[str, float | str] = {}
+
+    def progressed(self, part: str) -> None:
+        self._parts[part] = time.monotonic()
+
+    def waiting(self, part: str, reason: str) -> None:
+        self._parts[part] = reason
+
+    def forget(self, part: str) -> None:
+        self._parts.pop(part, None)
+
+    def problems(self) -> dict[str, str]:
+        now = time.monotonic()
+        return {
+            part: last if isinstance(last, str) else f"no progress for {now - last:.0f} s"
+            for part, last in self._parts.items()
+            if isinstance(last, str) or now - last > self._stall_seconds
+        }
+
+
+def parse_listen(listen: str) -> tuple[str, int]:
+    """Split "PORT" or "HOST:PORT". The host is loopback unless given."""
+    host, _, port = listen.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise InputError(f"cannot listen on {listen!r}: give PORT or HOST:PORT")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+@asynccontextmanager
+async def serve_status(listen: str, metrics: Collector, health: Health) -> AsyncIterator[None]:
+    """Serve `/metrics` and `/health` while the block runs. `metrics` may be a registry."""
+
+    async def show_metrics(_: web.Request) -> web.Response:
+        kind = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+        return web.Response(body=generate_latest(metrics), headers=kind)
+
+    async def show_health(_: web.Request) -> web.Response:
+        problems = health.problems()
+        report = {"healthy": not problems, "problems": problems}
+        return web.json_response(report, status=503 if problems else 200)
+
+    app = web.Application()
+    app.add_routes([web.get("/metrics", show_metrics), web.get("/health", show_health)])
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, *parse_listen(listen)).start()
+        host, port, *_ = runner.addresses[0]
+        log.info("serving /metrics and /health", extra={"host": host, "port": port})
+        yield
+    finally:
+        await runner.cleanup()

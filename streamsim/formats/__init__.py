@@ -1,0 +1,1 @@
+"""Bytes to points, for every transport."""

@@ -1,0 +1,10 @@
+"""Reads tables of points as people save them: CSV, TSV and JSON Lines.
+
+Importing this package does not load pyarrow; `streamsim.formats.tables.reader` does.
+"""
+
+from streamsim.formats.tables.errors import TableError
+from streamsim.formats.tables.options import ReadOptions
+from streamsim.formats.tables.templates import read_template
+
+__all__ = ["ReadOptions", "TableError", "read_template"]

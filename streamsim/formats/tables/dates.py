@@ -1,0 +1,52 @@
+"""Reads calendar dates, and never guesses between day and month."""
+
+import re
+from datetime import date
+
+from streamsim.errors import InputError
+from streamsim.formats.tables.cells import MONTHS
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d{4})(\d\d)(\d\d)")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_SPELT = [
+    re.compile(rf"{_WEEKDAY}{first}[-/ ]+{second}[-/, ]+(?P<year>\d{{4}}|\d\d)", re.I)
+    for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
+]
+
+
+class AmbiguousDate(Exception):
+    """Day and month could be either way round."""
+
+
+def shows_day_first(text: str) -> bool | None:
+    """Return True for 13/01/2024, False for 01/13/2024, and None where the date does not tell."""
+    if not (found := _YEAR_LAST.fullmatch(text)):
+        return None
+    first, second = int(found[1]), int(found[2])
+    if second > 12 >= first:
+        return False
+    # 24/01/13 may as well have its year first.
+    return True if first > 12 >= second and len(found[3]) == 4 else None
+
+
+def days_since_epoch(text: str, day_first: bool | None) -> int:
+    """Raise ValueError for anything that is not a date."""
+    if found := _YEAR_FIRST.fullmatch(text):
+        year, month, day = [*filter(None, found.groups()), "1"][:3]
+    elif found := _YEAR_LAST.fullmatch(text):
+        month, day, year = found.groups()
+        if day_first is None and (int(day) != int(month) or len(year) == 2):
+            raise AmbiguousDate
+        if day_first:
+            day, month = month, day
+    elif found := _SPELT[0].fullmatch(text) or _SPELT[1].fullmatch(text):
+        year, day = found["year"], found["day"]
+        month = str(MONTHS.index(found["month"].casefold()) + 1)
+    else:
+        raise InputError(text)
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as POSIX has it
+    return date(century + int(year), int(month), int(day)).toordinal() - _EPOCH

@@ -1,0 +1,245 @@
+"""Finds the delimiter, the header and the first row of data in delimited text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from streamsim.formats.tables.blocks import Block, end_of_rows
+from streamsim.formats.tables.cells import Kind, kind_of, kind_of_column, runs_one_way
+from streamsim.formats.tables.errors import BadLine, quoted
+from streamsim.formats.tables.options import ReadOptions
+from streamsim.formats.tables.table import SAMPLE_LINES, Sample, check_width
+from streamsim.formats.tables.vocabulary import TIME, is_familiar, is_one_of
+
+ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
+_DATA = (Kind.NUMBER, Kind.DATE)
+_SAMPLE_CELLS = 20_000
+_DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    last_line: int
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    first_line: int
+    sample: Sample
+
+
+def split_rows(block: Block, delimiter: str) -> Iterator[Row]:
+    """Yield each row's cells, trimmed. A blank line has none."""
+    text = block.text
+    if delimiter == " ":
+        text = re.sub(r"(?m) +$", "", text)
+    lines = io.StringIO(text).readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = block.line
+    try:
+        for cells in reader:
+            after = block.line + reader.line_num
+            if after > line + 1:  # a stray quote must not swallow the rows below it
+                spanned = lines[line - block.line : reader.line_num]
+                next(csv.reader(spanned, reader.dialect, strict=True))
+            yield Row(line, [cell.strip() for cell in cells], after - 1)
+            line = after
+    except csv.Error as error:
+        raise BadLine(line, f"a quote is not closed, or a cell is too long ({error})") from None
+
+
+def is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and kind_of(cells[0]) is not Kind.EMPTY
+
+
+def detect_layout(head: Block, options: ReadOptions) -> Layout | None:
+    """Return None while `head` holds no data yet."""
+    head = head.onward(options.header_line or 1)
+    head = head.before(head.line + SAMPLE_LINES)
+    head = Block(head.data[: end_of_rows(head.data)] or head.data, head.line)
+    delimiter = options.delimiter or _detect_delimiter(head)
+    layout = _detect_rows(head, delimiter, options.header_line)
+    if layout and delimiter == "," and not options.delimiter:
+        return _allow_for_decimal_commas(head, layout, options)
+    return layout
+
+
+def _filled_rows(head: Block, delimiter: str) -> list[Row]:
+    rows, cells = [], 0
+    for row in split_rows(head, delimiter):
+        check_width(len(row.cells), row.line)
+        if row.filled:
+            rows.append(row)
+            cells += len(row.cells)
+        if cells > _SAMPLE_CELLS and len(rows) > 40:
+            break
+    return rows
+
+
+def _holds_data(row: Row) -> bool:
+    return any(kind_of(cell) in _DATA for cell in row.cells)
+
+
+def _detect_delimiter(head: Block) -> str:
+    """Take a candidate that splits most rows of data. Commas may be decimal, so come last."""
+    splitting = {}
+    for delimiter in filter(head.text.__contains__, "\t;|,"):
+        rows = []
+        with suppress(BadLine):  # quotes make no sense with the wrong delimiter
+            rows = [row for row in _filled_rows(head, delimiter) if not is_comment(row.cells)]
+        body = [row for row in rows if re.search(r"\d", "".join(row.cells))]
+        body = body[len(body) // 2 :]
+        if body and 2 * sum(len(row.cells) > 1 and _holds_data(row) for row in body) >= len(body):
+            headers = (row.cells for row in rows[:20] if row.filled > 1 and not _holds_data(row))
+            splitting[delimiter] = any(any(map(is_familiar, cells)) for cells in headers)
+    if splitting:
+        return max(splitting, key=splitting.__getitem__)
+    lines = [line.strip() for line in head.text.split("\n") if line.strip()]
+    spaced = [
+        line
+        for line in islice(reversed(lines), 5)
+        if " " in line
+        and kind_of(line.split()[-1]) is Kind.NUMBER
+        and not re.fullmatch(r"[-+]?\d{1,3}( \d{3})+([.,]\d+)?", line)
+        and (len(lines) > 3 or kind_of(line.split()[0]) in _DATA)
+    ]
+    if 2 * len(spaced) > min(5, len(lines)):
+        return " "
+    return "," if "," in head.text else ONE_COLUMN
+
+
+def _allow_for_decimal_commas(head: Block, layout: Layout, options: ReadOptions) -> Layout | None:
+    """`1,5` on each line is one column with decimal commas, or two of whole numbers."""
+    lines = [line.strip() for line in head.onward(layout.first_line).text.split("\n")]
+    split = [line for line in lines if "," in line]
+    one_name = layout.sample.named and sum(map(bool, layout.sample.names)) == 1
+    if not split or not all(re.fullmatch(r"[-+]?[\d.]+,\d+([eE][-+]?\d+)?", s) for s in split):
+        return layout
+    if layout.sample.named and not (one_name and layout.sample.names[0]):
+        return layout
+    if not one_name:
+        if options.decimal == "." or options.time or options.values or "." in "".join(split):
+            return layout
+        telling = any(re.search(r"^-0,|,0\d", line) for line in split)
+        telling = telling or any(line.lstrip("-").isdigit() for line in lines)
+        if options.decimal is None and not telling:
+            first = layout.sample.columns[0]
+            if runs_one_way(first) and len(set(first)) == len(first):
+                return layout
+            raise BadLine(
+                layout.first_line,
+                f"{quoted(split[0])} may be one number or two; pass --decimal , for one, "
+                "or add a header",
+            )
+    return _detect_rows(head, ONE_COLUMN, options.header_line)
+
+
+def _detect_rows(head: Block, delimiter: str, header_line: int | None) -> Layout | None:
+    rows = _filled_rows(head, delimiter)
+    body = [row for row in rows[bool(header_line) :] if _holds_data(row)]
+    body = [row for row in body if not is_comment(row.cells)] or [
+        row for row in body if row.filled > 1 and kind_of(row.cells[-1]) in _DATA
+    ]
+    if not body:
+        return None
+    body = body[len(body) // 2 :]
+    width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+    kinds = [kind_of_column(column) for column in _columns(body, width)]
+    if header_line is None:
+        header, first_line = _find_header(rows, kinds)
+    else:
+        header = rows[0] if header_line else None
+        first_line = header.last_line + 1 if header else head.line
+    data = [row for row in rows if row.line >= first_line and not is_comment(row.cells)] or body
+    if header and _is_unit_dashes(header, data, header_line):
+        first_line, data = data[0].last_line + 1, data[1:]
+    if header is None:
+        names = [str(number + 1) for number in range(width)]
+    else:
+        names = [header.cells[0].lstrip("# ") or header.cells[0], *header.cells[1:]]
+        names += [""] * (width - len(names))
+    line = (header or data[0]).line
+    sample = Sample(names, _columns(data, len(names)), header is not None, line)
+    return Layout(delimiter, first_line, sample)
+
+
+def _is_unit_dashes(header: Row, data: list[Row], header_line: int | None) -> bool:
+    """Dashes under the header say "no unit", or are missing values, which keep a position."""
+    first, *others = data
+    if header_line or first.line != header.last_line + 1 or set(first.cells) - _DASHES - {""}:
+        return False
+    if others and any(is_one_of(name, TIME) for name in header.cells):
+        return True  # data would have a time
+    if any(_DASHES.intersection(row.cells) for row in others):
+        return False
+    raise BadLine(
+        first.line,
+        f"{quoted(max(first.cells))} may be a unit or a missing value; remove the line if it is "
+        f"a unit, or else pass --header-line {header.line}",
+    )
+
+
+def _columns(rows: list[Row], width: int) -> list[list[str]]:
+    return [[row.cells[i] if i < len(row.cells) else "" for row in rows] for i in range(width)]
+
+
+def _data_cells(row: Row, kinds: list[Kind]) -> list[str]:
+    return [cell for cell, kind in zip(row.cells, kinds, strict=False) if kind in _DATA]
+
+
+def _fits(row: Row, kinds: list[Kind]) -> bool:
+    """Tell whether a row could be data in columns of these kinds."""
+    if row.cells == ["", *map(str, range(len(kinds) - 1))]:
+        return False  # pandas' header for unnamed columns
+    cells = _data_cells(row, kinds)
+    found = [kind_of(cell) for cell in cells]
+    if set(found) == {Kind.EMPTY}:
+        return any(cells)  # `NaN,NaN` is data, and `Title,` is not
+    # The first number decides: `time,101,102` is a header, and `0.5,oops` is bad data.
+    leading = next((kind for kind in found if kind is not Kind.EMPTY), Kind.TEXT)
+    return leading is not Kind.TEXT
+
+
+def _find_header(rows: list[Row], kinds: list[Kind]) -> tuple[Row | None, int]:
+    """Return the header, if any, and the line on which data starts."""
+    filled = min(2, sum(kind is not Kind.EMPTY for kind in kinds))
+    start = next((i for i, row in enumerate(rows) if _fits(row, kinds) and row.filled >= filled), 0)
+    above = rows[:start]
+    candidates = [
+        row
+        for row in above
+        if not _fits(row, kinds)
+        and (not is_comment(row.cells) or len(row.cells) == len(kinds) > 1)
+        and (len(row.cells) > 1 or len(kinds) == 1 or _is_name(row, kinds))
+    ]
+    if not candidates:
+        return None, next(row.line for row in rows if _fits(row, kinds) or row is rows[start])
+    header = max(
+        candidates,
+        key=lambda row: (
+            min(row.filled, len(kinds) - 1),
+            not _holds_data(row),
+            sum(map(is_familiar, row.cells)),
+            row.filled,
+            row.line,
+        ),
+    )
+    units = [row for row in above if row.line > header.line and not _holds_data(row)]
+    units = [row for row in units if Kind.TEXT in map(kind_of, _data_cells(row, kinds))]
+    skips_units = len(kinds) > 1 and units and units[0].line == header.last_line + 1
+    return header, (units[0] if skips_units else header).last_line + 1
+
+
+def _is_name(row: Row, kinds: list[Kind]) -> bool:
+    """One word above `1,5` heads a column with decimal commas. Several words are a title."""
+    return kinds == [Kind.NUMBER] * 2 and len(row.cells[0].split("(")[0].split()) == 1

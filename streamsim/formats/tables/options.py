@@ -1,0 +1,66 @@
+"""What a user can say about a table when detection is not enough."""
+
+import re
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from streamsim.errors import InputError
+
+NO_COLUMN = ("none",)
+SERIAL_DATES = "excel"  # days since 30 December 1899
+# Seconds per unit, as a fraction, so that milliseconds divide exactly.
+TIME_UNITS = {
+    SERIAL_DATES: (86400, 1),
+    "d": (86400, 1),
+    "h": (3600, 1),
+    "min": (60, 1),
+    "s": (1, 1),
+    "ms": (1, 10**3),
+    "us": (1, 10**6),
+    "ns": (1, 10**9),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a table. Whatever is left at its default is detected.
+
+    Columns are given by name, in any letter case, or by number from 1. `time=("none",)` and
+    `series=("none",)` say that there is no such column. `channels` reads the value columns as
+    the channels of one series rather than as a series each.
+    """
+
+    time: tuple[str, ...] = ()
+    series: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    channels: bool = False
+    time_format: str | None = None
+    time_unit: str | None = None
+    timezone: str | None = None
+    day_first: bool | None = None
+    decimal: str | None = None
+    delimiter: str | None = None
+    header_line: int | None = None
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}")
+        if self.delimiter is not None and not re.fullmatch(r"[\t !#-~]", self.delimiter):
+            raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}")
+        if self.time_unit not in (None, *TIME_UNITS):
+            raise InputError(f"--time-unit takes {', '.join(TIME_UNITS)}, not {self.time_unit!r}")
+        if self.header_line is not None and self.header_line < 0:
+            raise InputError("--header-line takes a line number, or 0 for no header")
+        try:
+            "".encode(self.encoding)  # also refuses codecs that are not for text
+        except LookupError:
+            raise InputError(f"--encoding: {self.encoding!r} is not a known encoding") from None
+        if self.timezone and not re.fullmatch(r"[+-](0\d|1[0-4]):[0-5]\d", self.timezone):
+            try:
+                ZoneInfo(self.timezone)
+            except (KeyError, ValueError, OSError):
+                raise InputError(
+                    f"--timezone takes a zone such as Europe/Berlin or +01:00, "
+                    f"not {self.timezone!r}"
+                ) from None

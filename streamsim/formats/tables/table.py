@@ -1,0 +1,52 @@
+"""What the two file formats have in common."""
+
+from typing import NamedTuple, Protocol
+
+import pyarrow as pa
+
+from streamsim.formats.tables.blocks import Block
+from streamsim.formats.tables.errors import BadLine
+
+SAMPLE_LINES = 1000
+MAX_COLUMNS = 50_000
+
+
+class Sample(NamedTuple):
+    """The first rows of a table, as text, by column."""
+
+    names: list[str]
+    columns: list[list[str]]
+    named: bool  # False if the names are only the columns' numbers
+    line: int  # of the header, or else of the first row
+    arrays: bool = False  # the values came as JSON arrays, which are channels
+
+
+class Cells(NamedTuple):
+    """Some columns of a block, by their index in the sample. An empty cell is null."""
+
+    columns: dict[int, pa.Array]
+    lines: list[int]  # of each row; the fast parsers leave it empty
+    blank_rows: int = 0
+
+
+class Table(Protocol):
+    sample: Sample
+    first_line: int  # of the data
+    decimal: str | None  # where the format or the layout settles it
+    point_is_usual: bool
+
+    def parse_fast(self, block: Block, wanted: list[int]) -> Cells | None:
+        """Parse a tidy block with Arrow, or return None."""
+
+    def parse_carefully(self, block: Block, wanted: list[int]) -> Cells:
+        """Parse any block line by line, or raise BadLine."""
+
+
+def check_width(columns: int, line: int) -> None:
+    if columns > MAX_COLUMNS:
+        cause = f"{columns:,} columns are more than the limit of {MAX_COLUMNS:,}"
+        raise BadLine(line, f"{cause}; write one point a row, with a column that names its series")
+
+
+def text_columns(rows: list[list[str]], wanted: list[int]) -> dict[int, pa.Array]:
+    return {index: pa.array([row[index] or None for row in rows], pa.string()) for index in wanted}

@@ -1,0 +1,69 @@
+"""Reads template files."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamsim.errors import InputError
+from streamsim.formats.tables.blocks import read_pieces
+from streamsim.formats.tables.errors import TableError
+from streamsim.formats.tables.options import ReadOptions
+from streamsim.formats.tables.repeats import find_turn, repeat_cause
+from streamsim.limits import MAX_WINDOW
+
+
+def read_template(path: str | os.PathLike[str]) -> NDArray[np.float64]:
+    """Read one series, in time order, with shape (m,) or, from several columns, (m, channels).
+
+    >>> read_template("examples/data/pvc.csv").shape
+    (72,)
+    """
+    try:
+        return _read(Path(path), ReadOptions(channels=True))
+    except TableError as error:
+        if " --" not in str(error):
+            raise
+        raise InputError(
+            f"{error}. For a template, give such options to `streamsim template`, "
+            "and use the clean copy that it writes"
+        ) from None
+
+
+def is_missing(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Flag the points that lack a value in any channel."""
+    return np.asarray(~np.isfinite(values).all(axis=tuple(range(1, values.ndim))))
+
+
+def _read(path: Path, options: ReadOptions) -> NDArray[np.float64]:
+    from streamsim.formats.tables.reader import TableReader  # loads pyarrow
+
+    parts, names, length = [], set(), 0
+    with path.open("rb") as stream:
+        reader = TableReader(read_pieces(stream), str(path), options)
+        for rows in reader:
+            parts.append(rows)
+            names.update(rows.names)
+            length += len(rows.values)
+            if len(names) > 1:
+                cause = "a template is one series, and this has several; choose one with --only"
+                raise TableError(str(path), None, cause)
+            if length > MAX_WINDOW:
+                raise TableError(str(path), None, f"a template has at most {MAX_WINDOW:,} points")
+            if (gaps := is_missing(rows.values)).any():
+                line = reader.line_of(rows, int(gaps.argmax()))
+                raise TableError(str(path), line, "a template cannot have a missing value")
+    if not parts:
+        raise TableError(str(path), None, "found no rows of numbers")
+    values = np.concatenate([rows.values for rows in parts])
+    if parts[0].times is None:
+        return values
+    times = np.concatenate([rows.times for rows in parts if rows.times is not None])
+    if reader.time_parser and reader.time_parser.assumes_utc:
+        turn = find_turn(times[1:], np.diff(times))
+        if turn is not None:
+            raise TableError(str(path), None, repeat_cause(times[turn + 1]))
+    if times[0] > times[-1] and (np.diff(times) <= 0).all():
+        return values[::-1].copy()
+    return values[np.argsort(times, kind="stable")]

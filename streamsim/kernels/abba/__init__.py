@@ -1,0 +1,1 @@
+"""ABBA pieces and their symbols."""

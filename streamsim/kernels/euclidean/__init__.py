@@ -1,0 +1,1 @@
+"""Euclidean distances between templates and windows."""

@@ -1,0 +1,69 @@
+"""Two searches that the novelty detector adds to the left matrix profile."""
+
+import math
+
+import numpy as np
+
+from streamsim.kernels.core.jit import Floats, helper, kernel
+from streamsim.kernels.core.simd import (
+    WIDTH,
+    keep_first,
+    least,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    splat,
+    tag,
+)
+from streamsim.kernels.core.windows import ENERGY, measure, squared_distance, squared_gap
+from streamsim.kernels.profile.stampi import TRIED, Profile, longest_lag
+from streamsim.kernels.profile.sweep import BASE, MEAN, MISSING, NO_KEY, SAMPLE, WEIGHT, diagonal_of
+
+
+@helper
+def centred_distance(profile: Profile) -> float:
+    """Return the tried window's distance to its nearest earlier one, with their means removed.
+
+    It reads the covariances that a raw, one-channel profile has just stepped to find a neighbour.
+    """
+    cursor, planes = profile[0][TRIED], profile[1][0]
+    covariances, bases, weights = profile[2][cursor.side, 0], planes[BASE], planes[WEIGHT]
+    window, lag = cursor.used - cursor.length, longest_lag(cursor)
+    offset, stop = window - lag, lag - cursor.exclusion
+    own, own_weight = bases[window], weights[window]
+    begin = max(-offset, 0)
+    best, tags = splat(NO_KEY), ramp(begin)
+    for diagonal in range(begin, stop, WIDTH):
+        shared = load(covariances, diagonal) * load(weights, offset + diagonal) * own_weight
+        costs = maximum(1 / MISSING, load(bases, offset + diagonal) + own - shared)
+        if diagonal + WIDTH > stop:
+            costs = keep_first(costs, stop - diagonal, NO_KEY)
+        best = minimum(tag(costs, tags), best)
+        tags += WIDTH
+    other, x = offset + diagonal_of(least(best)), planes[SAMPLE]
+    frame, other_frame = (
+        (x[window], planes[MEAN, window], 1.0),
+        (x[other], planes[MEAN, other], 1.0),
+    )
+    return math.sqrt(squared_gap(x, window, frame, x, other, other_frame, cursor.length, math.inf))
+
+
+@kernel
+def closest_earlier(x: Floats, length: int, normalize: bool, frames: Floats) -> tuple[int, float]:
+    """Return the start and distance of the window nearest the last one of `x[channel]`, or -1.
+
+    Only windows that end before it starts count. `frames` is scratch space for two windows.
+    """
+    last = x.shape[1] - length
+    measure(x, last, length, frames[0])
+    nearest, squares = -1, np.inf
+    for start in range(last - length + 1):
+        measure(x, start, length, frames[1])
+        if not math.isnan(frames[1, 0, ENERGY]):
+            found = squared_distance(
+                x, last, frames[0], x, start, frames[1], length, normalize, squares
+            )
+            if found < squares:
+                nearest, squares = start, found
+    return nearest, math.sqrt(squares)

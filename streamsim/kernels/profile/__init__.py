@@ -1,0 +1,1 @@
+"""Matrix profiles, of streams and of whole series."""

@@ -1,0 +1,1 @@
+"""SAX words, and bags of them."""

@@ -1,0 +1,79 @@
+"""The bags of many whole series, as the rows of a sparse matrix."""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, parallel_kernel
+from streamsim.kernels.core.windows import cleaned
+from streamsim.kernels.sax.bags import COUNT, KEY, STRIDE, changes, find
+from streamsim.kernels.sax.words import Scratch, spell
+
+# Where each row begins, each entry's word as a row of the table, and its count.
+Entries = tuple[Ints, Ints, Ints]
+
+_UNTIL = COUNT  # in the table of all words: one past the word's latest entry
+
+
+@helper
+def _spell_series(x: Floats, spelling: Record, scratch: Scratch, words: Ints) -> None:
+    flat, prefix, notes = scratch[0][0], scratch[1], scratch[2]
+    block = len(flat) - spelling.window + 1
+    for begin in range(0, len(words), block):
+        source = x[begin : begin + len(flat)]
+        for at in range(len(source)):
+            flat[at] = cleaned(source[at])
+        spell(flat, spelling, prefix, notes, words[begin : begin + block])
+
+
+@helper
+def _count_series(words: Ints, table: Ints, entries: Entries, start: int) -> int:
+    """Write a series' entries from `start` on, and return where they stop."""
+    _, columns, counts = entries
+    stop, last_key = start, 0
+    for begin in range(0, len(words), STRIDE):
+        part = words[begin : begin + STRIDE]
+        pending, last_key = changes(part, last_key), part[-1] + 1
+        while pending:
+            key = part[np.uint64(trailing_zeros(pending))] + 1
+            pending &= pending - 1
+            if key:
+                row = np.uint64(find(table, key))
+                # No branch: whether a word is new to its series is as good as random.
+                new = table[row, _UNTIL] <= start
+                entry = np.uint64(table[row, _UNTIL] - 1 + new * (stop + 1 - table[row, _UNTIL]))
+                columns[np.uint64(stop)], counts[np.uint64(stop)] = row, 0
+                counts[entry] += 1
+                table[row, KEY], table[row, _UNTIL] = key, np.int64(entry) + 1
+                stop += new
+    return stop
+
+
+@parallel_kernel
+def fill_rows(
+    samples: Floats,
+    edges: Ints,
+    spellings: Records,
+    scratch: Scratch,
+    spelt: Ints,
+    table: Ints,
+    entries: Entries,
+) -> None:
+    """Count the words of each `samples[edges[i] : edges[i + 1]]`.
+
+    `table` is an empty bag with room for all the words. The entries have one place to spare.
+    """
+    spelling, starts = spellings[0], entries[0]
+    for series in range(len(edges) - 1):
+        x = samples[edges[series] : edges[series + 1]]
+        words = spelt[: max(len(x) - spelling.window + 1, 0)]
+        _spell_series(x, spelling, scratch, words)
+        starts[series + 1] = _count_series(words, table, entries, starts[series])
+
+
+@parallel_kernel
+def number_words(table: Ints, rows: Ints, columns: Ints) -> None:
+    """Replace rows of the table by their places in `rows`."""
+    for place in range(len(rows)):
+        table[rows[place], COUNT] = place
+    for at in range(len(columns)):
+        columns[at] = table[np.uint64(columns[at]), COUNT]

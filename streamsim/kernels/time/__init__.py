@@ -1,0 +1,1 @@
+"""From timed points to evenly spaced samples."""

@@ -1,0 +1,1 @@
+"""The kinds of rule, and the runners that hold their state."""

@@ -1,0 +1,1 @@
+"""ABBA and fABBA."""

@@ -1,0 +1,1 @@
+"""Templates, and the methods that match them."""

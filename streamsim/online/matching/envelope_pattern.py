@@ -1,0 +1,105 @@
+"""The settings of envelope matching, and a pattern indexed for it."""
+
+import math
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.envelope import stitching, window_index
+from streamsim.online.matching.method import NoOptions
+from streamsim.validation import as_count, as_real
+
+MAX_ATOM = 1024
+MAX_GAP = 1024
+MAX_LINKS = 1 << 26  # about 3 GiB
+LEAST_FRACTION = 0.1
+
+
+class EnvelopeOptions(NoOptions):
+    """None stands for a default that follows the length of the pattern."""
+
+    window: int | None = None
+    epsilon: float = 0.3
+    max_gap: int | None = None
+    min_fraction: float = 0.85
+    min_length: int | None = None
+    scale_tolerance: float = 1.2
+    stride: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            self.window = as_count(self.window, "window", 3, MAX_ATOM)
+        if self.max_gap is not None:
+            self.max_gap = as_count(self.max_gap, "max_gap (in samples)", 0, MAX_GAP)
+        if self.min_length is not None:
+            self.min_length = as_count(self.min_length, "min_length", 1, 1 << 30)
+        if self.stride is not None:
+            self.stride = as_count(self.stride, "stride", 1, MAX_ATOM)
+        # At 1, a flat window would lie within the envelope of any other.
+        self.epsilon = as_real(self.epsilon, "epsilon", 0, 0.99)
+        self.min_fraction = as_real(self.min_fraction, "min_fraction", LEAST_FRACTION, 1)
+        self.scale_tolerance = as_real(self.scale_tolerance, "scale_tolerance", 1, 1e9)
+
+
+def refuse_channels(samples: Floats, label: str) -> None:
+    if len(samples) != 1:
+        raise InputError(f"envelope matching takes one channel, but {label} has {len(samples)}")
+
+
+class EnvelopePattern:
+    """A pattern's indexed windows. Defaults suit matches of up to `usable` samples."""
+
+    def __init__(
+        self,
+        values: Floats,
+        label: str,
+        options: EnvelopeOptions,
+        usable: int,
+        on_stream: bool = False,
+    ) -> None:
+        refuse_channels(values, label)
+        self.length = values.shape[1]
+        self.window = window = options.window or min(max(usable // 8, 4), 16)
+        if usable < window:
+            raise InputError(f"the window is {window} points, but there are only {usable} to match")
+        self.max_gap = window if options.max_gap is None else options.max_gap
+        # Time and state shrink with the stride, and each fault hides about a stride more.
+        sparse = max(min(usable // 128, window // 4), 1)
+        stride = options.stride or (sparse if on_stream else 1)
+        if stride > window:
+            raise InputError(f"stride is {stride}, but the window is only {window} points")
+        last = self.length - window
+        self.starts = starts = np.append(np.arange(0, last, stride), last)
+        self._count, self._depth = len(starts), window + self.max_gap + 1
+        if self._count * self._depth > MAX_LINKS:
+            raise InputError(
+                f"the length of {label} times (window + max_gap) / stride is over "
+                f"{MAX_LINKS:,}: choose a smaller window or max_gap, or a larger stride"
+            )
+        min_length = options.min_length or min(2 * window, usable)
+        tolerances = (options.epsilon, options.scale_tolerance, 0.0, math.inf, 0.0)
+        self.settings = np.array(
+            [(window, self.max_gap, min_length, *tolerances)], stitching.SETTINGS
+        )
+        self.extents = np.zeros((self._count, 2))
+        bits = np.zeros((-(-self._count // window_index.WORD), window, window_index.BINS), np.int64)
+        index = (np.zeros((self._count, window)), self.extents, bits)
+        window_index.build(values[0], starts, options.epsilon, index)
+        places = np.zeros(self._count, stitching.PLACE)
+        places["start"] = starts
+        places["before"] = np.searchsorted(starts + window, starts, side="right")
+        places["far_before"] = np.searchsorted(starts + window, starts - self.max_gap)
+        bins, found = np.zeros(window, np.int64), np.zeros(self._count, np.int64)
+        shape = np.zeros(window)
+        self.arrays: stitching.Pattern = (self.settings, index, places, shape, bins, found)
+
+    def state_layouts(self) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
+        """Describe the arrays of `stitching.State`, which start as zeros."""
+        return {
+            "most": ((self._depth,), np.int64),
+            "covers": ((self._depth, self._count), np.int32),
+            "links": ((self._depth, self._count), stitching.LINK),
+            "chains": ((self._count + 1,), stitching.LINK),
+        }

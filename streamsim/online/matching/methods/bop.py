@@ -1,0 +1,134 @@
+"""The cosine between a template's bag of patterns and that of as many of the latest samples."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats, Ints, Records
+from streamsim.kernels.core.occurrences import Ledger
+from streamsim.kernels.sax import bags, matching
+from streamsim.online.arrays import Rows
+from streamsim.online.matching.method import Match, Method, NoOptions
+from streamsim.online.matching.template import Template, correlation_of
+from streamsim.online.sax.collection import Collection, empty_bag
+from streamsim.online.sax.spelling import Spelling, default_window, scratch_for
+from streamsim.validation import as_count
+
+_DEFAULT_COSINE = 0.8
+
+
+class BagOptions(NoOptions):
+    window: int | None = None
+    word_length: int = 6
+    alphabet: int = 4
+
+
+class BagMatch(Method):
+    Options = BagOptions
+    windowed = False
+
+    def __init__(self, templates: Sequence[Template]) -> None:
+        super().__init__(templates)
+        self._spellings = {template.length: _spelling(template) for template in templates}
+        self.context = max(spelling.window for spelling in self._spellings.values()) - 1
+        self._scratch = scratch_for(self.context, channels=self.channels)
+        self._words = np.zeros((self.channels, self._scratch[0].shape[1] - self.context), np.int64)
+
+        own = [self._entries(number) for number in range(len(templates))]
+        self._keys = {id(t): part["key"] for t, part in zip(templates, own, strict=True)}
+        entries = np.concatenate([np.zeros(1, matching.ENTRY), *own])
+        records = np.zeros(len(templates), matching.TEMPLATE)
+        edges = np.cumsum([1, *map(len, own)])
+        records["first"], records["stop"] = edges[:-1], edges[1:]
+        records["squares"] = [np.square(part["count"]).sum() for part in own]
+        cosines = np.maximum([1 - template.limit / 2 - 1e-9 for template in templates], 0)
+        records["floor"] = cosines**2 * records["squares"]
+        self._groups, index = self._group(entries, edges)
+        spellings = np.concatenate([spelling.records for spelling in self._spellings.values()])
+        top = np.zeros((2, matching.MOST_WORDS + 1), np.int64)
+        self._library = (self._groups, spellings, records, entries, index, top)
+
+    @classmethod
+    def limit(cls, template: Template) -> float:
+        if not template.threshold.normalize:
+            raise InputError("method 'bop' always normalises its words; leave normalize out")
+        if template.min_scale > 0 or template.max_scale < math.inf:
+            raise InputError("method 'bop' ignores scale; leave min_scale and max_scale out")
+        _spelling(template)
+        return template.threshold.squared_limit(1, _DEFAULT_COSINE)
+
+    def _entries(self, number: int) -> Records:
+        template = self.templates[number]
+        counted = Collection.checked(template.values).bags(self._spellings[template.length])
+        channels = np.repeat(np.arange(self.channels), np.diff(counted.starts))
+        entries = np.zeros(len(channels), matching.ENTRY)
+        entries["key"] = counted.vocabulary[counted.columns] * self.channels + channels + 1
+        entries["count"], entries["template"] = counted.counts, number
+        return entries[np.lexsort((entries["key"], -entries["count"]))]
+
+    def _group(self, entries: Records, edges: Ints) -> tuple[Records, Ints]:
+        groups, indexes = [], []
+        first = bag = trail = index = 0
+        for length, members in itertools.groupby(self.templates, lambda each: each.length):
+            stop, spelling = first + len(list(members)), self._spellings[length]
+            windows = length - spelling.window + 1
+            bag_stop = bag + len(empty_bag(min(windows, spelling.size) * self.channels))
+            indexes.append(empty_bag(int(edges[stop] - edges[first])))
+            matching.chain(entries, edges[first], edges[stop], indexes[-1])
+            index_stop = index + len(indexes[-1])
+            groups.append((length, first, stop, bag, bag_stop, trail, windows, index, index_stop))
+            first, bag, trail, index = stop, bag_stop, trail + windows, index_stop
+        return np.array(groups, matching.GROUP), np.concatenate(indexes)
+
+    def row_layouts(self) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
+        groups = self._groups
+        return {
+            "bags": ((int(groups["bag_stop"][-1]), 2), np.int64),
+            "trails": ((self.channels, int(groups["windows"].sum())), np.int64),
+            "tallies": ((len(groups), self.channels), bags.TALLY),
+            "dots": ((len(self.templates),), np.int64),
+            "clear": ((len(groups),), np.int64),
+        }
+
+    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
+        own = rows.arrays
+        state = own["bags"], own["trails"], own["tallies"], own["dots"], own["clear"]
+        return matching.scan(
+            runs, samples, own["ring"], state, ledger, self._library, self._scratch, self._words
+        )
+
+    def describe(
+        self,
+        template: Template,
+        start: int,
+        end: int,
+        cost: float,
+        scale: float,
+        offset: float,
+        detail: int,
+    ) -> Match:
+        keys, places = self._keys[id(template)], []
+        while detail:
+            detail, place = divmod(detail, len(keys) + 1)
+            places.append(place - 1)
+        codes, channels = np.divmod(keys[places] - 1, self.channels)
+        words = self._spellings[template.length].words(codes)
+        if self.channels > 1:
+            words = [f"{channel}:{word}" for channel, word in zip(channels, words, strict=True)]
+        correlation = correlation_of(cost, 1)
+        return Match(template.name, start, end, math.sqrt(cost), correlation, words=words)
+
+
+def _spelling(template: Template) -> Spelling:
+    options, window = template.options, template.options.window
+    if window is None:
+        window = min(default_window(template.length, options.word_length), template.length)
+    as_count(window, f"window, for a template of {template.length:,},", 2, template.length)
+    return Spelling(window, options.word_length, options.alphabet)
+
+
+METHOD = BagMatch

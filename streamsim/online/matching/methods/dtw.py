@@ -1,0 +1,110 @@
+"""Dynamic time warping, within a band, between each window and each template."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from streamsim.kernels.core.jit import Floats, Ints, Record, Singles
+from streamsim.kernels.core.occurrences import Ledger
+from streamsim.kernels.core.simd import SINGLE_WIDTH
+from streamsim.kernels.core.windows import MEAN, ORIGIN, WEIGHT, measure
+from streamsim.kernels.dtw import lower_bounds, matching, screen
+from streamsim.online.arrays import Rows, aligned_zeros, round_up
+from streamsim.online.matching.method import Method, NoOptions
+from streamsim.online.matching.template import Template
+from streamsim.online.matching.warping_space import warping_space
+from streamsim.validation import as_count
+
+MAX_LENGTH = 1 << 16
+
+# Warping brings wrong shapes closer too. Much stricter would miss a burst a quarter slower.
+_DEFAULT_CORRELATION = 0.96
+
+
+class DTWOptions(NoOptions):
+    # Samples by which the alignment may stray. The default is a tenth of the template.
+    band: Annotated[int, msgspec.Meta(ge=0)] | None = None
+
+
+class DTW(Method):
+    Options = DTWOptions
+
+    @classmethod
+    def limit(cls, template: Template) -> float:
+        as_count(template.length, f"the length of DTW template {template.name!r}", 2, MAX_LENGTH)
+        return template.threshold.squared_limit(template.values.size, _DEFAULT_CORRELATION)
+
+    def __init__(self, templates: Sequence[Template]) -> None:
+        super().__init__(templates)
+        channels, longest = self.channels, self.longest_match
+        rooms = [round_up(template.length, lower_bounds.CHECK_EVERY) for template in templates]
+        records = np.zeros(len(templates), screen.TEMPLATE)
+        records["at"][1:] = np.cumsum(rooms[:-1])
+        frames = np.zeros((len(templates), channels, 4))
+        values = np.zeros((channels, sum(rooms)))
+        rows = np.zeros((channels, 5, sum(rooms)), np.float32)
+        rows[:, lower_bounds.ORDERED_LOWS], rows[:, lower_bounds.ORDERED_HIGHS] = -np.inf, np.inf
+        order = np.zeros(values.shape, np.int64)
+        for template, record, its_frames in zip(templates, records, frames, strict=True):
+            span = slice(record["at"], record["at"] + template.length)
+            measure(template.values, 0, template.length, its_frames)
+            values[:, span], small = self._frame(template, its_frames, record)
+            _fill_rows(small, record["band"], rows[:, :, span], order[:, span])
+        self._library = (records, frames, values, rows, order)
+
+        windows = matching.BLOCK + SINGLE_WIDTH
+        width = round_up(self.context + windows + lower_bounds.STRIP, SINGLE_WIDTH)
+        space = (
+            aligned_zeros((2, SINGLE_WIDTH), np.float32),
+            aligned_zeros((lower_bounds.LAYERS, longest + 1, SINGLE_WIDTH), np.float32),
+            np.zeros(2 * (longest + lower_bounds.STRIP), np.float32),
+        )
+        self._screen = (
+            aligned_zeros((channels, 3, width)),
+            np.zeros((channels, 2)),
+            aligned_zeros((channels, width), np.float32),
+            aligned_zeros((channels, 2, windows), np.float32),
+            aligned_zeros((3, windows), np.float32),
+            space,
+        )
+        flat, frame = np.zeros((channels, width)), np.zeros((channels, 4))
+        self._exact = (flat, frame, *warping_space(channels, longest))
+
+    def _frame(self, template: Template, frames: Floats, record: Record) -> tuple[Floats, Floats]:
+        """Fill a record, and return the values as the exact sweep and the bounds take them."""
+        length, band = template.length, template.options.band
+        record["length"] = length
+        record["band"] = -(-length // 10) if band is None else min(band, length - 1)
+        record["rounding"] = 1 + 1e-5 + (length + self.channels) * 2.0**-21
+        shifted = template.values - frames[:, [ORIGIN]]
+        if self.normalize:
+            record["unit"], record["stretch"] = 1, length
+            framed = (shifted - frames[:, [MEAN]]) * frames[:, [WEIGHT]]
+            return framed, framed
+        reach = math.sqrt(template.limit) if template.limit < math.inf else 0.0
+        unit = max(np.abs(shifted).max(), reach, 1e-100)
+        record["unit"], record["stretch"] = unit, unit * unit
+        return template.values, shifted / unit
+
+    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
+        rings = rows.arrays["ring"]
+        return matching.scan(
+            runs, samples, rings, ledger, self._library, self.normalize, self._screen, self._exact
+        )
+
+
+def _fill_rows(values: Floats, band: int, rows: Singles, order: Ints) -> None:
+    within = sliding_window_view(np.pad(values, ((0, 0), (band, band)), "edge"), 2 * band + 1, 1)
+    lows, highs = within.min(axis=2), within.max(axis=2)
+    # Where the envelope lies far from the mean, most windows are far outside it.
+    centre = values.mean(axis=1, keepdims=True)
+    order[...] = np.argsort(np.minimum(centre - lows, highs - centre), kind="stable")
+    ordered = (np.take_along_axis(edge, order, axis=1) for edge in (lows, highs))
+    rows[...] = np.stack([values, lows, highs, *ordered], axis=1)
+
+
+METHOD = DTW

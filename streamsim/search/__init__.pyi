@@ -1,0 +1,11 @@
+from .base import BaseSearch as BaseSearch
+from .bop_classifier import BagOfPatternsClassifier as BagOfPatternsClassifier
+from .envelope import EnvelopeSearch as EnvelopeSearch
+from .envelope import envelope_match as envelope_match
+from .ftw import FTW as FTW
+from .mass import MassSNN as MassSNN
+from .pattern_matrix import PatternMatrix as PatternMatrix
+from .random_projection import RandomProjectionIndexANN as RandomProjectionIndexANN
+from .stomp import StompMotif as StompMotif
+from .warping import dtw as dtw
+from .window_length import suggest_length as suggest_length

@@ -1,0 +1,75 @@
+from contextlib import asynccontextmanager
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright, expect
+
+from tests.support.kafka_fixtures import broker, group, unique  # noqa: F401
+from tools.browser import NAMES, launch_options
+
+pytest.register_assert_rewrite("tests.support.kafka", "tests.support.live")
+
+from tests.support.live import Commands, Receiver, program  # noqa: E402
+
+LOUD = ("warning", "error")
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
+@pytest.fixture
+async def receiver():
+    async with Receiver() as running:
+        yield running
+
+
+@pytest.fixture
+def commands(tmp_path):
+    started = Commands(tmp_path)
+    yield started
+    for command in started.all:
+        command.kill()
+
+
+@asynccontextmanager
+async def chromium():
+    path = program("chromium", *NAMES)
+    expect.set_options(timeout=30_000)
+    async with (
+        async_playwright() as playwright,
+        await playwright.chromium.launch(**launch_options(path)) as running,
+    ):
+        yield running
+
+
+@asynccontextmanager
+async def tab_in(browser):
+    """A tab with storage of its own. A script error or a breach of its policy fails the test."""
+    complaints = []
+    async with await browser.new_page(viewport={"width": 1280, "height": 800}) as tab:
+        tab.on("pageerror", lambda error: complaints.append(str(error)))
+        tab.on("console", lambda line: line.type in LOUD and complaints.append(line.text))
+        yield tab
+    assert [text for text in complaints if "Failed to load resource" not in text] == []
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    async with chromium() as running:
+        yield running
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def page(browser):
+    """Starting Chromium is slow, so tests marked `in_browser` share it, and its event loop."""
+    async with tab_in(browser) as tab:
+        yield tab
+
+
+@pytest.fixture
+async def own_page():
+    """For a test whose other fixtures need its own event loop."""
+    async with chromium() as running, tab_in(running) as tab:
+        yield tab

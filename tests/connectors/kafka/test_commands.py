@@ -1,0 +1,57 @@
+import json
+import subprocess
+import time
+
+import streamsim as ss
+from streamsim.formats.tables.templates import read_template
+from streamsim_connectors.files import read_points
+from tests.support.kafka import STREAMSIM, rules_toml
+from tools.broker import free_port
+
+ECG, PVC = "examples/data/ecg.csv", "examples/data/pvc.csv"
+
+
+def run(*arguments, status=0, **options):
+    command = [*STREAMSIM, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+async def test_rules_feed_serve_and_tail_on_the_ecg(group, tmp_path):
+    config = tmp_path / "kafka.toml"
+    config.write_text(rules_toml([], kafka=group.table))
+    early = run("rules", "add", PVC, "--min-correlation", 0.95, "--config", config)
+    assert f"no worker has used group {group.settings.group}" in early.stderr
+    assert run("rules", "list", "--config", config).stdout == "pvc\tmatch\t*\tcontrol\n"
+    began = time.monotonic()
+    assert "36,000 points" in run("feed", ECG, "--config", config, "--speed", 150).stderr
+    assert time.monotonic() - began > 2
+    worker = group.spawn([])
+    await group.caught_up()
+    await worker.terminate()
+
+    rule = ss.MatchRule("pvc", read_template(PVC), min_correlation=0.95)
+    monitor = ss.Monitor([rule], shapes=True)
+    expected = [
+        json.loads(event.to_json())
+        for chunk in read_points(ECG)
+        for event in monitor.extend(chunk.series, chunk.values, chunk.times)
+    ]
+    lines = run("tail", "--config", config, "--no-follow").stdout.splitlines()
+    assert len(lines) == 84
+    assert list(map(json.loads, lines)) == expected
+
+    refused = run("rules", "add", PVC, "--min-correlation", 2, "--config", config, status=2)
+    assert "min_correlation" in refused.stderr
+    assert "no worker" not in run("rules", "add", PVC, "--config", config).stderr
+    run("rules", "remove", "pvc", "--config", config)
+    assert run("rules", "list", "--config", config).stdout == ""
+
+
+def test_a_wrong_address_is_one_line():
+    address = f"127.0.0.1:{free_port()}"
+    for command in (["serve", "--input", "a"], ["tail"], ["feed", PVC, "--input", "a"]):
+        done = run(*command, "--bootstrap", address, status=2)
+        line = f"streamsim: cannot connect to Kafka at {address}: nothing is listening there\n"
+        assert done.stderr == line

@@ -1,0 +1,154 @@
+"""TLS, SASL and the documented ACLs, against a broker that enforces them."""
+
+import asyncio
+import logging
+import subprocess
+import time
+
+import pytest
+from aiokafka.protocol.admin import CreateAclsRequest
+from msgspec.structs import replace
+
+from streamsim_connectors.kafka.clients import check_connection, open_admin
+from streamsim_connectors.kafka.control import control_topic
+from streamsim_connectors.kafka.service import serve
+from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics
+from tests.support.kafka import MATCH, Group
+from tests.support.kafka_fixtures import require_broker
+from tools.broker import Broker, free_port
+
+PASSWORD = "correct-horse-battery"
+MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+TOPIC, GROUP, TRANSACTIONAL_ID = 2, 3, 5
+READ, WRITE, DELETE = 3, 4, 6
+PREFIXED, ALLOW = 4, 3
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    """One self-signed certificate serves as authority, broker and client."""
+    require_broker()
+    folder = tmp_path_factory.mktemp("tls")
+    command = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out cert.pem "
+        "-subj /CN=ann -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    key, cert = folder / "key.pem", folder / "cert.pem"
+    (folder / "both.pem").write_text(key.read_text() + cert.read_text())
+    return folder
+
+
+@pytest.fixture(scope="module")
+def guarded(certificate):
+    security = "org.apache.kafka.common.security"
+    listener = "listener.name.sasl_ssl"
+    scram = f"{security}.scram.ScramLoginModule required;"
+    properties = {
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": certificate / "both.pem",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": certificate / "cert.pem",
+        "listener.name.ssl.ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": ",".join(MECHANISMS),
+        f"{listener}.plain.sasl.jaas.config": (
+            f'{security}.plain.PlainLoginModule required user_ann="{PASSWORD}" '
+            f'user_bob="{PASSWORD}";'
+        ),
+        f"{listener}.scram-sha-256.sasl.jaas.config": scram,
+        f"{listener}.scram-sha-512.sasl.jaas.config": scram,
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS;User:ann;User:CN=ann",
+    }
+    users = [f"--add-scram={name}=[name=ann,password={PASSWORD}]" for name in MECHANISMS[1:]]
+    with Broker(
+        protocols=["SSL", "SASL_SSL"], properties=properties, format_options=users
+    ) as broker:
+        yield broker
+
+
+@pytest.fixture
+def signed_in(guarded, certificate, monkeypatch):
+    monkeypatch.setenv("STREAMSIM_KAFKA_PASSWORD", PASSWORD)
+    address = guarded.addresses["SASL_SSL"]
+    return {"bootstrap": address, "ca_file": str(certificate / "cert.pem"), "username": "ann"}
+
+
+@pytest.mark.parametrize("mechanism", [*MECHANISMS, "certificate"])
+async def test_it_serves_and_logs_no_secret(
+    guarded, certificate, signed_in, mechanism, unique, tmp_path, caplog
+):
+    caplog.set_level(logging.DEBUG)
+    group = Group(guarded.address, unique, tmp_path)
+    if mechanism == "certificate":
+        files = {"cert_file": signed_in["ca_file"], "key_file": str(certificate / "key.pem")}
+        await group.create(
+            **signed_in | files | {"bootstrap": guarded.addresses["SSL"], "username": None}
+        )
+    else:
+        await group.create(**signed_in, mechanism=mechanism)
+    await group.send_noise()
+    async with group.serving():
+        await group.assert_exact([MATCH])
+    assert "Request to" in caplog.text
+    assert PASSWORD not in caplog.text
+
+
+async def test_mistakes_get_a_clear_line_within_seconds(guarded, signed_in, monkeypatch):
+    async def refusal(**changes):
+        began = time.monotonic()
+        with pytest.raises(ConnectionError) as caught:
+            await check_connection(KafkaSettings(**signed_in | changes))
+        assert time.monotonic() - began < 8
+        return str(caught.value)
+
+    assert "nothing is listening" in await refusal(bootstrap=f"127.0.0.1:{free_port()}")
+    assert "certificate is not trusted" in await refusal(ca_file=None)
+    assert "`tls` (now false)" in await refusal(tls=False)
+    assert "`tls` (now true)" in await refusal(bootstrap=guarded.address)
+    assert "`username`" in await refusal(username=None)
+    assert "`cert_file`" in await refusal(bootstrap=guarded.addresses["SSL"], username=None)
+    assert "takes no password" in await refusal(bootstrap=guarded.address, tls=False)
+    monkeypatch.setenv("STREAMSIM_KAFKA_PASSWORD", "wrong")
+    for mechanism in MECHANISMS:
+        assert f"refused the {mechanism} password of 'ann'" in await refusal(mechanism=mechanism)
+
+
+async def test_the_documented_acls_suffice_and_a_missing_one_is_named(
+    guarded, signed_in, unique, tmp_path
+):
+    group = Group(guarded.address, unique, tmp_path)
+    await group.create()
+    await group.send_noise()
+    own = group.settings
+    bob = replace(own, **signed_in | {"username": "bob", "tls": True})
+
+    async def allow(kind, name, *operations):
+        async with open_admin(own) as admin:
+            for operation in operations:
+                request = CreateAclsRequest(kind, name, PREFIXED, "User:bob", "*", operation, ALLOW)
+                await admin._send_request(request)
+        await asyncio.sleep(0.2)
+
+    await allow(TOPIC, own.input, READ)
+    with pytest.raises(ValueError, match=f"--create --topic {own.output} --partitions 1"):
+        await asyncio.wait_for(serve([MATCH], bob), 60)
+
+    topics = Topic(own.output), Topic(own.dead_letters), Topic(own.state, 1, KEEP_FOR_EVER)
+    await ensure_topics(own, *topics, control_topic(own))
+    await allow(TOPIC, own.output, WRITE)
+    await allow(TOPIC, own.dead_letters, WRITE)
+    await allow(TOPIC, own.state, READ, WRITE, DELETE)
+    await allow(TOPIC, own.control, READ, WRITE)
+    await allow(GROUP, own.group, READ)
+    with pytest.raises(ConnectionError, match=r"denied access.*TransactionalId"):
+        await asyncio.wait_for(serve([MATCH], bob), 60)
+
+    await allow(TRANSACTIONAL_ID, own.group, WRITE)
+    stop = asyncio.Event()
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(serve([MATCH], bob, stop=stop))
+        await group.assert_exact([MATCH])
+        stop.set()
+    assert len({record.key for record in await group.records(own.state)}) == 1

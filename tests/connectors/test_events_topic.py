@@ -1,0 +1,151 @@
+"""`streamsim alerts` and `streamsim dashboard` against a real broker."""
+
+import json
+import subprocess
+
+import aiohttp
+import numpy as np
+from playwright.async_api import expect
+
+import streamsim as ss
+from streamsim_connectors.alerts.topic import dead_letter_topic
+from streamsim_connectors.kafka.clients import open_admin
+from streamsim_connectors.kafka.topics import Topic, ensure_topics
+from tests.support.kafka import BUMP, MATCH, rules_toml, until
+from tests.support.live import MARKUP, URL_SECRET, Receiver, alert_toml, event, noise, program
+
+
+async def publish(group, events):
+    await ensure_topics(group.settings, Topic(group.settings.output, 3))
+    await group.produce([(e.series.encode(), e.to_json()) for e in events], group.settings.output)
+
+
+async def committed(group, alert):
+    async with open_admin(group.settings) as admin:
+        offsets = await admin.list_consumer_group_offsets(f"{group.settings.group}-alerts-{alert}")
+    return sum(entry.offset for entry in offsets.values())
+
+
+def rules_file(group, *alerts, rules=()):
+    path = group.folder / "live.toml"
+    path.write_text(rules_toml(rules, kafka=group.table) + "".join(alerts))
+    return path
+
+
+async def test_every_event_is_delivered_or_buried_across_faults_and_a_kill(
+    group, receiver, commands
+):
+    events = [event(n, rule="refused" if n % 10 == 0 else f"rule-{n % 3}") for n in range(900)]
+    path = rules_file(group, alert_toml(receiver.url, timeout=1))
+    receiver.usual = answer = lambda body: 422 if b"refused" in body else 200
+    await publish(group, events[:300])
+    first = commands("alerts", path)
+    await first.says("sending")
+
+    async def settled(count):
+        return await committed(group, "webhook") == count
+
+    await until(lambda: len(set(receiver.ids)) == 270)
+    await until(lambda: settled(300))
+    receiver.script, receiver.usual = [answer, 500, (429, {"Retry-After": "1"})], "hang"
+    await publish(group, events[300:600])
+    await until(lambda: receiver.requests[-1].answer == "hang")
+    first.kill()
+    assert await committed(group, "webhook") < 600
+
+    receiver.script, receiver.usual = ["hang", "drop"], answer
+    await publish(group, events[600:])
+    second = commands("alerts", path)
+    await until(lambda: settled(900))
+    letters = [json.loads(r.value) for r in await group.records(dead_letter_topic(group.settings))]
+    assert set(receiver.ids) == {each.id for each in events if each.rule != "refused"}
+    assert {letter["event"]["id"] for letter in letters} == {each.id for each in events[::10]}
+    second.process.terminate()
+    assert await second.status() == 0
+    assert URL_SECRET not in first.errors + second.errors + str(letters)
+
+
+async def test_one_stuck_receiver_holds_up_no_other_and_shows_in_metrics(group, receiver, commands):
+    promtool = program("prometheus", "promtool")
+    async with Receiver() as stuck:
+        stuck.usual = "hang"
+        alerts = alert_toml(stuck.url, name="stuck", timeout=0.3), alert_toml(receiver.url)
+        await publish(group, [event(0)])
+        sender = commands("alerts", rules_file(group, *alerts), "--metrics", 0, "--skip-old")
+        port = (await sender.says(r'"port": (\d+)'))[1]
+        await publish(group, [event(1)])
+        await sender.says("stuck: no answer")
+        await publish(group, [event(2)])
+        await until(lambda: "e2" in receiver.ids)
+
+        async def metrics():
+            async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as response:
+                text = await response.text()
+            return 'streamsim_alert_delivered_total{alert="webhook"} 2.0' in text and text
+
+        text = await until(metrics, 10)
+    assert receiver.ids == ["e1", "e2"]
+    assert 'streamsim_alert_failing{alert="stuck"} 1.0' in text
+    assert "process_cpu_seconds_total" in text
+    subprocess.run([promtool, "check", "metrics"], input=text.encode(), check=True)
+
+
+async def test_a_workers_metrics_pass_promtool(group, commands):
+    promtool = program("prometheus", "promtool")
+    await group.create(metrics=0)
+    worker = commands("serve", rules_file(group, rules=[ss.MatchRule('a "b"\\\n', BUMP)]))
+    port = (await worker.says(r'"port": (\d+)'))[1]
+    await send(group, "pump", np.concatenate([noise(50), BUMP, noise(50)]))
+
+    async def metrics():
+        async with aiohttp.request("GET", f"http://127.0.0.1:{port}/metrics") as response:
+            return b"streamsim_events_total{" in (text := await response.read()) and text
+
+    subprocess.run([promtool, "check", "metrics"], input=await until(metrics), check=True)
+
+
+async def send(group, series, values):
+    await group.produce([(series.encode(), json.dumps({"values": list(values)}).encode())])
+
+
+async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, commands, own_page):
+    page = own_page
+
+    def signal(seed, incident):
+        values = np.sin(np.arange(2400) * np.pi / 25) + noise(2400, seed)
+        values[2000:2050] = incident * np.sin(np.arange(50) * np.pi / 8) + noise(50, seed)
+        return values
+
+    await group.create(partitions=2)
+    rules = [ss.NoveltyRule("odd", 64), MATCH.replace(series="fan")]
+    path = rules_file(group, alert_toml(receiver.url, rules="odd"), rules=rules)
+    await page.goto(await commands("dashboard", path, "--listen", 0).address())
+    await expect(page.locator("#banner")).to_contain_text("Waiting for the first worker")
+    commands("alerts", path)
+    async with group.serving(rules):
+        await send(group, MARKUP, signal(1, 1))
+        await until(lambda: receiver.ids)
+        await expect(page.locator("#detail-series")).to_have_text(MARKUP)
+        await expect(page.locator("#legend")).to_contain_text("Closest earlier window")
+        await page.get_by_role("button", name="Watch for this").click()
+        await expect(page.locator("#wish-alerts")).to_have_text("Its alerts go to webhook.")
+        await page.get_by_role("button", name="Add rule").click()
+        await expect(page.locator("#rules")).to_contain_text("odd/again-1")
+
+        await group.caught_up(control=2)
+        await send(group, MARKUP, signal(2, 1))
+        await until(lambda: len(receiver.ids) > 1)
+        await page.get_by_label("Filter by rule").select_option("odd/again-1")
+        await expect(page.locator("#feed .row")).to_have_count(1)
+        await page.locator("#feed .row", has_text="odd/again-1").click()
+        await expect(page.locator("#legend")).to_contain_text("Template")
+
+        await send(group, "fan", np.concatenate([noise(50), BUMP, noise(50)]))
+        await page.get_by_label("Filter by rule").select_option("bump")
+        await page.locator("#feed .row", has_text="fan").first.click()
+        await expect(page.locator("#detail-series")).to_have_text("fan")
+        await expect(page.locator("#legend")).to_contain_text("Template")
+    first, again = (each for message in receiver.accepted for each in message["events"])
+    assert (first["kind"], again["kind"], again["rule"]) == ("novelty", "match", "odd/again-1")
+    assert again["start"] == first["start"] + 2400
+    assert await page.locator("img").count() == 0

@@ -1,0 +1,163 @@
+import asyncio
+import socket
+import threading
+import tracemalloc
+from contextlib import closing
+
+import aiohttp
+import pytest
+from yarl import URL
+
+import streamsim as ss
+from streamsim_connectors.web import board
+from streamsim_connectors.web.access import TOKEN_VARIABLE, Access
+from streamsim_connectors.web.board import Board, Filter
+from streamsim_connectors.web.watch import LivePage
+from tests.support.kafka import MATCH
+from tests.support.live import event
+
+TOKEN = "0123456789abcdef"
+WISH = {"name": "new", "values": [0, 1, 5, 2], "length": 4}
+
+
+@pytest.fixture
+def server(request):
+    access = Access("127.0.0.1", 0, getattr(request, "param", ""))
+    with closing(LivePage(access, "test", [], None)) as running:
+        running.attach(ss.Monitor([MATCH]), threading.Lock())
+        yield running
+
+
+async def call(server, path, method="GET", **options):
+    async with aiohttp.request(method, server.address + path, **options) as response:
+        return response.status, await response.text()
+
+
+def names(server):
+    return [rule.name for rule in server.rules]
+
+
+def test_it_is_on_loopback_unless_there_is_a_token(monkeypatch):
+    monkeypatch.delenv(TOKEN_VARIABLE, raising=False)
+    assert Access.checked(None).host == Access.checked("80").host == "127.0.0.1"
+    assert Access.checked("[::1]:80").host == "::1"
+    for listen in ("0.0.0.0:80", "[::]:80", "host.invalid:80"):
+        with pytest.raises(ValueError, match=f"set {TOKEN_VARIABLE}"):
+            Access.checked(listen)
+    monkeypatch.setenv(TOKEN_VARIABLE, "short")
+    with pytest.raises(ValueError, match="at least 16"):
+        Access.checked("0.0.0.0:80")
+    monkeypatch.setenv(TOKEN_VARIABLE, TOKEN)
+    assert TOKEN not in repr(Access.checked("0.0.0.0:80"))
+
+
+def test_a_port_in_use_is_named(server):
+    with pytest.raises(OSError, match="in use; see --listen"):
+        Access("127.0.0.1", URL(server.address).port, "").bind()
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "other.invalid"}, 403),
+        ({"Host": "localhost.other.invalid:80"}, 403),
+        ({"Host": "other.invalid", "Sec-Fetch-Site": "same-origin"}, 403),
+        ({"Origin": "http://other.invalid"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "https://proxy.invalid", "Sec-Fetch-Site": "same-origin"}, 403),
+        ({"X-Forwarded-For": "192.0.2.1"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),
+    ],
+)
+async def test_only_the_page_itself_changes_rules(server, headers, status):
+    assert (await call(server, "api/rules/add", "POST", json=WISH, headers=headers))[0] == status
+    assert ("new" in names(server)) == (status == 200)
+
+
+@pytest.mark.parametrize("server", [TOKEN], indirect=True)
+async def test_with_a_token_all_data_needs_it(server):
+    server.events([event(1)])
+    for path in ("api/feed", "api/event?id=e1"):
+        assert (await call(server, path))[0] == 401
+        assert (await call(server, path, headers={"Authorization": "Bearer é"}))[0] == 401
+        headers = {"Authorization": f"Bearer {TOKEN}", "Host": "page.invalid", "X-Real-IP": "::1"}
+        assert "pump-1" in (await call(server, path, headers=headers))[1]
+    assert (await call(server, "api/rules/add", "POST", json=WISH))[0] == 401
+    assert TOKEN not in (await call(server, ""))[1]
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "cause"),
+    [
+        ({"template": "points.csv"}, 400, "unknown field `template`"),
+        ({"values": "points.csv"}, 400, "Expected `array`"),
+        ({"values": [1, [2, 3]]}, 400, "same number of channels"),
+        ({"length": 10**9}, 400, "length"),
+        ({"values": [[1, 2], [3, 4]], "length": 1 << 20}, 400, "cannot be stretched"),
+        ({"name": " "}, 400, "characters long"),
+        ({"name": "x" * (3 << 20)}, 413, "body size"),
+        ({"min_correlation": 2}, 400, "min_correlation must be"),
+        ({"name": "bump"}, 409, "already"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Sending a large body")
+async def test_a_bad_rule_is_refused_and_changes_nothing(server, change, status, cause):
+    answer = await call(server, "api/rules/add", "POST", json=WISH | change)
+    assert (answer[0], cause in answer[1]) == (status, True), answer
+    assert names(server) == ["bump"]
+
+
+async def test_the_page_cannot_remove_a_rule_of_the_file(server):
+    assert (await call(server, "api/rules/remove", "POST", json={"name": "bump"}))[0] == 404
+
+
+def test_a_storm_fills_the_board_no_further_and_hides_no_other_rule(monkeypatch):
+    monkeypatch.setattr(board, "MAX_EVENTS", 500)
+    now = [1000.0]
+    recent = Board(lambda: now[0])
+    recent.add([event(0, rule="rare", kind="novelty")], live=False)
+    for batch in range(10):
+        recent.add(event(number) for number in range(1000 * batch + 1, 1000 * batch + 1001))
+        now[0] += 1
+    assert 490 <= len(recent) <= 500
+
+    def ids(wanted, after=0, limit=3):
+        return [row["event"].id for row in recent.rows(wanted, after, limit)]
+
+    assert ids(Filter()) == ["e10000", "e9999", "e9998"]
+    assert ids(Filter(), after=recent.total - 1) == ["e10000"]
+    assert ids(Filter(rule="rare")) == ids(Filter(kind="novelty")) == ["e0"]
+    assert ids(Filter(series="MP-9987")) == ["e9987"]
+    assert recent.rates() == {"surge": [0] * 57 + [5000, 5000, 0]}
+    now[0] += 300
+    assert recent.rates() == {}
+    monkeypatch.setattr(board, "MAX_BYTES", 10_000)
+    recent.add([event(10_001)])
+    assert 9000 < recent.bytes <= 10_000
+
+
+async def test_stalled_browsers_cost_bounded_memory(server, monkeypatch):
+    monkeypatch.setattr(board, "MAX_EVENTS", 500)
+    server.events([event(number, series="x" * 1000) for number in range(500)])
+
+    async def used_after(first):
+        for begin in range(first, first + 5000, 250):
+            server.events([event(n, series="x" * 1000) for n in range(begin, begin + 250)])
+            await asyncio.sleep(0.03)
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        with socket.create_connection(("127.0.0.1", URL(server.address).port)) as stalled:
+            # 60 MB of answers are asked for, and none is read.
+            stalled.sendall(b"GET /api/feed?limit=500 HTTP/1.1\r\nHost: localhost\r\n\r\n" * 100)
+            early, late = await used_after(1000), await used_after(6000)
+            assert "e10999" in (await call(server, "api/feed"))[1]
+    finally:
+        tracemalloc.stop()
+    assert late < 8 << 20
+    assert late - early < 2 << 20

@@ -1,0 +1,57 @@
+"""The cache of machine code, tried on a copy of the kernels in a process of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.shared_data import ROOT
+
+PROGRAM = """
+import numpy as np
+from streamsim.kernels.core.probe import probe
+print(probe(1.0), sum(probe.stats.cache_hits.values()))
+"""
+PROBE = """
+from streamsim.kernels.core.jit import kernel
+from streamsim.kernels.core.part import part
+@kernel
+def probe(x):
+    return part(x)
+"""
+PART = "from streamsim.kernels.core.jit import helper\n@helper\ndef part(x):\n    return x + {}\n"
+
+
+@pytest.fixture
+def kernels(tmp_path):
+    folder = tmp_path / "streamsim" / "kernels" / "core"
+    folder.mkdir(parents=True)
+    for package in (folder, *folder.parents[:2]):
+        (package / "__init__.py").touch()
+    shutil.copy(ROOT / "streamsim" / "kernels" / "core" / "jit.py", folder)
+    (folder / "probe.py").write_text(PROBE)
+    (folder / "part.py").write_text(PART.format(1))
+    return folder
+
+
+def run(kernels, **variables):
+    inherited = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-B", "-c", PROGRAM]
+    return subprocess.check_output(
+        command, cwd=kernels.parents[2], env=inherited | variables, text=True
+    ).split()
+
+
+def test_a_changed_helper_is_not_served_from_the_cache(kernels):
+    assert (run(kernels), run(kernels)) == (["2.0", "0"], ["2.0", "1"])
+    (kernels / "part.py").write_text(PART.format(2))
+    assert run(kernels) == ["3.0", "0"]
+
+
+def test_kernels_run_where_no_cache_can_be_written(kernels):
+    # A file where a folder is needed stops even root.
+    blocker = kernels / "__pycache__"
+    blocker.touch()
+    assert run(kernels, HOME=str(blocker), XDG_CACHE_HOME=str(blocker)) == ["2.0", "0"]
