@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsim.errors import InputError
+from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables import ReadOptions
 from streamsim.formats.tables.errors import quoted
-from streamsim_connectors.files.chunk import Chunk
 from streamsim_connectors.files.source import Source, read_points
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamsim.formats.chunk import Codes, grown
 from streamsim.kernels.core.jit import Floats, Record, Records, inline, kernel
 from streamsim.kernels.time.arrival import PAUSE_FACTOR
-from streamsim_connectors.files.chunk import Codes, grown
 
 # A leap is a time far ahead of its series. The next point shows it to be sound or wild.
 SOUND, BACKWARD, LEAP, WILD = range(4)

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamsim.errors import InputError
+from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables.errors import quoted
-from streamsim_connectors.files.chunk import Chunk
 from streamsim_connectors.files.source import PointSource
 from streamsim_connectors.files.state import Fingerprint, History, LastLine
 from streamsim_connectors.files.watermarks import Marks

@@ -11,13 +11,13 @@ from typing import Self
 
 import numpy as np
 
+from streamsim.formats.chunk import Chunk, Codes, SeriesIndex
 from streamsim.formats.tables import ReadOptions, TableError
 from streamsim.formats.tables.arrays import first_true
 from streamsim.formats.tables.blocks import read_pieces
 from streamsim.formats.tables.reader import Rows, TableReader
 from streamsim.formats.tables.repeats import find_crowd, find_turn, is_turn, repeat_cause
 from streamsim.monitor.times import to_seconds_array
-from streamsim_connectors.files.chunk import Chunk, Codes, SeriesIndex
 from streamsim_connectors.files.order import BACKWARD, WILD, Judged, OrderCheck
 from streamsim_connectors.files.pipes import read_live
 from streamsim_connectors.files.spool import Spool, backwards, in_time_order

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim_connectors.files.chunk import Chunk, Codes, SeriesIndex, group_by, grown
+from streamsim.formats.chunk import Chunk, Codes, SeriesIndex, group_by, grown
 from streamsim_connectors.files.state import History
 from streamsim_connectors.files.strays import STRAYS_REMEMBERED, Strays
 

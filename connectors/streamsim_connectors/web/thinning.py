@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim_connectors.files.chunk import Chunk, Codes, SeriesIndex, group_by, grown
+from streamsim.formats.chunk import Chunk, Codes, SeriesIndex, group_by, grown
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
