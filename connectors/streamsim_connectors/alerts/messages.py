@@ -12,7 +12,7 @@ import msgspec
 
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.destinations import Destination
-from streamsim_connectors.cli.output import describe_finding, format_time
+from streamsim_connectors.runtime.event_text import describe_finding, format_time
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sketches import sketch
 from streamsim_connectors.runtime.text import counted, printable
