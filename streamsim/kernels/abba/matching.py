@@ -65,7 +65,7 @@ def _decide(
     end: int,
 ) -> None:
     flat, frames, edit_row = scratch
-    template, terms, wanted = library[0][number], ledger[0][number], library[2][number]
+    template, terms, wanted = library[0][number], ledger.terms[number], library[2][number]
     length, values = template.length, library[1]
     if normalize and (frames[0, WEIGHT] == 0) != (wanted[0, WEIGHT] == 0):
         return
@@ -83,7 +83,7 @@ def _decide(
     if edits <= template.max_edits and offer(
         ledger, row, number, end - length, end, cost, scale, offset
     ):
-        ledger[2][row, number].detail = edits
+        ledger.holds[row, number].detail = edits
 
 
 @kernel
@@ -101,7 +101,7 @@ def scan(
     context = rings.shape[2]
     for run in range(len(runs)):
         row, stop = runs[run, ROW], runs[run, STOP]
-        cursor = ledger[1][row]
+        cursor = ledger.cursors[row]
         for begin in range(runs[run, BEGIN], stop, flat.shape[1] - context):
             count = min(flat.shape[1] - context, stop - begin)
             unroll(rings[row], cursor.seen, samples, begin, begin + count, flat)
@@ -117,4 +117,4 @@ def scan(
                         _decide(ledger, library, scratch, normalize, row, number, start, end)
             cursor.seen += count
         expire(ledger, row, cursor.seen)
-    return int(ledger[4][0])
+    return int(ledger.reported[0])

@@ -5,9 +5,11 @@ it has finished a series' samples. A window that is not offered has failed. All-
 the state of a series that has seen nothing.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from streamsim.kernels.core.jit import Record, Records, helper, inline, kernel
+from streamsim.kernels.core.jit import Ints, Record, Records, helper, inline, kernel
 
 # What a template demands. `limit` is the largest cost, usually a squared distance, that passes.
 TERMS = np.dtype(
@@ -41,19 +43,25 @@ REPORT = np.dtype([*_FINDING, ("row", "i8"), ("template", "i8")])
 
 NEVER = 1 << 62
 
-# Everything that holding and reporting need: terms, cursors, holds, reports, and one counter.
-Ledger = tuple[Records, Records, Records, Records, Records]
+
+class Ledger(NamedTuple):
+    """Everything that holding and reporting need. Call kernels that take it through `Pinned`."""
+
+    terms: Records  # by template
+    cursors: Records  # by series
+    holds: Records  # by series and template
+    reports: Records
+    reported: Ints  # one element: how many reports wait
 
 
 @inline
 def _release(ledger: Ledger, row: int, template: int) -> None:
-    terms, _, holds, reports, reported = ledger
-    hold, report = holds[row, template], reports[reported[0]]
+    hold, report = ledger.holds[row, template], ledger.reports[ledger.reported[0]]
     report.start, report.end, report.cost = hold.start, hold.end, hold.cost
     report.scale, report.offset, report.detail = hold.scale, hold.offset, hold.detail
     report.due, report.row, report.template = hold.due, row, template
-    reported[0] += 1
-    hold.next_start = hold.start + terms[template].cooldown + 1
+    ledger.reported[0] += 1
+    hold.next_start = hold.start + ledger.terms[template].cooldown + 1
     hold.due = 0
 
 
@@ -69,7 +77,7 @@ def offer(
     offset: float,
 ) -> bool:
     """Consider a window that passed, and say whether it is now the one held."""
-    terms, cursor, hold = ledger[0][template], ledger[1][row], ledger[2][row, template]
+    terms, cursor, hold = ledger.terms[template], ledger.cursors[row], ledger.holds[row, template]
     if 0 < hold.due < end:
         _release(ledger, row, template)
     if end > hold.last_pass + 1:
@@ -90,12 +98,12 @@ def offer(
 @helper
 def expire(ledger: Ledger, row: int, now: int) -> None:
     """Report what has settled in a series that is `now` samples long."""
-    cursor: Record = ledger[1][row]
+    cursor: Record = ledger.cursors[row]
     if cursor.next_due > now:
         return
     cursor.next_due = NEVER
-    for template in range(len(ledger[0])):
-        due = ledger[2][row, template].due
+    for template in range(len(ledger.terms)):
+        due = ledger.holds[row, template].due
         if 0 < due <= now:
             _release(ledger, row, template)
         elif due:

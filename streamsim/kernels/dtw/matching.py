@@ -94,11 +94,11 @@ def _match_block(
     exact: Exact,
 ) -> None:
     """Match one template with `count` windows, from `start` in the flat samples."""
-    terms, hold, template = ledger[0][index], ledger[2][row, index], library[0][index]
+    terms, hold, template = ledger.terms[index], ledger.holds[row, index], library[0][index]
     screen_windows(library, index, normalize, terms.limit, start, count, screen)
     sums, bars, weights = screen[4][SUMS], screen[4][BARS], screen[3][0, WEIGHTS]
     any_scale = terms.min_scale == 0 and terms.max_scale == np.inf
-    first_end = ledger[1][row].seen + 1
+    first_end = ledger.cursors[row].seen + 1
     failure = refined_to = whole_to = 0
     refined_cutoff = held_low = 0.0
     unmeasured = -1  # the window held, if its cost is only an upper bound
@@ -160,7 +160,7 @@ def scan(
     flat, context = exact[0], rings.shape[2]
     for run in range(len(runs)):
         row = runs[run, ROW]
-        cursor = ledger[1][row]
+        cursor = ledger.cursors[row]
         for begin in range(runs[run, BEGIN], runs[run, STOP], BLOCK):
             count = min(BLOCK, runs[run, STOP] - begin)
             unroll(rings[row], cursor.seen, samples, begin, begin + count, flat)
@@ -170,4 +170,4 @@ def scan(
                 _match_block(ledger, library, normalize, row, index, start, count, screen, exact)
             cursor.seen += count
         expire(ledger, row, cursor.seen)
-    return int(ledger[4][0])
+    return int(ledger.reported[0])

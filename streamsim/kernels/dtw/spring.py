@@ -75,9 +75,13 @@ def scan(
     """Advance each series by its run of samples, and return how many reports wait."""
     for run in range(len(runs)):
         row, begin = runs[run, ROW], runs[run, BEGIN]
-        cursor, count = ledger[1][row], runs[run, STOP] - begin
+        cursor, count = ledger.cursors[row], runs[run, STOP] - begin
         for index, template in enumerate(templates):
-            hold, limit, live = ledger[2][row, index], ledger[0][index].limit, lives[row, index]
+            hold, limit, live = (
+                ledger.holds[row, index],
+                ledger.terms[index].limit,
+                lives[row, index],
+            )
             cells = all_cells[row, template.at : template.at + template.length]
             values = all_values[template.at :]
             for step in range(count):
@@ -94,4 +98,4 @@ def scan(
             lives[row, index] = live
         cursor.seen += count
         expire(ledger, row, cursor.seen)
-    return int(ledger[4][0])
+    return int(ledger.reported[0])

@@ -30,7 +30,7 @@ def _offer_best(
         return
     if offer(ledger, row, template, link.start, end, 1 - best, link.scale, link.offset) and to_come:
         # The rest of the template may yet follow, after a gap.
-        ledger[2][row, template].due += to_come + settings.max_gap
+        ledger.holds[row, template].due += to_come + settings.max_gap
 
 
 @kernel
@@ -49,7 +49,7 @@ def scan(
     settings = pattern[0][0]
     for run in range(len(runs)):
         row = runs[run, ROW]
-        state, seen = (most[row], covers[row], links[row], chains[row]), ledger[1][row].seen
+        state, seen = (most[row], covers[row], links[row], chains[row]), ledger.cursors[row].seen
         for begin in range(runs[run, BEGIN], runs[run, STOP], BLOCK):
             count = min(BLOCK, runs[run, STOP] - begin)
             unroll(rings[row], seen, samples, begin, begin + count, flat)
@@ -58,7 +58,7 @@ def scan(
                 slot = advance(pattern, state, flat[0, at:], seen - settings.window, no_log)
                 if most[row, slot] >= settings.min_length:
                     _offer_best(ledger, row, template, pattern, state, slot, seen)
-        if template == len(ledger[0]) - 1:
-            ledger[1][row].seen = seen
+        if template == len(ledger.terms) - 1:
+            ledger.cursors[row].seen = seen
             expire(ledger, row, seen)
-    return int(ledger[4][0])
+    return int(ledger.reported[0])

@@ -65,7 +65,7 @@ def _decide(
 ) -> None:
     """Offer the window at `x[:, start]`, which `frames` describes, if it passes."""
     starts, values, all_frames, _, _ = library
-    terms, wanted = ledger[0][template], all_frames[template]
+    terms, wanted = ledger.terms[template], all_frames[template]
     if normalize and all_flat(frames) and not all_flat(wanted):
         return
     at = starts[template]
@@ -138,7 +138,7 @@ def _match_tile(
         for first in range(inner[0], inner[1], BUNDLE):
             alive = survivors(many, first, inner[1] - first, one, fixed, features)
             if alive and not (few or (normalize and all_flat(library[2][fixed]))):
-                limit = ledger[0][fixed].limit
+                limit = ledger.terms[fixed].limit
                 alive = _sifted(
                     alive, library, scratch, normalize, fixed, limit, start, first, length
                 )
@@ -169,7 +169,7 @@ def scan(
     block = flat.shape[1] - context - PADDING
     for run in range(len(runs)):
         row = runs[run, ROW]
-        cursor = ledger[1][row]
+        cursor = ledger.cursors[row]
         for begin in range(runs[run, BEGIN], runs[run, STOP], block):
             count = min(block, runs[run, STOP] - begin)
             unroll(rings[row], cursor.seen, samples, begin, begin + count, flat)
@@ -183,4 +183,4 @@ def scan(
                     )
             cursor.seen += count
         expire(ledger, row, cursor.seen)
-    return int(ledger[4][0])
+    return int(ledger.reported[0])

@@ -96,13 +96,13 @@ def _offer(profile: Profile, ledger: Ledger, start: int, neighbor: int, cost: fl
     """Offer a repeat. Its hold keeps the neighbour as `detail` and the cost as `offset`."""
     cursor, table = profile[0][CURRENT], profile[1]
     rank, column = cost, start - cursor.dropped
-    if cost <= _EXACT * ledger[0][0].limit:
+    if cost <= _EXACT * ledger.terms[0].limit:
         # An exact copy repeats from its first sample on. Prefer the window that holds most of it.
         rank = 0.0
         for channel in range(len(table)):
             rank -= moments(table[channel, SAMPLE], column, cursor.length)[1]
     if offer(ledger, 0, 0, start, start + cursor.length, rank, 0.0, cost):
-        ledger[2][0, 0].detail = neighbor
+        ledger.holds[0, 0].detail = neighbor
 
 
 @kernel

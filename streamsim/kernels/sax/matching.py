@@ -82,11 +82,11 @@ def _offer_passing(
         if dot * dot >= template.floor * squares:
             close = True
             cost = max(2 - 2 * dot / math.sqrt(template.squares * squares), 0.0)
-            passes = cost <= ledger[0][number].limit
+            passes = cost <= ledger.terms[number].limit
             if passes and offer(ledger, row, number, end - group.length, end, cost, 1.0, 0.0):
                 entries = library[3][template.first : template.stop]
                 words = _leading_words(bag, entries, dots[number], library[5])
-                ledger[2][row, number].detail = words
+                ledger.holds[row, number].detail = words
     return close
 
 
@@ -98,7 +98,7 @@ def _match_group(
     index = library[4][group.index : group.index_stop]
     bag, trails = state[0][row, group.bag : group.bag_stop], state[1][row]
     tallies, dots, clear = state[2][row, number], state[3][row], state[4][row, number]
-    seen, stale = ledger[1][row].seen, True
+    seen, stale = ledger.cursors[row].seen, True
     for at in range(count):
         squares, clear = 0, clear + 1
         for channel in range(channels):
@@ -131,7 +131,7 @@ def scan(
     context, block = rings.shape[2], words.shape[1]
     for run in range(len(runs)):
         row = runs[run, ROW]
-        cursor = ledger[1][row]
+        cursor = ledger.cursors[row]
         for begin in range(runs[run, BEGIN], runs[run, STOP], block):
             count = min(block, runs[run, STOP] - begin)
             unroll(rings[row], cursor.seen, samples, begin, begin + count, flat)
@@ -144,7 +144,7 @@ def scan(
                 _match_group(ledger, library, state, row, number, words, count)
             cursor.seen += count
         expire(ledger, row, cursor.seen)
-    return int(ledger[4][0])
+    return int(ledger.reported[0])
 
 
 @kernel

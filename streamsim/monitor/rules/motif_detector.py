@@ -32,7 +32,9 @@ class MotifDetector:
             ROWS_AT_ONCE // (rule.terms["cooldown"][0] + 1) + 2, occurrences.REPORT
         )
         self._reported = np.zeros(1, np.int64)
-        self._ledger = (rule.terms, self._cursor, self._hold, self._reports, self._reported)
+        self._ledger = occurrences.Ledger(
+            rule.terms, self._cursor, self._hold, self._reports, self._reported
+        )
         self._likeness = (rule.values, rule.frames, np.zeros((1, 4)))
         self._row = np.empty(ROWS_AT_ONCE), np.empty(ROWS_AT_ONCE, np.int64)
 

@@ -49,7 +49,9 @@ class Bank:
     def grow(self, count: int) -> None:
         self.rows.grow(count)
         cursors, holds = self.rows["cursor"], self.rows["holds"]
-        self._ledger = (self._terms, cursors, holds, self._reports, self._reported)
+        self._ledger = occurrences.Ledger(
+            self._terms, cursors, holds, self._reports, self._reported
+        )
 
     def step(self, runs: Ints, samples: Floats) -> list[Found]:
         """Advance by no more samples than there is room to report on: one always fits."""
