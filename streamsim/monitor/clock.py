@@ -1,5 +1,6 @@
 """From points to samples, for every series: in arrival order, or on a grid of time."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -51,12 +52,12 @@ class Clock:
             self._batches[channels] = batch
         return batch
 
-    def holding(self) -> Ints:
-        """Return the slots with points that are not yet samples."""
+    def holding(self, until: float = math.inf) -> Ints:
+        """Return the slots with points that `drain` may release once time has reached `until`."""
         return np.empty(0, np.int64)
 
-    def drain(self, slot: int, channels: int) -> tuple[Ints, Floats]:
-        """Turn a series' waiting points into samples, as `arrange` does."""
+    def drain(self, slot: int, channels: int, until: float = math.inf) -> tuple[Ints, Floats]:
+        """Turn into samples, as `arrange` does, a series' points that need wait only `until`."""
         return np.empty((0, 3), np.int64), self._batch(channels, 1)[2]
 
     def dump(self) -> dict[str, Any]:
@@ -93,14 +94,16 @@ class GridClock(Clock):
         series, grids, cells = self.rows.arrays.values()
         return grid.on_grid(points, series, self.tally, batch, grids, cells, self._spacing)
 
-    def holding(self) -> Ints:
+    def holding(self, until: float = math.inf) -> Ints:
         grids = self.rows.dump()["grids"]
-        return np.flatnonzero(grids["filled"] | grids["patience"])
+        step, lateness, _ = self._spacing
+        started = grids["next_cell"] * step <= until - lateness
+        return np.flatnonzero((grids["filled"] > 0) & started | (grids["patience"] > 0))
 
-    def drain(self, slot: int, channels: int) -> tuple[Ints, Floats]:
+    def drain(self, slot: int, channels: int, until: float = math.inf) -> tuple[Ints, Floats]:
         series, grids, cells = self.rows.arrays.values()
         samples = self._batch(channels, 1)[2]
-        count = grid.drain(slot, series, self.tally, samples, grids, cells, self._spacing)
+        count = grid.drain(slot, until, series, self.tally, samples, grids, cells, self._spacing)
         return np.array([[slot, 0, count]]), samples
 
     def load(self, stored: dict[str, Any]) -> None:

@@ -78,6 +78,14 @@ class Engine:
                 timed += runner.advance(runs, samples, shapes)
         return self._in_order(timed) if timed else []
 
+    def advance_to(self, time: float, shapes: bool) -> list[Event]:
+        events = []
+        for slot in self.clock.holding(time).tolist():
+            events += self._run(
+                *self.clock.drain(slot, self.directory.channels[slot], time), shapes
+            )
+        return events
+
     def flush(self, slot: int, shapes: bool) -> list[Event]:
         events = self._run(*self.clock.drain(slot, self.directory.channels[slot]), shapes)
         held = [timed for runner in self.runners.values() for timed in runner.flush(slot, shapes)]

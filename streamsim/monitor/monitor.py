@@ -225,6 +225,12 @@ class Monitor:
             for event in self._engine.flush(slot, self.shapes)
         ]
 
+    def advance_to(self, time: Any) -> list[Event]:
+        """Say that every series has reached `time` with no new points, and report what follows."""
+        if math.isnan(seconds := to_seconds(time)):
+            raise InputError(f"advance_to needs a time, not {time!r:.80}")
+        return self._engine.advance_to(seconds, self.shapes)
+
     def nearest(self, rule: str, series: str) -> list[Event]:
         """Return a nearest rule's k closest occurrences in a series now, closest first."""
         found = self._rule(rule)

@@ -170,3 +170,23 @@ def test_a_wild_first_time_does_not_hide_a_later_pause():
     times = 1.7e9 + np.arange(800) + 3600 * (np.arange(800) > 403)
     times[0] = 0
     assert run(np.tile(Q, 100), times)[1].pauses == 1
+
+
+@pytest.mark.parametrize(("time", "closed"), [(-1e9, 2), (6.9, 4), (7, 5), (4e9, 5)])
+def test_time_passing_closes_the_cells_that_a_point_would(time, closed):
+    monitor = ss.Monitor(step=1, lateness=2)
+    monitor.extend("s", range(5), range(5))
+    monitor.advance_to(time)
+    assert monitor.positions() == {"s": closed}
+    monitor.extend("s", range(5), range(5, 10))
+    monitor.flush()
+    assert (monitor.positions(), monitor.stats.late) == ({"s": 10}, 0)
+
+
+def test_time_passing_confirms_a_jump_only_once_it_gets_there():
+    monitor = ss.Monitor(step=1)
+    monitor.extend("s", range(4), [0, 1, 2, 500])
+    monitor.advance_to(400)
+    assert monitor.positions() == {"s": 3}
+    monitor.advance_to(501)
+    assert monitor.positions() == {"s": 4}

@@ -188,6 +188,7 @@ def on_grid(
 @kernel
 def drain(
     slot: int,
+    until: float,
     series: Records,
     tallies: Records,
     samples: Floats,
@@ -195,10 +196,14 @@ def drain(
     cells: Floats,
     spacing: Spacing,
 ) -> int:
-    """Close every open cell of a series, and return how many samples that makes."""
+    """Close the cells that a point at `until` would, and return how many samples that makes."""
     # No point causes these samples, so any one number serves as their cause.
     grid, at = grids[slot], 0
     context = series[slot], grid, cells[slot], tallies[0], spacing, samples, slot
-    if grid.patience:
+    step, lateness, _ = spacing
+    if grid.patience and grid.suspect_time <= until:
         at = _settle_suspect(context, grid.patience == _PATIENCE, at)
-    return _close_until(context, _cell_of(grid.newest, spacing[0]) + 1, at) if grid.filled else at
+    # Empty cells after the newest point stay open, so no point is lost to a caller's fast clock.
+    end = _cell_of(grid.newest, step) + 1
+    limit = min(end, _cell_of(min(until - lateness, grid.newest + 2 * step), step))
+    return _close_until(context, limit, at) if grid.filled else at
