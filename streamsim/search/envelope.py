@@ -64,7 +64,7 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
     Agrawal, Lin, Sawhney and Shim (1995), Fast similarity search in the presence of noise,
     scaling, and translation in time-series databases.
     """
-    checked = EnvelopeOptions(**options)
+    checked = EnvelopeOptions.checked(options)
     first, second = as_sequence(a, "a"), as_samples(b)
     refuse_channels(second, "b")
     pattern = EnvelopePattern(first, "a", checked, min(first.shape[1], second.shape[1]))
@@ -84,7 +84,7 @@ class EnvelopeSearch:
     """
 
     def __init__(self, **options: Any) -> None:
-        self.options = EnvelopeOptions(**options)
+        self.options = EnvelopeOptions.checked(options)
         self._sequences = PackedSequences()
 
     def __len__(self) -> int:

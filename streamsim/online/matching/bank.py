@@ -1,6 +1,7 @@
 """Templates of one method, matched against any number of series in one kernel call."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from streamsim.kernels.core import occurrences
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.ring import BEGIN, STOP
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.method import Match
+from streamsim.online.matching.method import Match, Method, Occurrence
 from streamsim.online.matching.template import Template
 
 # The series' row, its sample count when the match fell due, and the match.
@@ -25,7 +26,7 @@ class Bank:
 
     def __init__(self, templates: Sequence[Template]) -> None:
         self.templates = sorted(templates, key=lambda template: template.length)
-        self.method = self.templates[0].method(self.templates)
+        self.method: Method = self.templates[0].method(self.templates)
         self.rows = Rows(
             cursor=((), occurrences.CURSOR),
             holds=((len(templates),), occurrences.HOLD),
@@ -85,13 +86,10 @@ class Bank:
         return np.flatnonzero(self.rows["holds"]["due"][: self.rows.count].any(axis=1))
 
     def _collect(self) -> list[Found]:
-        reports = self._reports[: self._reported[0]].tolist()
+        reports = starmap(Occurrence, self._reports[: self._reported[0]].tolist())
         self._reported[0] = 0
         describe, templates = self.method.describe, self.templates
-        return [
-            (row, due, describe(templates[index], start, end, cost, scale, offset, detail))
-            for start, end, cost, scale, offset, detail, due, row, index in reports
-        ]
+        return [(each.row, each.due, describe(templates[each.template], each)) for each in reports]
 
     def inherit(self, old: "Bank") -> None:
         """Take over from a bank of a windowed method. New templates see only later samples."""

@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from numpy.typing import DTypeLike
+from msgspec.structs import replace
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.envelope import stitching, window_index
-from streamsim.online.matching.method import NoOptions
+from streamsim.online.matching.method import Layouts, MethodOptions
 from streamsim.validation import as_count, as_real
 
 MAX_ATOM = 1024
@@ -17,9 +17,7 @@ MAX_LINKS = 1 << 26  # about 3 GiB
 LEAST_FRACTION = 0.1
 
 
-class EnvelopeOptions(NoOptions):
-    """None stands for a default that follows the length of the pattern."""
-
+class EnvelopeOptions(MethodOptions):
     window: int | None = None
     epsilon: float = 0.3
     max_gap: int | None = None
@@ -79,6 +77,9 @@ class EnvelopePattern:
                 f"{MAX_LINKS:,}: choose a smaller window or max_gap, or a larger stride"
             )
         min_length = options.min_length or min(2 * window, usable)
+        self.options = replace(
+            options, window=window, max_gap=self.max_gap, min_length=min_length, stride=stride
+        )
         tolerances = (options.epsilon, options.scale_tolerance, 0.0, math.inf, 0.0)
         self.settings = np.array(
             [(window, self.max_gap, min_length, *tolerances)], stitching.SETTINGS
@@ -95,7 +96,7 @@ class EnvelopePattern:
         shape = np.zeros(window)
         self.arrays: stitching.Pattern = (self.settings, index, places, shape, bins, found)
 
-    def state_layouts(self) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
+    def state_layouts(self) -> Layouts:
         """Describe the arrays of `stitching.State`, which start as zeros."""
         return {
             "most": ((self._depth,), np.int64),

@@ -3,17 +3,18 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import msgspec
-import numpy as np
 from numpy.typing import DTypeLike
 
-from streamsim.errors import InputError
+from streamsim.errors import InputTypeError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.occurrences import Ledger
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.template import Template, correlation_of
+from streamsim.online.matching.template import DEFAULT_CORRELATION, Template, correlation_of
+
+Layouts = dict[str, tuple[tuple[int, ...], DTypeLike]]  # the shape and type of arrays, by name
 
 
 class Match(msgspec.Struct, omit_defaults=True):
@@ -33,8 +34,28 @@ class Match(msgspec.Struct, omit_defaults=True):
     words: list[str] | None = None
 
 
-class NoOptions(msgspec.Struct, forbid_unknown_fields=True):
-    """The base for a method's own options."""
+class Occurrence(msgspec.Struct, gc=False):
+    """A report as the ledger gives it: the fields of `occurrences.REPORT`."""
+
+    start: int
+    end: int
+    cost: float
+    scale: float
+    offset: float
+    detail: int
+    due: int
+    row: int
+    template: int
+
+
+class MethodOptions(msgspec.Struct):
+    """The base for a method's own options. None stands for a default that follows the template."""
+
+    @classmethod
+    def checked(cls, options: dict[str, Any]) -> Self:
+        for key in options.keys() - set(cls.__struct_fields__):
+            raise InputTypeError(f"unknown option {key!r:.80}")
+        return cls(**options)
 
 
 class Method(ABC):
@@ -43,9 +64,11 @@ class Method(ABC):
     Its templates arrive shortest first, and agree in channels and in `normalize`.
     """
 
-    Options: ClassVar[type[NoOptions]] = NoOptions
+    Options: ClassVar[type[MethodOptions]] = MethodOptions
+    default_correlation: ClassVar[float] = DEFAULT_CORRELATION
 
-    # True if a series' last samples are all its state. Rules can then share one instance.
+    # True if a series' last samples are all its state. Rules can then share one instance,
+    # whatever their options.
     windowed: ClassVar[bool] = True
 
     def __init__(self, templates: Sequence[Template]) -> None:
@@ -56,21 +79,24 @@ class Method(ABC):
         self.longest_match: int = templates[-1].length
 
     @classmethod
-    def check_options(cls, options: dict[str, Any]) -> Any:
-        for key in options.keys() - set(cls.Options.__struct_fields__):
-            raise InputError(f"unknown option {key!r:.80}")
-        plain = {
-            key: value.item() if isinstance(value, np.generic) else value
-            for key, value in options.items()
-        }
-        return msgspec.convert(plain, cls.Options)
+    def resolve(cls, template: Template) -> Any:
+        """Return a template's options with no None left, or raise if the method cannot take it."""
+        return template.options
+
+    @classmethod
+    def threshold(cls, template: Template) -> tuple[str, float]:
+        """Return the option that makes a rule stricter or looser, and its value in force."""
+        correlation, distance, _ = msgspec.structs.astuple(template.threshold)
+        if distance is not None:
+            return "max_distance", distance
+        return "min_correlation", cls.default_correlation if correlation is None else correlation
 
     @classmethod
     def limit(cls, template: Template) -> float:
-        """Return the largest cost that passes, or raise if the method cannot take the template."""
-        return template.threshold.squared_limit(template.values.size)
+        """Return the largest cost that passes."""
+        return template.threshold.squared_limit(template.values.size, cls.default_correlation)
 
-    def row_layouts(self) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
+    def row_layouts(self) -> Layouts:
         """Name the arrays that one series needs beside its "ring". They start as zeros."""
         return {}
 
@@ -78,18 +104,9 @@ class Method(ABC):
     def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
         """Offer each passing window to the ledger, advance its cursors, and count its reports."""
 
-    def describe(
-        self,
-        template: Template,
-        start: int,
-        end: int,
-        cost: float,
-        scale: float,
-        offset: float,
-        detail: int,
-    ) -> Match:
-        """Turn a report into a match."""
-        if not self.normalize:
-            return Match(template.name, start, end, math.sqrt(cost))
-        correlation = correlation_of(cost, template.values.size)
-        return Match(template.name, start, end, math.sqrt(cost), correlation, scale, offset)
+    def describe(self, template: Template, found: Occurrence) -> Match:
+        match = Match(template.name, found.start, found.end, math.sqrt(found.cost))
+        if self.normalize:
+            match.correlation = correlation_of(found.cost, template.values.size)
+            match.scale, match.offset = found.scale, found.offset
+        return match

@@ -11,10 +11,22 @@ from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.windows import EPSILON
 from streamsim.limits import MAX_HISTORY
-from streamsim.online.matching.methods import method_named
+from streamsim.registry import Registry
 from streamsim.validation import as_count, as_flag, as_real, as_template
 
 DEFAULT_CORRELATION = 0.9
+
+# Subclasses of `Method`.
+METHODS: Registry[Any] = Registry(
+    "method",
+    "streamsim.methods",
+    abba="streamsim.online.matching.methods.abba:SymbolMatch",
+    bop="streamsim.online.matching.methods.bop:BagMatch",
+    dtw="streamsim.online.matching.methods.dtw:DTW",
+    envelope="streamsim.online.matching.methods.envelope:Envelope",
+    euclidean="streamsim.online.matching.methods.euclidean:Euclidean",
+    spring="streamsim.online.matching.methods.spring:Spring",
+)
 
 
 class Threshold(msgspec.Struct, frozen=True):
@@ -59,7 +71,7 @@ def correlation_of(squared_distance: Any, size: int) -> Any:
 
 
 class Template:
-    """A checked template. `options` are those of its match method."""
+    """A checked template. `options` are those of its match method, as they were given."""
 
     def __init__(
         self,
@@ -80,8 +92,8 @@ class Template:
         self.values = as_template(values, f"template {name!r}")
         self.channels, self.length = self.values.shape
         self.threshold = Threshold.checked(min_correlation, max_distance, normalize)
-        self.method = method_named(method)
-        self.options = self.method.check_options(options)
+        self.method_name, self.method = method, METHODS[method]
+        self.options = self.method.Options.checked(options)
         self.min_scale = 0.0 if min_scale is None else as_real(min_scale, "min_scale", 0)
         self.max_scale = (
             math.inf if max_scale is None else as_real(max_scale, "max_scale", self.min_scale)
@@ -89,7 +101,21 @@ class Template:
         self.settle = settle_for(self.values, settle)
         self.cooldown = cooldown_for(self.length // 2, cooldown)
         self.needs_failure = True
-        self.limit = self.method.limit(self)
+        self.resolved_options = self.method.resolve(self)
+        self.limit: float = self.method.limit(self)
+
+    def settings(self) -> dict[str, Any]:
+        """Return options that make this same template again, whatever the defaults are by then."""
+        return {
+            **msgspec.structs.asdict(self.threshold),
+            "method": self.method_name,
+            "settle": self.settle,
+            "cooldown": self.cooldown,
+            "min_scale": self.min_scale,
+            "max_scale": self.max_scale if self.max_scale < math.inf else None,
+            **msgspec.structs.asdict(self.resolved_options),
+            **dict([self.method.threshold(self)]),
+        }
 
 
 def cooldown_for(default: int, chosen: int | None) -> int:

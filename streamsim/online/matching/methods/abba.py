@@ -10,25 +10,31 @@ from streamsim.kernels.abba import matching
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.core.windows import measure
+from streamsim.limits import MAX_WINDOW
 from streamsim.online.abba.pieces import cut, name_in_turn, per_spread, spell
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.method import Match, Method, NoOptions
+from streamsim.online.matching.method import Match, Method, MethodOptions, Occurrence
 from streamsim.online.matching.template import Template
 from streamsim.validation import as_count, as_real
 
-_DEFAULT_CORRELATION = 0.5
 _SYMBOLS_PER_EDIT = 3
 _BLOCK = 1024
 
 
-class SymbolOptions(NoOptions):
+class SymbolOptions(MethodOptions):
     tol: float = 0.1
     alpha: float = 0.5
     max_edits: int | None = None
 
+    def __post_init__(self) -> None:
+        self.tol, self.alpha = as_real(self.tol, "tol", 0, 1), as_real(self.alpha, "alpha", 0, 1e6)
+        if self.max_edits is not None:
+            self.max_edits = as_count(self.max_edits, "max_edits", 0, MAX_WINDOW)
+
 
 class SymbolMatch(Method):
     Options = SymbolOptions
+    default_correlation = 0.5
 
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
@@ -36,13 +42,12 @@ class SymbolMatch(Method):
         records, meanings, frames = [], [], np.zeros((len(templates), 1, 4))
         at = first = 0
         for template, its_frames in zip(templates, frames, strict=True):
-            tol, alpha, edits = msgspec.structs.astuple(template.options)
+            tol, alpha, edits = msgspec.structs.astuple(template.resolved_options)
             measure(template.values, 0, template.length, its_frames)
             per_unit = per_spread(template.values[0])
             pieces = cut(template.values[0], tol, per_unit) * [1, per_unit]
             span, stop = float(pieces[:, 0].mean()), first + len(pieces)
             labels, alphabet = name_in_turn(pieces, span, 1.0, alpha)
-            edits = len(pieces) // _SYMBOLS_PER_EDIT if edits is None else edits
             records.append((at, template.length, first, stop, edits, tol, alpha, span, per_unit))
             meanings.append(alphabet[labels])
             self._strings[id(template)] = spell(labels)
@@ -54,32 +59,20 @@ class SymbolMatch(Method):
         self._scratch = flat, np.zeros((1, 4)), np.zeros(max(map(len, meanings)) + 2, np.int64)
 
     @classmethod
-    def limit(cls, template: Template) -> float:
+    def resolve(cls, template: Template) -> SymbolOptions:
         if template.channels > 1:
             raise InputError(f"method 'abba' takes one channel, not {template.channels}")
-        as_real(template.options.tol, "tol", 0, 1)
-        as_real(template.options.alpha, "alpha", 0, 1e6)
-        as_count(template.options.max_edits or 0, "max_edits", 0, template.length)
-        return template.threshold.squared_limit(template.length, _DEFAULT_CORRELATION)
+        values, (tol, alpha, edits) = template.values[0], msgspec.structs.astuple(template.options)
+        if edits is None:
+            edits = len(cut(values, tol, per_spread(values))) // _SYMBOLS_PER_EDIT
+        return SymbolOptions(tol, alpha, as_count(edits, "max_edits", 0, template.length))
 
     def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
         shared = self._library, self._scratch, self.normalize
         return matching.scan(runs, samples, rows.arrays["ring"], ledger, *shared)
 
-    def describe(
-        self,
-        template: Template,
-        start: int,
-        end: int,
-        cost: float,
-        scale: float,
-        offset: float,
-        detail: int,
-    ) -> Match:
-        match = super().describe(template, start, end, cost, scale, offset, detail)
+    def describe(self, template: Template, found: Occurrence) -> Match:
+        match = super().describe(template, found)
         string = self._strings[id(template)]
-        match.score, match.words = max(1 - detail / len(string), 0.0), [string]
+        match.score, match.words = max(1 - found.detail / len(string), 0.0), [string]
         return match
-
-
-METHOD = SymbolMatch

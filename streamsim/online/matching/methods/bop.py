@@ -5,23 +5,20 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Records
 from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.sax import bags, matching
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.method import Match, Method, NoOptions
+from streamsim.online.matching.method import Layouts, Match, Method, MethodOptions, Occurrence
 from streamsim.online.matching.template import Template, correlation_of
 from streamsim.online.sax.collection import Collection, empty_bag
 from streamsim.online.sax.spelling import Spelling, default_window, scratch_for
 from streamsim.validation import as_count
 
-_DEFAULT_COSINE = 0.8
 
-
-class BagOptions(NoOptions):
+class BagOptions(MethodOptions):
     window: int | None = None
     word_length: int = 6
     alphabet: int = 4
@@ -29,6 +26,7 @@ class BagOptions(NoOptions):
 
 class BagMatch(Method):
     Options = BagOptions
+    default_correlation = 0.8  # a cosine
     windowed = False
 
     def __init__(self, templates: Sequence[Template]) -> None:
@@ -53,13 +51,17 @@ class BagMatch(Method):
         self._library = (self._groups, spellings, records, entries, index, top)
 
     @classmethod
-    def limit(cls, template: Template) -> float:
+    def resolve(cls, template: Template) -> BagOptions:
         if not template.threshold.normalize:
             raise InputError("method 'bop' always normalises its words; leave normalize out")
         if template.min_scale > 0 or template.max_scale < math.inf:
             raise InputError("method 'bop' ignores scale; leave min_scale and max_scale out")
-        _spelling(template)
-        return template.threshold.squared_limit(1, _DEFAULT_COSINE)
+        spelling = _spelling(template)
+        return BagOptions(spelling.window, spelling.word_length, spelling.alphabet)
+
+    @classmethod
+    def limit(cls, template: Template) -> float:
+        return template.threshold.squared_limit(1, cls.default_correlation)
 
     def _entries(self, number: int) -> Records:
         template = self.templates[number]
@@ -84,7 +86,7 @@ class BagMatch(Method):
             first, bag, trail, index = stop, bag_stop, trail + windows, index_stop
         return np.array(groups, matching.GROUP), np.concatenate(indexes)
 
-    def row_layouts(self) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
+    def row_layouts(self) -> Layouts:
         groups = self._groups
         return {
             "bags": ((int(groups["bag_stop"][-1]), 2), np.int64),
@@ -101,17 +103,8 @@ class BagMatch(Method):
             runs, samples, own["ring"], state, ledger, self._library, self._scratch, self._words
         )
 
-    def describe(
-        self,
-        template: Template,
-        start: int,
-        end: int,
-        cost: float,
-        scale: float,
-        offset: float,
-        detail: int,
-    ) -> Match:
-        keys, places = self._keys[id(template)], []
+    def describe(self, template: Template, found: Occurrence) -> Match:
+        keys, places, detail = self._keys[id(template)], [], found.detail
         while detail:
             detail, place = divmod(detail, len(keys) + 1)
             places.append(place - 1)
@@ -119,8 +112,8 @@ class BagMatch(Method):
         words = self._spellings[template.length].words(codes)
         if self.channels > 1:
             words = [f"{channel}:{word}" for channel, word in zip(channels, words, strict=True)]
-        correlation = correlation_of(cost, 1)
-        return Match(template.name, start, end, math.sqrt(cost), correlation, words=words)
+        distance, cosine = math.sqrt(found.cost), correlation_of(found.cost, 1)
+        return Match(template.name, found.start, found.end, distance, cosine, words=words)
 
 
 def _spelling(template: Template) -> Spelling:
@@ -129,6 +122,3 @@ def _spelling(template: Template) -> Spelling:
         window = min(default_window(template.length, options.word_length), template.length)
     as_count(window, f"window, for a template of {template.length:,},", 2, template.length)
     return Spelling(window, options.word_length, options.alphabet)
-
-
-METHOD = BagMatch

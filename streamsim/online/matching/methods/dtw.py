@@ -1,10 +1,9 @@
 """Dynamic time warping, within a band, between each window and each template."""
 
 import math
+import sys
 from collections.abc import Sequence
-from typing import Annotated
 
-import msgspec
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -14,29 +13,32 @@ from streamsim.kernels.core.simd import SINGLE_WIDTH
 from streamsim.kernels.core.windows import MEAN, ORIGIN, WEIGHT, measure
 from streamsim.kernels.dtw import lower_bounds, matching, screen
 from streamsim.online.arrays import Rows, aligned_zeros, round_up
-from streamsim.online.matching.method import Method, NoOptions
+from streamsim.online.matching.method import Method, MethodOptions
 from streamsim.online.matching.template import Template
 from streamsim.online.matching.warping_space import warping_space
 from streamsim.validation import as_count
 
 MAX_LENGTH = 1 << 16
 
-# Warping brings wrong shapes closer too. Much stricter would miss a burst a quarter slower.
-_DEFAULT_CORRELATION = 0.96
 
+class DTWOptions(MethodOptions):
+    band: int | None = None  # samples by which the alignment may leave the diagonal
 
-class DTWOptions(NoOptions):
-    # Samples by which the alignment may stray. The default is a tenth of the template.
-    band: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    def __post_init__(self) -> None:
+        if self.band is not None:
+            self.band = as_count(self.band, "band (in samples)", 0, sys.maxsize)
 
 
 class DTW(Method):
     Options = DTWOptions
+    # Warping brings wrong shapes closer too. Much stricter would miss a burst a quarter slower.
+    default_correlation = 0.96
 
     @classmethod
-    def limit(cls, template: Template) -> float:
-        as_count(template.length, f"the length of DTW template {template.name!r}", 2, MAX_LENGTH)
-        return template.threshold.squared_limit(template.values.size, _DEFAULT_CORRELATION)
+    def resolve(cls, template: Template) -> DTWOptions:
+        length, band = template.length, template.options.band
+        as_count(length, f"the length of DTW template {template.name!r}", 2, MAX_LENGTH)
+        return DTWOptions(-(-length // 10) if band is None else band)
 
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
@@ -76,9 +78,8 @@ class DTW(Method):
 
     def _frame(self, template: Template, frames: Floats, record: Record) -> tuple[Floats, Floats]:
         """Fill a record, and return the values as the exact sweep and the bounds take them."""
-        length, band = template.length, template.options.band
-        record["length"] = length
-        record["band"] = -(-length // 10) if band is None else min(band, length - 1)
+        length = template.length
+        record["length"], record["band"] = length, min(template.resolved_options.band, length - 1)
         record["rounding"] = 1 + 1e-5 + (length + self.channels) * 2.0**-21
         shifted = template.values - frames[:, [ORIGIN]]
         if self.normalize:
@@ -105,6 +106,3 @@ def _fill_rows(values: Floats, band: int, rows: Singles, order: Ints) -> None:
     order[...] = np.argsort(np.minimum(centre - lows, highs - centre), kind="stable")
     ordered = (np.take_along_axis(edge, order, axis=1) for edge in (lows, highs))
     rows[...] = np.stack([values, lows, highs, *ordered], axis=1)
-
-
-METHOD = DTW

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
@@ -14,7 +13,7 @@ from streamsim.kernels.envelope import matching, stitching
 from streamsim.kernels.envelope.window_index import REACH
 from streamsim.online.arrays import Rows
 from streamsim.online.matching.envelope_pattern import MAX_ATOM, EnvelopeOptions, EnvelopePattern
-from streamsim.online.matching.method import Match, Method
+from streamsim.online.matching.method import Layouts, Match, Method, Occurrence
 from streamsim.online.matching.template import Template, Threshold
 
 _NO_LOG = (np.zeros(0, stitching.PIECE), np.zeros(1, np.int64))
@@ -25,7 +24,7 @@ class Envelope(Method):
     windowed = False
 
     @classmethod
-    def limit(cls, template: Template) -> float:
+    def resolve(cls, template: Template) -> EnvelopeOptions:
         if template.threshold != Threshold(None, None, normalize=True):
             raise InputError(
                 'method "envelope" takes epsilon and min_fraction, '
@@ -40,7 +39,15 @@ class Envelope(Method):
                 f"{flat} of the {template.length} points of template {template.name!r} are flat, "
                 "so a constant series would match it: trim it, or raise min_fraction"
             )
-        return 1 - wanted
+        return pattern.options
+
+    @classmethod
+    def threshold(cls, template: Template) -> tuple[str, float]:
+        return "min_fraction", template.options.min_fraction
+
+    @classmethod
+    def limit(cls, template: Template) -> float:
+        return 1 - cls.threshold(template)[1]
 
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
@@ -63,7 +70,7 @@ class Envelope(Method):
             for template, pattern in zip(templates, self._patterns, strict=True)
         )
 
-    def row_layouts(self) -> dict[str, tuple[tuple[int, ...], DTypeLike]]:
+    def row_layouts(self) -> Layouts:
         return {name: layout for layouts in self._layouts for name, layout in layouts.items()}
 
     def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
@@ -74,17 +81,9 @@ class Envelope(Method):
             )
         return waiting
 
-    def describe(
-        self,
-        template: Template,
-        start: int,
-        end: int,
-        cost: float,
-        scale: float,
-        offset: float,
-        detail: int,
-    ) -> Match:
-        return Match(template.name, start, end, cost, None, scale, offset, score=1 - cost)
+    def describe(self, template: Template, found: Occurrence) -> Match:
+        fields = found.start, found.end, found.cost, None, found.scale, found.offset
+        return Match(template.name, *fields, score=1 - found.cost)
 
 
 def _pattern_of(template: Template) -> EnvelopePattern:
@@ -96,6 +95,3 @@ def _pattern_of(template: Template) -> EnvelopePattern:
     settings["min_scale"], settings["max_scale"] = template.min_scale, template.max_scale
     settings["rate"] = options.min_fraction
     return pattern
-
-
-METHOD = Envelope

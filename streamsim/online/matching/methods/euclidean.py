@@ -85,6 +85,3 @@ class Euclidean(Method):
             runs, samples, rings, ledger, self._library, self._scratch, self.normalize
         )
         return count
-
-
-METHOD = Euclidean
