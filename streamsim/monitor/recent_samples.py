@@ -15,7 +15,7 @@ from streamsim.online.matching.bank import move_rings
 SHAPE_POINTS = 256
 
 
-class Trail:
+class RecentSamples:
     """Indexes count a row's samples, breaks included. The batch at hand is looked up in place."""
 
     def __init__(self, channels: int, size: int) -> None:
@@ -70,13 +70,13 @@ class Trail:
             values = np.concatenate([values, fresh.T])
         return thinned(values)
 
-    def resized(self, size: int) -> "Trail":
-        trail = Trail(self.channels, size)
-        trail.rows.grow(self.rows.count)
-        old, new = self.rows.dump(), trail.rows.dump()
+    def resized(self, size: int) -> "RecentSamples":
+        resized = RecentSamples(self.channels, size)
+        resized.rows.grow(self.rows.count)
+        old, new = self.rows.dump(), resized.rows.dump()
         new["seen"][:] = old["seen"]
         move_rings(old["ring"].swapaxes(1, 2), new["ring"].swapaxes(1, 2), old["seen"])
-        return trail
+        return resized
 
 
 def thinned(values: Floats) -> Shape:

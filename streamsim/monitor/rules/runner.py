@@ -11,7 +11,7 @@ import numpy as np
 from streamsim.kernels.core import routing
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.monitor.events import Event
-from streamsim.monitor.recent_samples import Trail
+from streamsim.monitor.recent_samples import RecentSamples
 from streamsim.monitor.series_index import Directory
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Runner(ABC):
         self.rules = tuple(rules)
         self.channels, self.pattern = rules[0].channels, rules[0].pattern
         self.directory = directory
-        self.trail = Trail(self.channels, lookback + 1)
+        self.trail = RecentSamples(self.channels, lookback + 1)
         self.slots: list[int] = []  # by row; -1 where a row is free
         self._free_rows: list[int] = []
         self._rows_by_slot = np.zeros(0, np.int32)
