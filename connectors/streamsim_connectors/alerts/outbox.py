@@ -15,7 +15,7 @@ from platformdirs import user_state_path
 from streamsim.errors import InputError
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.delivery import dead_letter
-from streamsim_connectors.files.state import locked
+from streamsim_connectors.files.locks import locked
 
 _VERSION = 1
 _POLL_SECONDS = 0.05

@@ -2,21 +2,19 @@
 
 import atexit
 import gc
-import importlib
-import os
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
+from streamsim.errors import InputError
 from streamsim_connectors.cli import commands
-from streamsim_connectors.runtime.text import printable
+from streamsim_connectors.terminal.output import say
 
 BAD_INPUT = 2
 INTERRUPTED = 130  # 128 + SIGINT, as shells report it
-CLOSED_PIPE = 141  # 128 + SIGPIPE
 
 
 def _show_version(asked: bool) -> None:
@@ -45,15 +43,12 @@ def build_app() -> typer.Typer:
     )
     app.callback()(_root)
     for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+        command = pkgutil.resolve_name(f"{commands.__name__}.{module.name}:{module.name}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=module.name)
+        else:
+            app.command()(command)
     return app
-
-
-def leave_closed_pipe() -> NoReturn:
-    """Exit quietly when the reader of our output has gone, as `head` does."""
-    # Python flushes stdout on exit, and would complain a second time.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(CLOSED_PIPE)
 
 
 def _describe(error: Exception) -> str:
@@ -71,6 +66,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         build_app()(arguments, prog_name="streamsim")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-    except (ValueError, OSError) as error:
-        print(f"streamsim: {printable(_describe(error))}", file=sys.stderr)
+    except (InputError, OSError) as error:
+        say(f"streamsim: {_describe(error)}")
         sys.exit(BAD_INPUT)

@@ -43,6 +43,11 @@ class Setup:
         ]
 
 
+def rule_name_of(template: Path) -> str:
+    """A file's name need not be valid Unicode, and a rule's must."""
+    return Path(template.name.removesuffix(".gz")).stem.encode(errors="replace").decode()
+
+
 def _setup(
     rules: Annotated[Path | None, option("--rules", "FILE", "A TOML file of rules.")] = None,
     template: Annotated[
@@ -78,11 +83,11 @@ def _setup(
     if rules:
         config = load_config(rules)
         setup = Setup(list(config.rules), dict(config.options), dict(config.connectors), file=rules)
-    threshold: dict[str, Any] = {"min_correlation": min_correlation}
-    threshold = {} if min_correlation is None else threshold
+    threshold: dict[str, Any] = (
+        {} if min_correlation is None else {"min_correlation": min_correlation}
+    )
     for path in template or ():
-        name = Path(path.name.removesuffix(".gz")).stem
-        setup.rules.append(ss.MatchRule(name, read_template(path), **threshold))
+        setup.rules.append(ss.MatchRule(rule_name_of(path), read_template(path), **threshold))
     for window in motif or ():
         name = "motif" if motif == [window] else f"motif-{window}"
         setup.rules.append(ss.MotifRule(name, window=window, **threshold))

@@ -9,7 +9,7 @@ from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables import ReadOptions
 from streamsim.formats.tables.errors import quoted
-from streamsim_connectors.files.source import Source, read_points
+from streamsim_connectors.files.source import PathOrStdin, read_points
 
 
 class Series(NamedTuple):
@@ -19,7 +19,7 @@ class Series(NamedTuple):
     times: NDArray[np.float64] | None
 
 
-def load_series(source: Source, options: ReadOptions | None = None) -> dict[str, Series]:
+def load_series(source: PathOrStdin, options: ReadOptions | None = None) -> dict[str, Series]:
     """Read every series of a file into memory, each in time order."""
     parts: dict[str, list[Chunk]] = {}
     for chunk in read_points(source, options):
@@ -31,14 +31,14 @@ def load_series(source: Source, options: ReadOptions | None = None) -> dict[str,
 
 
 def load_one_series(
-    source: Source, options: ReadOptions | None = None, only: str | None = None
+    source: PathOrStdin, options: ReadOptions | None = None, only: str | None = None
 ) -> Series:
     """Read a file's only series, or the one named `only`."""
     series = load_series(source, options)
     return series[choose_series(source, list(series), only)]
 
 
-def choose_series(source: Source, names: list[str], only: str | None) -> str:
+def choose_series(source: PathOrStdin, names: list[str], only: str | None) -> str:
     if only in names or (only is None and len(names) == 1):
         return only or names[0]
     listing = ", ".join(map(quoted, names[:8])) + ", ..." * (len(names) > 8)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables.errors import quoted
-from streamsim_connectors.files.source import PointSource
-from streamsim_connectors.files.state import Fingerprint, History, LastLine
+from streamsim_connectors.files.state import Fingerprint, LastLine, ReadHistory
 from streamsim_connectors.files.watermarks import Marks
+from streamsim_connectors.runtime.source import Source
 
 _FILES_REMEMBERED = 10_000
 
@@ -42,7 +42,7 @@ class Resumption:
     """
 
     def __init__(
-        self, history: History, source: PointSource, *, skip_old: bool, last_run: bool
+        self, history: ReadHistory, source: Source, *, skip_old: bool, last_run: bool
     ) -> None:
         self._history, self._source, self._skip_old = history, source, skip_old
         self._marks, self._digest = Marks(history), _Digest()
@@ -85,7 +85,7 @@ class Resumption:
             self._check(self._marks, ended=True)
         return self._release_last_line() if self._last_run else []
 
-    def history(self) -> History:
+    def history(self) -> ReadHistory:
         """Return the record of everything admitted so far."""
         files = self._files + [self._passed] * (self._passed is not None)
         recent = list(dict.fromkeys(file for file in reversed(files) if file))[:_FILES_REMEMBERED]

@@ -21,18 +21,20 @@ from streamsim.monitor.times import to_seconds_array
 from streamsim_connectors.files.order import BACKWARD, WILD, Judged, OrderCheck
 from streamsim_connectors.files.pipes import read_live
 from streamsim_connectors.files.spool import Spool, backwards, in_time_order
+from streamsim_connectors.runtime.source import Source
+from streamsim_connectors.runtime.text import counted, listed
 
-Source = str | os.PathLike[str]
+PathOrStdin = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]  # stage, done, total
 
 
-def read_points(source: Source, options: ReadOptions | None = None) -> Iterator[Chunk]:
+def read_points(source: PathOrStdin, options: ReadOptions | None = None) -> Iterator[Chunk]:
     """Yield the points of a file, or of standard input for "-", each series in time order."""
     with PointSource(source, options) as points:
         yield from points
 
 
-class PointSource:
+class PointSource(Source):
     """A context manager that iterates over an input's chunks.
 
     A file is parsed whole, to disk, on entry. So a fault in it comes before any point, and it
@@ -40,9 +42,11 @@ class PointSource:
     runs backwards, unless `allow_late` leaves that to the caller.
     """
 
+    channel_advice = "see --channels and --value"
+
     def __init__(
         self,
-        source: Source,
+        source: PathOrStdin,
         options: ReadOptions | None = None,
         *,
         allow_late: bool = False,
@@ -97,6 +101,28 @@ class PointSource:
             for records in self._spool.parts()
         )
         self.dropped += length - self.length
+
+    def notes(self) -> Iterator[str]:
+        if (roles := self.reader.roles) and len(roles.names) > 1:
+            groups = {
+                "time": roles.time,
+                "series": roles.series,
+                "channels" if roles.channels else "values": roles.values,
+                "not read": roles.ignored,
+            }
+            yield "Columns: " + "; ".join(
+                f"{role} = {listed(roles.names[index] for index in columns)}"
+                for role, columns in groups.items()
+                if columns
+            )
+        if self.reader.may_be_serial:
+            yield "Times were read as seconds; for a spreadsheet's dates, pass --time-unit excel"
+        if self.reader.blank_rows:
+            yield f"{counted(self.reader.blank_rows, 'empty row')} skipped"
+        if self.newest_first:
+            yield "The file runs newest first, and was read from its end"
+        elif self.reordered:
+            yield f"The file was sorted by time: it stepped back {counted(self.reordered, 'time')}"
 
     @property
     def length(self) -> int:

@@ -1,10 +1,6 @@
 """The state file of `streamsim watch`: a monitor's snapshot, and a record of what it has read."""
 
-import os
-import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -32,7 +28,7 @@ class LastLine(msgspec.Struct):
     file: Fingerprint  # with this line
 
 
-class History(msgspec.Struct):
+class ReadHistory(msgspec.Struct):
     """What earlier runs have read. `marks` and `paces` hold a record for each of `names`."""
 
     files: list[Fingerprint] = []
@@ -44,17 +40,17 @@ class History(msgspec.Struct):
     paces: bytes = b""
 
 
-class State(msgspec.Struct):
+class WatchState(msgspec.Struct):
     snapshot: bytes
-    history: History
+    history: ReadHistory
 
 
-def save_state(path: Path, state: State) -> None:
+def save_state(path: Path, state: WatchState) -> None:
     body = msgspec.msgpack.encode(state)
     write_atomically(path, _MAGIC + bytes([_VERSION]) + zlib.crc32(body).to_bytes(4) + body)
 
 
-def load_state(path: Path) -> State | None:
+def load_state(path: Path) -> WatchState | None:
     """Return None if there is no such file yet."""
     if not path.exists():
         return None
@@ -70,31 +66,10 @@ def load_state(path: Path) -> State | None:
     try:
         if version != bytes([_VERSION]) or checksum != zlib.crc32(body).to_bytes(4):
             raise InputError("its checksum is wrong")
-        return msgspec.msgpack.decode(body, type=State)
+        return msgspec.msgpack.decode(body, type=WatchState)
     except ValueError as error:
         raise damaged(path, error) from None
 
 
 def damaged(path: Path, cause: Exception) -> InputError:
     return InputError(f"{path} is damaged ({cause}); restore a copy, or delete it to start afresh")
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep a second run off a state file. Also shows early that its folder can be written."""
-    lock = path.resolve().with_name(f".{path.resolve().name}.lock")
-    try:
-        descriptor = os.open(lock, os.O_CREAT | os.O_WRONLY, 0o666)
-    except OSError as error:
-        raise OSError(f"--state {path} cannot be written: {error.strerror}") from None
-    try:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise OSError(f"{path} is in use by another run") from None
-        yield
-    finally:
-        os.close(descriptor)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsim.formats.chunk import Chunk, Codes, SeriesIndex, group_by, grown
-from streamsim_connectors.files.state import History
+from streamsim_connectors.files.state import ReadHistory
 from streamsim_connectors.files.strays import STRAYS_REMEMBERED, Strays
 
 MARK = np.dtype(
@@ -37,7 +37,7 @@ Flags = NDArray[np.bool_]
 class Marks:
     """Sorts one input's points, which come in time order per series, into old and new."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: ReadHistory) -> None:
         size = len(history.names)
         self._index = SeriesIndex()
         self._index.numbers = {name: number for number, name in enumerate(history.names)}
@@ -88,7 +88,7 @@ class Marks:
         reached = self._reached[code]
         return reached["since"] <= time <= reached["time"] or (code, time) in self._aside
 
-    def export(self) -> History:
+    def export(self) -> ReadHistory:
         size = len(self._index)
         seen, saved = self._seen[:size], self._saved[:size]
         marks = np.where(seen["fresh"], self._reached[:size], saved)
@@ -97,7 +97,7 @@ class Marks:
         marks["ties"][unmoved] = (saved["ties"] + seen["new_ties"])[unmoved]
         strays, paces = self._strays.export(marks["since"])
         names = list(self._index.numbers)
-        return History(names=names, marks=marks.tobytes(), strays=strays, paces=paces)
+        return ReadHistory(names=names, marks=marks.tobytes(), strays=strays, paces=paces)
 
     def _admit_early(
         self, codes: Codes, times: NDArray[np.float64], hashes: NDArray[np.uint64], known: Flags

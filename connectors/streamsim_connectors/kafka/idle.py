@@ -17,7 +17,7 @@ class Pace(msgspec.Struct, array_like=True):
     ended: int
 
 
-class Silence:
+class IdleTracker:
     """Tells a dead sensor from a slow one. Flushing a slow one would report its matches early."""
 
     def __init__(self, paces: dict[str, Pace], capacity: int) -> None:

@@ -11,7 +11,7 @@ from aiokafka import errors
 from streamsim_connectors.kafka.decoder import Decoder
 from streamsim_connectors.kafka.memory import out_of_memory
 from streamsim_connectors.kafka.reader import Reader
-from streamsim_connectors.kafka.state import State
+from streamsim_connectors.kafka.state import PartitionState
 from streamsim_connectors.kafka.store import (
     Checkpoint,
     Pointer,
@@ -19,7 +19,7 @@ from streamsim_connectors.kafka.store import (
     Store,
     parse_checkpoint,
 )
-from streamsim_connectors.kafka.turns import Turns
+from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -54,9 +54,9 @@ class Recovery:
         self._store = Store(worker.settings, partition)
         self._reader = reader
         self._alive = alive
-        self._turns = Turns(reader, worker.take_turn, alive)
+        self._slicer = TimeSlicer(reader, worker.yield_to_loop, alive)
 
-    async def run(self) -> tuple[State, Journal]:
+    async def run(self) -> tuple[PartitionState, Journal]:
         """Return the state at the committed offset, and leave the reader there."""
         committed = offset, metadata = await self._store.committed()
         try:
@@ -81,16 +81,18 @@ class Recovery:
             log.warning("state reset", extra={"partition": self._partition, "reason": str(error)})
         return await self._start_empty(offset)
 
-    async def _start_empty(self, offset: int) -> tuple[State, Journal]:
+    async def _start_empty(self, offset: int) -> tuple[PartitionState, Journal]:
         start, end = await self._reader.start(), await self._reader.end()
         self._reader.seek(offset if start <= offset <= end else start)
         decoder = Decoder(self._settings.record_format, needs_key=self._worker.partitions > 1)
         await self._worker.book.current()
-        return State(self._worker.make_monitor(self._worker.book.rules), decoder), Journal()
+        return PartitionState(
+            self._worker.make_monitor(self._worker.book.rules), decoder
+        ), Journal()
 
     async def _replay(
         self, checkpoint: Checkpoint, base: Pointer, offset: int
-    ) -> tuple[State, Journal]:
+    ) -> tuple[PartitionState, Journal]:
         worker, reader = self._worker, self._reader
         if checkpoint.partitions != worker.partitions:
             raise StateLostError(
@@ -104,7 +106,7 @@ class Recovery:
                 f"offsets {snapshot.offset} to {offset} are needed, and the topic holds {start} "
                 f"to {end}; its retention must outlast any downtime"
             )
-        state = State.restore(snapshot, needs_key=worker.partitions > 1)
+        state = PartitionState.restore(snapshot, needs_key=worker.partitions > 1)
         most = worker.blank.settings.max_series
         stored = msgspec.structs.replace(state.monitor.settings, max_series=most)
         if stored != worker.blank.settings:
@@ -121,7 +123,7 @@ class Recovery:
             journal.seconds += await self._replay_to(state, change.offset)
             state.apply(change)
             if change.rules is not None:
-                self._turns.start_small()
+                self._slicer.start_small()
                 await asyncio.to_thread(state.monitor.warm_up)
         journal.seconds += await self._replay_to(state, offset)
         if state.monitor.stats.points != checkpoint.points:
@@ -137,9 +139,9 @@ class Recovery:
         await worker.book.current()
         return state, journal
 
-    async def _replay_to(self, state: State, offset: int) -> float:
+    async def _replay_to(self, state: PartitionState, offset: int) -> float:
         seconds = 0.0
         async for records in self._reader.read_to(offset):
-            seconds += (await self._turns.process(state, records))[2]
+            seconds += (await self._slicer.process(state, records))[2]
             self._alive()
         return seconds

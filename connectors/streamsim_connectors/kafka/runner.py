@@ -9,12 +9,12 @@ from aiokafka import AIOKafkaProducer, ConsumerRecord
 
 from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.kafka.clients import DEADLINE, TRANSIENT, describe, open_producer
-from streamsim_connectors.kafka.outbox import Outbox
+from streamsim_connectors.kafka.publisher import Publisher
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.recovery import Journal, Recovery
-from streamsim_connectors.kafka.state import Change, State
+from streamsim_connectors.kafka.state import Change, PartitionState
 from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store
-from streamsim_connectors.kafka.turns import Turns
+from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -50,14 +50,14 @@ async def run_partition(worker: Worker, partition: int, alive: Callable[[], None
         log.info("partition running", extra=facts)
         worker.running.add(partition)
         try:
-            await Runner(worker, partition, producer, reader, state, journal, alive).run()
+            await PartitionRunner(worker, partition, producer, reader, state, journal, alive).run()
         finally:
             worker.running.discard(partition)
             worker.metrics.forget(partition)
 
 
-class Runner:
-    """Whenever it awaits, stats, journal, offset and outbox agree, so a commit may happen."""
+class PartitionRunner:
+    """Whenever it awaits, stats, journal, offset and publisher agree, so a commit may happen."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Runner:
         partition: int,
         producer: AIOKafkaProducer,
         reader: Reader,
-        state: State,
+        state: PartitionState,
         journal: Journal,
         alive: Callable[[], None],
     ) -> None:
@@ -73,8 +73,10 @@ class Runner:
         self._partition, self._reader = partition, reader
         self._state, self._journal = state, journal
         self._store = Store(worker.settings, partition)
-        self._outbox = Outbox(worker.settings, partition, producer, worker.metrics, self._progress)
-        self._alive, self._turns = alive, Turns(reader, worker.take_turn, alive)
+        self._publisher = Publisher(
+            worker.settings, partition, producer, worker.metrics, self._progress
+        )
+        self._alive, self._slicer = alive, TimeSlicer(reader, worker.yield_to_loop, alive)
         self._offset = reader.position
         self._control = 0
         self._rules: tuple[Rule, ...] | None = None
@@ -88,10 +90,10 @@ class Runner:
     async def run(self) -> None:
         if self._journal.snapshot is None:
             # Snapshots without a checkpoint would look like lost offsets.
-            await self._outbox.commit()
+            await self._publisher.commit()
             await self._save()
         async with asyncio.TaskGroup() as tasks:
-            committing = tasks.create_task(self._outbox.run())
+            committing = tasks.create_task(self._publisher.run())
             while not self._worker.stopping.is_set():
                 # A change links to the stored snapshot, so none is made while that is replaced.
                 if self._saving is None or self._saving.done():
@@ -105,13 +107,13 @@ class Runner:
                 await self._saving
             if self._offset != self._journal.offset or self._journal.changes:
                 await self._save()
-            await self._outbox.commit()
+            await self._publisher.commit()
             committing.cancel()
 
     async def _step(self) -> bool:
         """Process what has arrived. Return whether that, or having nothing to do, is certain."""
-        if self._outbox.full:
-            await self._outbox.commit()
+        if self._publisher.full:
+            await self._publisher.commit()
         records = await self._reader.read()
         if records:
             await self._process(records)
@@ -134,12 +136,12 @@ class Runner:
         return False
 
     async def _process(self, records: list[ConsumerRecord]) -> None:
-        events, rejected, seconds = await self._turns.process(self._state, records)
+        events, rejected, seconds = await self._slicer.process(self._state, records)
         self._stats = self._state.monitor.stats
         self._journal.seconds += seconds
-        self._outbox.add_events(events, records[0].timestamp / 1000)
+        self._publisher.add_events(events, records[0].timestamp / 1000)
         for each in rejected:
-            self._outbox.add_dead_letter(each)
+            self._publisher.add_dead_letter(each)
         if rejected:
             record, reason = rejected[0]
             self._warn("record dead-lettered", offset=record.offset, reason=reason[:1000])
@@ -176,7 +178,7 @@ class Runner:
             form, state = self._settings.record_format, self._state
             if rules != state.monitor.rules or form != state.decoder.form:
                 await self._change(Change(self._offset, form, [rule.to_dict() for rule in rules]))
-                self._turns.start_small()
+                self._slicer.start_small()
                 facts = {"offset": self._offset, "control": control, "rules": len(rules)}
                 log.info("rules changed", extra={"partition": self._partition, **facts})
             self._rules = rules
@@ -188,14 +190,14 @@ class Runner:
         caught_up = not self._reader.lag and now - self._moved < 2 * PROBE_SECONDS
         if patience and caught_up and now - self._swept >= patience / 4:
             self._swept = now
-            if names := self._state.silence.overdue(self._state.monitor.holding(), now, patience):
+            if names := self._state.idle.overdue(self._state.monitor.holding(), now, patience):
                 await self._change(Change(self._offset, self._state.decoder.form, flush=names))
 
     async def _change(self, change: Change) -> None:
         journal = self._journal
         journal.change = await self._store.write_change(change, journal.change)
         journal.changes += 1
-        self._outbox.add_events(self._state.apply(change))
+        self._publisher.add_events(self._state.apply(change))
         self._stats = self._state.monitor.stats
 
     def _snapshot_due(self) -> bool:
@@ -213,7 +215,7 @@ class Runner:
         pointer = await self._store.write_snapshot(snapshot)
         since = self._journal.seconds - replayed
         self._journal = Journal(pointer, snapshot.offset, snapshot.taken, seconds=since)
-        await self._outbox.commit()
+        await self._publisher.commit()
         log.info("snapshot committed", extra=facts)
         try:
             await self._store.delete_before(pointer)

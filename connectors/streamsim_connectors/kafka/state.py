@@ -14,11 +14,11 @@ from streamsim.kernels.core.jit import Ints
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.registry import rule_from_dict
 from streamsim.monitor.times import to_seconds_array
+from streamsim_connectors.kafka.batch_size import BatchSize
 from streamsim_connectors.kafka.decoder import Decoder, Rejected, Run
-from streamsim_connectors.kafka.idle import Pace, Silence
+from streamsim_connectors.kafka.idle import IdleTracker, Pace
 from streamsim_connectors.kafka.keys import KeySample
 from streamsim_connectors.kafka.settings import Format
-from streamsim_connectors.kafka.stride import Stride
 
 
 class Snapshot(msgspec.Struct):
@@ -41,13 +41,13 @@ class Change(msgspec.Struct):
     max_series: int | None = None
 
 
-class State:
+class PartitionState:
     def __init__(
         self, monitor: Monitor, decoder: Decoder, paces: dict[str, Pace] | None = None
     ) -> None:
         self.monitor = monitor
         self.decoder = decoder
-        self.silence = Silence(paces or {}, monitor.settings.max_series)
+        self.idle = IdleTracker(paces or {}, monitor.settings.max_series)
         self.keys = KeySample()
 
     @classmethod
@@ -56,29 +56,29 @@ class State:
         return cls(Monitor.restore(snapshot.monitor), decoder, snapshot.paces)
 
     def snapshot(self, offset: int) -> Snapshot:
-        paces = dict(self.silence.paces)
+        paces = dict(self.idle.paces)
         return Snapshot(offset, time.time(), self.decoder.form, paces, self.monitor.snapshot())
 
     def apply(self, change: Change) -> list[Event]:
         self.decoder = Decoder(change.format, needs_key=self.decoder.needs_key)
         if (most := change.max_series) is not None:
             self.monitor.settings = msgspec.structs.replace(self.monitor.settings, max_series=most)
-            self.silence.capacity = most
+            self.idle.capacity = most
         if change.rules is not None:
             self.monitor.set_rules([rule_from_dict(rule) for rule in change.rules])
         return self.monitor.flush(change.flush) if change.flush else []
 
     def process(
-        self, records: Sequence[ConsumerRecord], stride: Stride
+        self, records: Sequence[ConsumerRecord], batch: BatchSize
     ) -> Iterator[tuple[list[Event], list[Rejected]]]:
-        """Match records, `stride.size` points at a time, and yield what each slice gave.
+        """Match records, `batch.size` points at a time, and yield what each slice gave.
 
-        The outcome depends neither on the stride nor on how records are split into calls.
+        The outcome depends neither on that size nor on how records are split into calls.
         """
         runs, rejected = self.decoder.decode(records)
         yield [], rejected
         for run in runs:
-            slices = self._extend(run, stride)
+            slices = self._extend(run, batch)
             try:
                 events = next(slices)
             except ValueError as error:
@@ -89,20 +89,20 @@ class State:
                     continue
                 middle = len(suspects) // 2
                 for half in (suspects[:middle], suspects[middle:]):
-                    yield from self.process(half, stride)
+                    yield from self.process(half, batch)
             else:
                 yield events, []
                 yield from ((events, []) for events in slices)
-                self.silence.heard(run.names, run.records)
+                self.idle.heard(run.names, run.records)
                 if self.decoder.needs_key:
                     self.keys.check(run)
 
-    def _extend(self, run: Run, stride: Stride) -> Iterator[list[Event]]:
+    def _extend(self, run: Run, batch: BatchSize) -> Iterator[list[Event]]:
         values: NDArray[np.float64] = np.frombuffer(run.values)
         times = np.frombuffer(run.times)
         if run.channels > 1:
             values = values.reshape(-1, run.channels)
-        if len(times) > stride.size:
+        if len(times) > batch.size:
             # Refuse now what a later slice would, since a record is taken whole or not at all.
             timed = not np.isnan(to_seconds_array(times)).any()
             for name in dict.fromkeys(run.names):
@@ -110,10 +110,10 @@ class State:
         edges = _edges(run) if run.counts else None
         begin = 0
         while begin < len(times):
-            began, end = time.perf_counter(), min(begin + stride.size, len(times))
+            began, end = time.perf_counter(), min(begin + batch.size, len(times))
             series = run.names[begin:end] if edges is None else _coded(run, edges, begin, end)
             events = self.monitor.extend(series, values[begin:end], times[begin:end])
-            stride.fit(end - begin, time.perf_counter() - began)
+            batch.fit(end - begin, time.perf_counter() - began)
             yield events
             begin = end
 

@@ -25,7 +25,7 @@ class Worker:
         self.partitions = 0
         self.running: set[int] = set()  # partitions that have recovered
         self.stopping = asyncio.Event()
-        self._turn = asyncio.Lock()
+        self._computing = asyncio.Lock()
         self._collection: asyncio.TimerHandle | None = None
 
     def make_monitor(self, rules: Sequence[Rule]) -> Monitor:
@@ -37,7 +37,7 @@ class Worker:
             self._collection.cancel()
         self._collection = asyncio.get_running_loop().call_later(0.2, gc.collect)
 
-    async def take_turn(self) -> None:
+    async def yield_to_loop(self) -> None:
         """Let one partition compute per pass of the loop, so that heartbeats and commits flow."""
-        async with self._turn:
+        async with self._computing:
             await asyncio.sleep(0)

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from streamsim.formats.chunk import Chunk
     from streamsim.monitor.events import Event
-    from streamsim_connectors.files import Chunk
 
 
 class Sink:

@@ -36,14 +36,14 @@ class LivePage(Backend, Sink):
         self._alerts = alerts
         self.title, self.keeps_rules = title, kept_in is not None
         self.problem = "Waiting for the input"
-        self._monitor, self._turn = Monitor(), threading.Lock()
+        self._monitor, self._lock = Monitor(), threading.Lock()
         self._added, self._kept_in = set(added), kept_in
         listener, self.address = access.bind()
         self._server = Background(self._serve(access, listener))
 
-    def attach(self, monitor: Monitor, turn: threading.Lock) -> None:
-        """`turn` is held by whichever thread is using the monitor."""
-        self._monitor, self._turn = monitor, turn
+    def attach(self, monitor: Monitor, lock: threading.Lock) -> None:
+        """`lock` is held by whichever thread is using the monitor."""
+        self._monitor, self._lock = monitor, lock
         self._list_rules()
         self.problem = None
 
@@ -72,7 +72,7 @@ class LivePage(Backend, Sink):
 
     def _change(self, rules: list[Rule], new: set[str]) -> None:
         added = [rule for rule in rules if rule.name in self._added | new]
-        with self._turn:
+        with self._lock:
             before = self._monitor.rules
             self._monitor.set_rules(rules)
             try:

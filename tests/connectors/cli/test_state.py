@@ -1,6 +1,6 @@
 import pytest
 
-from streamsim_connectors.files.state import locked
+from streamsim_connectors.files.locks import locked
 from tests.connectors.cli.test_watch import ECG, PVC, RULE
 from tests.support.command_line import run
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from streamsim_connectors.files import PointSource, ReadOptions
 from streamsim_connectors.files.resume import Resumption
-from streamsim_connectors.files.state import History, State, load_state, save_state
+from streamsim_connectors.files.state import ReadHistory, WatchState, load_state, save_state
 from tests.connectors.files.test_source import pipe
 
 
@@ -27,14 +27,14 @@ class Runs:
         state = load_state(self.folder / "state")
         try:
             with PointSource(path, self.options) as source:
-                history = state.history if state else History()
+                history = state.history if state else ReadHistory()
                 resumption = Resumption(history, source, skip_old=skip_old, last_run=last_run)
                 parts = [c[i : i + piece] for c in source for i in range(0, len(c), piece)]
                 chunks = [fresh for part in parts for fresh in resumption.admit(part)]
                 chunks += resumption.finish()
         finally:
             path.unlink()
-        save_state(self.folder / "state", State(b"", resumption.history()))
+        save_state(self.folder / "state", WatchState(b"", resumption.history()))
         self.passed += [value for chunk in chunks for value in chunk.values.tolist()]
         return resumption
 

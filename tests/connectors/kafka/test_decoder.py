@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 import streamsim as ss
 from streamsim_connectors.files import Chunk
+from streamsim_connectors.kafka.batch_size import BatchSize
 from streamsim_connectors.kafka.decoder import Decoder
 from streamsim_connectors.kafka.feed import encode_records
 from streamsim_connectors.kafka.messages import MAX_NESTING, MAX_RECORD_BYTES
 from streamsim_connectors.kafka.settings import TELEGRAF, Format
-from streamsim_connectors.kafka.state import State
-from streamsim_connectors.kafka.stride import Stride
+from streamsim_connectors.kafka.state import PartitionState
 
 EXAMPLES = int(os.environ.get("STREAMSIM_FUZZ", "200"))
 STAMP = 1_700_000_000.5
@@ -206,10 +206,10 @@ def test_any_records_give_the_same_outcome_together_as_one_by_one_or_sliced(pair
 
     def outcome(batches, points):
         rule = ss.MatchRule("rise", [0, 1, 2, 3], min_correlation=0.5)
-        state = State(ss.Monitor([rule], step=step), Decoder(form))
-        stride = Stride(points)
-        stride.fit = lambda *_: None
-        results = [result for batch in batches for result in state.process(batch, stride)]
+        state = PartitionState(ss.Monitor([rule], step=step), Decoder(form))
+        batch = BatchSize(points)
+        batch.fit = lambda *_: None
+        results = [result for batch in batches for result in state.process(batch, batch)]
         events = [event.to_json() for found, _ in results for event in found]
         refused = [(r.record.offset, r.reason.encode()) for _, some in results for r in some]
         return events, sorted(refused), state.monitor.stats

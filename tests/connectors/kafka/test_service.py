@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import streamsim as ss
 from streamsim_connectors.kafka.control import add_rules, list_rules, remove_rule
 from streamsim_connectors.kafka.events import read_events
-from streamsim_connectors.kafka.outbox import MAX_PENDING_BYTES, Outbox
+from streamsim_connectors.kafka.publisher import MAX_PENDING_BYTES, Publisher
 from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.settings import Format
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
@@ -122,14 +122,14 @@ async def test_bad_records_are_dead_lettered_once_and_the_stream_goes_on(group):
 
 
 async def test_slow_commits_hold_the_reader_back(group, monkeypatch):
-    sizes, transact = [], Outbox._transact
+    sizes, transact = [], Publisher._transact
 
     async def slowly(self, records, *progress):
         sizes.append(sum(len(record.value) for record in records))
         await asyncio.sleep(0.5 if records else 0)
         await transact(self, records, *progress)
 
-    monkeypatch.setattr(Outbox, "_transact", slowly)
+    monkeypatch.setattr(Publisher, "_transact", slowly)
     await group.create()
     await group.produce([(b"a", b"?" * 100_000)] * 400)
     await run_once(group)

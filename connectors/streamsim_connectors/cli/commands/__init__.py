@@ -1,1 +1,1 @@
-"""One module a command. Each has `register(app)` and imports heavy things inside its functions."""
+"""A module for each command, named as its function is. Heavy imports go inside the functions."""

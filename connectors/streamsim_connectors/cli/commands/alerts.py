@@ -10,10 +10,6 @@ from streamsim_connectors.cli.kafka_options import Bootstrap, Group, Output
 from streamsim_connectors.cli.option_groups import option
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(alerts)
-
-
 def alerts(
     rules: Annotated[Path, typer.Argument(metavar="RULES", help="A rules file with [[alert]].")],
     bootstrap: Bootstrap = None,

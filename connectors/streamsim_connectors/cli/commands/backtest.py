@@ -1,28 +1,24 @@
 """`streamsim backtest`: what rules would have reported, at several thresholds."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.commands.watch import Format
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option
-from streamsim_connectors.cli.progress import ProgressBar
+from streamsim_connectors.cli.output_options import OutputFormat
 from streamsim_connectors.cli.rule_options import Setup, with_rule_options
 from streamsim_connectors.runtime.text import counted, printable
+from streamsim_connectors.terminal.output import say
+from streamsim_connectors.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
     from streamsim_connectors.backtest.labels import Label
     from streamsim_connectors.backtest.replay import Outcome, Replay
     from streamsim_connectors.files import Series
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(backtest)
 
 
 @with_input_options
@@ -44,8 +40,8 @@ def backtest(
         ),
     ] = 10,
     output_format: Annotated[
-        Format, option("--format", "table|json", "Default: a table.")
-    ] = Format.TABLE,
+        OutputFormat, option("--format", "table|json", "Default: a table.")
+    ] = OutputFormat.TABLE,
 ) -> None:
     """Count the events that each rule would have raised, at several thresholds."""
     import msgspec
@@ -74,24 +70,24 @@ def backtest(
         results = [(replay, _run(replay, bar)) for replay in replays if replay.history]
     if not results:
         raise InputError("no rule watches these series; check their names and numbers of channels")
-    if output_format is Format.JSON:
+    if output_format is OutputFormat.JSON:
         print(*(msgspec.json.encode(row).decode() for _, rows in results for row in rows), sep="\n")
     else:
         print(*("\n".join(table(*result)) for result in results), sep="\n\n")
     for replay in replays:
         if not replay.history:
-            _warn(f"Rule {replay.rule.name} watches none of these series")
+            say(f"Rule {replay.rule.name} watches none of these series")
         if replay.too_short:
             short = counted(replay.too_short, "series", "series")
-            _warn(f"{short} ended within {replay.rule.name}'s warm-up of {replay.warm_up:,} points")
+            say(f"{short} ended within {replay.rule.name}'s warm-up of {replay.warm_up:,} points")
     if dropped := max(replay.dropped for replay in replays):
-        _warn(f"{counted(dropped, 'point')} dropped for a time far from the rest")
+        say(f"{counted(dropped, 'point')} dropped for a time far from the rest")
 
 
 def _usable(labels: "list[Label]", history: "dict[str, Series]", setup: Setup) -> "list[Label]":
     """Leave out the labels that no event could find."""
     if unknown := {label.rule for label in labels} - {None, *(rule.name for rule in setup.rules)}:
-        _warn(f"Labels name rules that were not given: {', '.join(sorted(map(str, unknown))):.200}")
+        say(f"Labels name rules that were not given: {', '.join(sorted(map(str, unknown))):.200}")
     inside = [
         label
         for label in labels
@@ -101,7 +97,7 @@ def _usable(labels: "list[Label]", history: "dict[str, Series]", setup: Setup) -
     if not inside:
         raise InputError("no label lies within the history; check the labels' times and zone")
     if outside := len(labels) - len(inside):
-        _warn(f"{counted(outside, 'label')} outside the history left out")
+        say(f"{counted(outside, 'label')} outside the history left out")
     return inside
 
 
@@ -115,7 +111,3 @@ def _run(replay: "Replay", bar: ProgressBar) -> "list[Outcome]":
 
     bar.update(stage, 0, replay.points)
     return replay.outcomes(advance)
-
-
-def _warn(text: str) -> None:
-    print(printable(text), file=sys.stderr)

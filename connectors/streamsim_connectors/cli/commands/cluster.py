@@ -1,17 +1,18 @@
 """`streamsim cluster`: groups the series of a file by their bags of patterns."""
 
 import itertools
-import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli import history_options as shared
+from streamsim_connectors.cli import search_options as shared
 from streamsim_connectors.cli import word_options
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
+from streamsim_connectors.cli.output_options import FormatOption, wants_table
 from streamsim_connectors.runtime.text import counted, printable
+from streamsim_connectors.terminal.output import json_line, say, write_lines
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
@@ -25,10 +26,6 @@ class Grouping(StrEnum):
     COMPLETE = "complete"
     SINGLE = "single"
     KMEANS = "kmeans"
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(cluster)
 
 
 @with_input_options
@@ -48,7 +45,7 @@ def cluster(
     word_length: word_options.WordLength = None,
     alphabet: word_options.Alphabet = None,
     plot: shared.PlotFile = None,
-    output_format: shared.OutputFormat = None,
+    output_format: FormatOption = None,
 ) -> None:
     """Group a file's series by the small shapes that they are made of."""
     import numpy as np
@@ -56,11 +53,10 @@ def cluster(
     from streamsim.online.sax.collection import Collection
     from streamsim.online.sax.spelling import Spelling
     from streamsim.search.pattern_matrix import PatternMatrix
-    from streamsim_connectors.cli.history import plotting
     from streamsim_connectors.files import load_series
 
     if plot:
-        plotting(plot)
+        shared.plotting(plot)
     if options.channels:
         raise InputError("cluster takes series of one channel; leave --channels out")
     series = _excerpts(load_series(file, options), split)
@@ -89,11 +85,11 @@ def cluster(
         for row in np.argsort(labels, kind="stable").tolist()
     ]
     records += [{"series": name, "group": None} for name in series if name not in usable]
-    _show(records, shared.wants_table(output_format))
+    _show(records, wants_table(output_format))
     summary = f"{len(usable):,} series in {counted(int(labels.max()) + 1, 'group')}"
-    print(f"{summary}, by words of {matrix.window:,} points", file=sys.stderr)
+    say(f"{summary}, by words of {matrix.window:,} points")
     if left_out := len(series) - len(usable):
-        print(f"{left_out:,} left out for lack of so many points in a row", file=sys.stderr)
+        say(f"{left_out:,} left out for lack of so many points in a row")
     if plot:
         from streamsim.plot.symbolic import dendrogram
 
@@ -103,8 +99,8 @@ def cluster(
 
 def _excerpts(loaded: "dict[str, Series]", length: int | None) -> "dict[str, Floats]":
     """Return each series, or each of its excerpts, with a missing value at each pause."""
-    from streamsim_connectors.cli.history import History
     from streamsim_connectors.files import Series
+    from streamsim_connectors.files.searched_series import SearchedSeries
 
     excerpts = {}
     for name, (values, times) in loaded.items():
@@ -113,12 +109,11 @@ def _excerpts(loaded: "dict[str, Series]", length: int | None) -> "dict[str, Flo
         for span in itertools.starmap(slice, itertools.pairwise([0, *cuts, len(values)])):
             label = f"{name}[{span.start}:{span.stop}]" if length else name
             part = Series(values[span], None if times is None else times[span])
-            excerpts[label] = History(label, part, normalize=True).x[0]
+            excerpts[label] = SearchedSeries(label, part, normalize=True).x[0]
     return excerpts
 
 
 def _show(records: list[dict[str, Any]], as_table: bool) -> None:
-    from streamsim_connectors.cli.lines import json_line, write_lines
 
     if not as_table:
         write_lines(map(json_line, records))

@@ -1,21 +1,12 @@
 """`streamsim dashboard`: serves the live page for a Kafka service."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from streamsim_connectors.cli.kafka_options import Bootstrap, Control, Group, Output
-from streamsim_connectors.cli.option_groups import option
-
-Listen = Annotated[
-    str | None, option("--listen", "[HOST:]PORT", "The page's address. Default: 127.0.0.1:8765.")
-]
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(dashboard)
+from streamsim_connectors.cli.sink_options import Listen, announce
 
 
 def dashboard(
@@ -32,21 +23,16 @@ def dashboard(
     """Show the service's events and rules in a browser."""
     from streamsim.monitor.config import Config, load_config
     from streamsim_connectors.alerts.destinations import read_routes
-    from streamsim_connectors.kafka.settings import load_settings
+    from streamsim_connectors.kafka.settings import merge_settings
     from streamsim_connectors.runtime.background import run_until_signal
     from streamsim_connectors.runtime.logs import log_to_stderr
     from streamsim_connectors.web.access import Access
     from streamsim_connectors.web.topic import serve_dashboard
 
     access = Access.checked(listen)
-    settings = load_settings(
-        rules, bootstrap=bootstrap, output=output, group=group, control=control
-    )
-    log_to_stderr(structured=False)
     file_rules, _, tables = load_config(rules) if rules else Config([], {}, {})
+    given = {"bootstrap": bootstrap, "output": output, "group": group, "control": control}
+    settings = merge_settings(tables.get("kafka"), rules.parent if rules else Path(), **given)
+    log_to_stderr(structured=False)
     routes = read_routes(tables.get("alert", []))
     run_until_signal(serve_dashboard(settings, file_rules, routes, access, announce))
-
-
-def announce(address: str) -> None:
-    print(f"The live page is at {address}", file=sys.stderr, flush=True)

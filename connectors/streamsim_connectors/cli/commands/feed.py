@@ -13,10 +13,6 @@ if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(feed)
-
-
 @with_input_options
 def feed(
     file: InputFile,

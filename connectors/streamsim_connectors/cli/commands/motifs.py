@@ -1,29 +1,26 @@
 """`streamsim motifs`: finds the shapes that a file repeats."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli import history_options as shared
+from streamsim_connectors.cli import search_options as shared
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
 from streamsim_connectors.cli.option_groups import option
-from streamsim_connectors.cli.progress import ProgressBar
-from streamsim_connectors.runtime.text import counted, printable
+from streamsim_connectors.cli.output_options import FormatOption, wants_table
+from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.terminal.output import say
+from streamsim_connectors.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
     from streamsim.kernels.core.jit import Floats, Ints
     from streamsim.monitor.events import Event
-    from streamsim_connectors.cli.history import History
+    from streamsim_connectors.files.searched_series import SearchedSeries
 
 _WINDOW_WITHOUT_A_PERIOD = 100
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(motifs)
 
 
 @with_input_options
@@ -50,22 +47,23 @@ def motifs(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Let --save replace files.")] = False,
     plot: shared.PlotFile = None,
-    output_format: shared.OutputFormat = None,
+    output_format: FormatOption = None,
 ) -> None:
     """List the shapes that a series repeats most closely."""
     from streamsim.search.stomp import StompMotif
-    from streamsim_connectors.cli.history import History, left_out, plotting, show, squared_limit
     from streamsim_connectors.files.loading import choose_series, load_series
+    from streamsim_connectors.files.searched_series import SearchedSeries, left_out
+    from streamsim_connectors.terminal.events import print_events
 
-    limit_for = squared_limit(min_correlation, max_distance, raw)
-    figures = plotting(plot) if plot else None
+    limit_for = shared.squared_limit(min_correlation, max_distance, raw)
+    figures = shared.plotting(plot) if plot else None
     if save and not force and (old := next(save.glob("motif-*.csv"), None)):
         raise InputError(f"{old} exists; save to another folder, or replace it with --force")
     with ProgressBar() as bar:
         bar.update("Reading")
         loaded = load_series(file, options)
         name = choose_series(file, list(loaded), only)
-        history = History(name, loaded[name], not raw)
+        history = SearchedSeries(name, loaded[name], not raw)
         x, window = history.x, window or _suggested(history)
         if (points := len(loaded[name].values)) < occurrences * window:
             raise InputError(
@@ -84,9 +82,9 @@ def motifs(
         odd = search.predict(x, discords, inverse_distance=True, **terms) if discords else ([], [])
         events = _events(history, "motif", window, *repeats)
         events += [event for event in _events(history, "discord", window, *odd) if event.distance]
-        show(events, bar.write, shared.wants_table(output_format))
+        print_events(events, bar.write, wants_table(output_format))
     found = f"{counted(len(repeats[0]), 'motif')} of {window:,} points"
-    _say(f"{found} in {counted(points, 'point')}{left_out([history])}")
+    say(f"{found} in {counted(points, 'point')}{left_out([history])}")
     if save:
         _save(save, [x[:, pairs[0, 0] :][:, :window].T for pairs in repeats[0]])
     if figures:
@@ -95,23 +93,23 @@ def motifs(
         figures.matrix_profile(x, profile, repeats[0], odd[0], not raw).savefig(plot)
 
 
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)
-
-
-def _suggested(history: "History") -> int:
+def _suggested(history: "SearchedSeries") -> int:
     from streamsim.search.window_length import suggest_length
 
     if period := suggest_length(history.x):
-        _say(f"Using --window {period}, the series' main period")
+        say(f"Using --window {period}, the series' main period")
         return period
     window = max(min(_WINDOW_WITHOUT_A_PERIOD, history.x.shape[1] // 8), 4)
-    _say(f"Found no period, so using --window {window}; set it to the length of the shape you seek")
+    say(f"Found no period, so using --window {window}; set it to the length of the shape you seek")
     return window
 
 
 def _events(
-    history: "History", kind: str, window: int, positions: "list[Ints]", distances: "list[Floats]"
+    history: "SearchedSeries",
+    kind: str,
+    window: int,
+    positions: "list[Ints]",
+    distances: "list[Floats]",
 ) -> "list[Event]":
     """Describe each repeat of each motif, or each discord, with the window it is compared to."""
     events = []
@@ -129,4 +127,4 @@ def _save(folder: Path, shapes: "list[Floats]") -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for rank, shape in enumerate(shapes, 1):
         write_atomically(folder / f"motif-{rank}.csv", template_csv(shape))
-    _say(f"Wrote {counted(len(shapes), 'template')} to {folder}")
+    say(f"Wrote {counted(len(shapes), 'template')} to {folder}")

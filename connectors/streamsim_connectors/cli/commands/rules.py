@@ -1,6 +1,6 @@
 """`streamsim rules`: changes the rules of a running Kafka service."""
 
-import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,91 +8,84 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Control, Group
+from streamsim_connectors.cli.option_groups import option_group
+from streamsim_connectors.cli.rule_options import rule_name_of
 from streamsim_connectors.runtime.text import printable
+from streamsim_connectors.terminal.output import say
 
 if TYPE_CHECKING:
     from streamsim.monitor.rules.registry import Rule
     from streamsim_connectors.kafka.settings import KafkaSettings
 
 
-def register(app: typer.Typer) -> None:
-    rules = typer.Typer(no_args_is_help=True, help="Change the rules of a running Kafka service.")
-    rules.command()(add)
-    rules.command()(remove)
-    rules.command("list")(show)
-    app.add_typer(rules, name="rules")
-
-
-def add(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A template, or a .toml file of any rules.")
-    ],
-    name: Annotated[str | None, typer.Option(help="Default: the template's file name.")] = None,
-    series: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="The series to watch. Default: all.")
-    ] = None,
-    min_correlation: Annotated[float | None, typer.Option(metavar="R")] = None,
-    max_distance: Annotated[float | None, typer.Option(metavar="D")] = None,
-    config: Config = None,
-    bootstrap: Bootstrap = None,
-    group: Group = None,
-    control: Control = None,
-) -> None:
-    """Add rules, or replace those of the same names."""
-    import asyncio
-
-    from streamsim_connectors.kafka.control import add_rules
-
-    settings = _settings(config, bootstrap, group, control)
-    rules = _read_rules(
-        file, name=name, series=series, min_correlation=min_correlation, max_distance=max_distance
-    )
-    asyncio.run(add_rules(settings, *rules))
-    names = ", ".join(rule.name for rule in rules)
-    print(printable(f"Published {names} to {settings.control}"), file=sys.stderr)
-
-
-def remove(
-    name: str,
-    config: Config = None,
-    bootstrap: Bootstrap = None,
-    group: Group = None,
-    control: Control = None,
-) -> None:
-    """Remove a rule, even one from the workers' file."""
-    import asyncio
-
-    from streamsim_connectors.kafka.control import remove_rule
-
-    asyncio.run(remove_rule(_settings(config, bootstrap, group, control), name))
-    print(printable(f"Removed {name}"), file=sys.stderr)
-
-
-def show(
-    config: Config = None, bootstrap: Bootstrap = None, group: Group = None, control: Control = None
-) -> None:
-    """List the rules in force: name, kind, series and origin, separated by tabs."""
-    import asyncio
-
-    from streamsim_connectors.kafka.control import list_rules
-
-    settings = _settings(config, bootstrap, group, control)
-    rules = asyncio.run(list_rules(settings))
-    for rule in rules:
-        series = ",".join(rule.series)
-        print(*map(printable, (rule.name, rule.kind, series, rule.origin)), sep="\t")
-    if not rules:
-        print(f"Topic {settings.control} has no rules", file=sys.stderr)
+rules = typer.Typer(no_args_is_help=True, help="Change the rules of a running Kafka service.")
 
 
 def _settings(
-    config: Path | None, bootstrap: str | None, group: str | None, control: str | None
+    config: Config = None, bootstrap: Bootstrap = None, group: Group = None, control: Control = None
 ) -> "KafkaSettings":
     from streamsim_connectors.kafka.settings import load_settings
     from streamsim_connectors.runtime.logs import log_to_stderr
 
     log_to_stderr(structured=False)
     return load_settings(config, bootstrap=bootstrap, group=group, control=control)
+
+
+_with_settings = partial(option_group, name="settings", build=_settings)
+
+
+@rules.command()
+@_with_settings
+def add(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A template, or a .toml file of any rules.")
+    ],
+    settings: "KafkaSettings",
+    name: Annotated[str | None, typer.Option(help="Default: the template's file name.")] = None,
+    series: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="The series to watch. Default: all.")
+    ] = None,
+    min_correlation: Annotated[float | None, typer.Option(metavar="R")] = None,
+    max_distance: Annotated[float | None, typer.Option(metavar="D")] = None,
+) -> None:
+    """Add rules, or replace those of the same names."""
+    import asyncio
+
+    from streamsim_connectors.kafka.control import add_rules
+
+    rules = _read_rules(
+        file, name=name, series=series, min_correlation=min_correlation, max_distance=max_distance
+    )
+    asyncio.run(add_rules(settings, *rules))
+    names = ", ".join(rule.name for rule in rules)
+    say(f"Published {names} to {settings.control}")
+
+
+@rules.command()
+@_with_settings
+def remove(name: str, settings: "KafkaSettings") -> None:
+    """Remove a rule, even one from the workers' file."""
+    import asyncio
+
+    from streamsim_connectors.kafka.control import remove_rule
+
+    asyncio.run(remove_rule(settings, name))
+    say(f"Removed {name}")
+
+
+@rules.command("list")
+@_with_settings
+def show(settings: "KafkaSettings") -> None:
+    """List the rules in force: name, kind, series and origin, separated by tabs."""
+    import asyncio
+
+    from streamsim_connectors.kafka.control import list_rules
+
+    rules = asyncio.run(list_rules(settings))
+    for rule in rules:
+        print(*map(printable, (rule.name, rule.kind, ",".join(rule.series), rule.origin)), sep="\t")
+    if not rules:
+        say(f"Topic {settings.control} has no rules")
 
 
 def _read_rules(file: Path, **options: Any) -> "list[Rule]":
@@ -102,8 +95,7 @@ def _read_rules(file: Path, **options: Any) -> "list[Rule]":
 
     given = {key: value for key, value in options.items() if value is not None}
     if file.suffix.lower() != ".toml":
-        stem = Path(file.name.removesuffix(".gz")).stem
-        return [MatchRule(given.pop("name", stem), read_template(file), **given)]
+        return [MatchRule(given.pop("name", rule_name_of(file)), read_template(file), **given)]
     if given:
         raise InputError(f"--{next(iter(given)).replace('_', '-')} is for a template, not {file}")
     if not (rules := list(load_config(file).rules)):

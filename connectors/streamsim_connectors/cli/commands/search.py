@@ -1,29 +1,27 @@
 """`streamsim search`: finds the closest matches of a template in a file."""
 
 import math
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli import history_options as shared
+from streamsim_connectors.cli import search_options as shared
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
 from streamsim_connectors.cli.option_groups import option
-from streamsim_connectors.cli.progress import ProgressBar
-from streamsim_connectors.runtime.text import counted, printable
+from streamsim_connectors.cli.output_options import FormatOption, wants_table
+from streamsim_connectors.cli.rule_options import rule_name_of
+from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.terminal.output import say
+from streamsim_connectors.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
     from streamsim.kernels.core.jit import Floats
-    from streamsim_connectors.cli.history import History
+    from streamsim_connectors.files.searched_series import SearchedSeries
 
 _DEFAULT_TOP = 10
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(search)
 
 
 @with_input_options
@@ -42,18 +40,19 @@ def search(
     raw: shared.Raw = False,
     only: Only = None,
     plot: shared.PlotFile = None,
-    output_format: shared.OutputFormat = None,
+    output_format: FormatOption = None,
 ) -> None:
     """List the closest matches of a template in a file, best first."""
     from streamsim.formats.tables import read_template
     from streamsim.validation import as_template
-    from streamsim_connectors.cli.history import History, left_out, plotting, show, squared_limit
     from streamsim_connectors.files.loading import choose_series, load_series
+    from streamsim_connectors.files.searched_series import SearchedSeries, left_out
+    from streamsim_connectors.terminal.events import print_events
 
     query = as_template(read_template(template), str(template))
-    limit = squared_limit(min_correlation, max_distance, raw)(query.size)
+    limit = shared.squared_limit(min_correlation, max_distance, raw)(query.size)
     k = top or (_DEFAULT_TOP if min_correlation is None and max_distance is None else None)
-    figures, length = plotting(plot) if plot else None, query.shape[1]
+    figures, length = shared.plotting(plot) if plot else None, query.shape[1]
     with ProgressBar() as bar:
         bar.update("Reading")
         loaded = load_series(file, options)
@@ -61,18 +60,18 @@ def search(
         longest = max(len(loaded[name].values) for name in names)
         if longest < length:
             raise InputError(f"{template} has {length:,} points, but {file} only {longest:,}")
-        histories = [History(name, loaded.pop(name), not raw) for name in names]
+        histories = [SearchedSeries(name, loaded.pop(name), not raw) for name in names]
         found = []
         for done, history in enumerate(histories):
             bar.update("Searching", done, len(histories))
             found += [(*match, history) for match in _matches(history, query, k, limit)]
         found = sorted(found, key=lambda match: match[0])[:k]
-        rule = Path(template.name.removesuffix(".gz")).stem
+        rule = rule_name_of(template)
         events = [
             history.event("match", rule, rank, start, length, square)
             for rank, (square, start, history) in enumerate(found, 1)
         ]
-        show(events, bar.write, shared.wants_table(output_format))
+        print_events(events, bar.write, wants_table(output_format))
     summary = f"{counted(len(found), 'match', 'matches')} in {len(names):,} series"
     if short := sum(history.x.shape[1] < length for history in histories):
         summary += f", {short:,} of them shorter than the template"
@@ -82,11 +81,11 @@ def search(
         starts = [start for _, start, history in found if history is best]
         figures.best_matches(best.x, query, starts, not raw).savefig(plot)
         summary += f". Drew {best.name} in {plot}"
-    print(printable(summary), file=sys.stderr)
+    say(summary)
 
 
 def _matches(
-    history: "History", query: "Floats", k: int | None, limit: float
+    history: "SearchedSeries", query: "Floats", k: int | None, limit: float
 ) -> list[tuple[float, int]]:
     import numpy as np
 

@@ -8,10 +8,6 @@ import typer
 from streamsim_connectors.cli.kafka_options import Bootstrap, Control, Group, Input, Output
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(serve)
-
-
 def serve(
     rules: Annotated[
         Path | None,

@@ -1,6 +1,5 @@
 """`streamsim symbols`: spells each series of a file as an ABBA string or as SAX words."""
 
-import sys
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli import history_options as shared
+from streamsim_connectors.cli import search_options as shared
 from streamsim_connectors.cli import word_options
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
 from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.output_options import FormatOption, wants_table
 from streamsim_connectors.runtime.text import counted, printable
+from streamsim_connectors.terminal.output import json_line, say, write_lines
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
@@ -33,10 +34,6 @@ _OPTIONS_OF = {
 }
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(symbols)
-
-
 @with_input_options
 def symbols(
     file: InputFile,
@@ -54,11 +51,9 @@ def symbols(
     alphabet: word_options.Alphabet = None,
     only: Only = None,
     plot: shared.PlotFile = None,
-    output_format: shared.OutputFormat = None,
+    output_format: FormatOption = None,
 ) -> None:
     """Spell each series as symbols, and say how much that saves and loses."""
-    from streamsim_connectors.cli.history import plotting
-    from streamsim_connectors.cli.lines import json_line, write_lines
     from streamsim_connectors.files.loading import choose_series, load_series
 
     words = {"window": window, "word_length": word_length, "alphabet": alphabet}
@@ -69,22 +64,22 @@ def symbols(
     if options.channels:
         raise InputError("symbols takes series of one channel; leave --channels out")
     if plot:
-        plotting(plot)
+        shared.plotting(plot)
     loaded = load_series(file, options)
     names = [choose_series(file, list(loaded), only)] if only or plot else list(loaded)
     records, failures = [], []
     for name in names:
         try:
             transcript = _transcribe(loaded[name].values.reshape(-1), method, given)
-        except ValueError as error:
+        except InputError as error:
             failures.append(f"{file}, series {name!r:.80}: {error}")
         else:
             records.append({"series": name, "method": method.value, **transcript.summary()})
     if not records:
         raise InputError(failures[0])
     for failure in failures:
-        print(printable(f"Left out {failure}"), file=sys.stderr)
-    if shared.wants_table(output_format):
+        say(f"Left out {failure}")
+    if wants_table(output_format):
         write_lines(line for record in records for line in _described(record))
     else:
         write_lines(map(json_line, records))

@@ -6,10 +6,7 @@ from typing import Annotated
 import typer
 
 from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Group, Output
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(tail)
+from streamsim_connectors.terminal.output import write_out
 
 
 def tail(
@@ -28,25 +25,17 @@ def tail(
     """Print the service's committed events: a table on a terminal, else JSON Lines."""
     import asyncio
 
-    from streamsim_connectors.cli.app import leave_closed_pipe
-    from streamsim_connectors.cli.output import EventTable, JsonLines
     from streamsim_connectors.kafka.events import read_events
     from streamsim_connectors.kafka.settings import load_settings
     from streamsim_connectors.runtime.logs import log_to_stderr
+    from streamsim_connectors.terminal.events import event_printer
 
     settings = load_settings(config, bootstrap=bootstrap, output=output, group=group)
     log_to_stderr(structured=False)
-
-    def write(text: str) -> None:
-        print(text, end="", flush=True)
-
-    sink = EventTable(write, (), ()) if sys.stdout.isatty() else JsonLines(write)
+    sink = event_printer(write_out, sys.stdout.isatty())
 
     async def run() -> None:
         async for events in read_events(settings, last=last, follow=follow):
             sink.events(events)
 
-    try:
-        asyncio.run(run())
-    except BrokenPipeError:
-        leave_closed_pipe()
+    asyncio.run(run())

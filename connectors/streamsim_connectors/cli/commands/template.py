@@ -1,7 +1,6 @@
 """`streamsim template`: cuts a template from a file."""
 
 import re
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,14 +8,11 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
-from streamsim_connectors.runtime.text import counted, printable
+from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.terminal.output import say, write_out
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(template)
 
 
 @with_input_options
@@ -55,15 +51,14 @@ def template(
     with PointSource(file, options) as source:
         values = cut_template(source, only, start, end, first, last)
     if output is None:
-        sys.stdout.buffer.write(template_csv(values))
-        sys.stdout.flush()
+        write_out(template_csv(values).decode())
     else:
         write_atomically(output, template_csv(values))
-        print(printable(f"Wrote {counted(len(values), 'point')} to {output}"), file=sys.stderr)
+        say(f"Wrote {counted(len(values), 'point')} to {output}")
 
 
 def _positions(rows: str) -> tuple[int, int | None]:
-    found = re.fullmatch(r"(\d*):(\d*)", re.sub(r"[,_ ]", "", rows))
+    found = re.fullmatch(r"(\d{0,18}):(\d{0,18})", re.sub(r"[,_ ]", "", rows))
     if not found or (found[2] and int(found[1] or 0) >= int(found[2])):
         raise InputError(f"--rows takes START:END with START first, as in 100:172, not {rows!r}")
     return int(found[1] or 0), int(found[2]) if found[2] else None

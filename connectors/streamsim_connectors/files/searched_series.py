@@ -1,27 +1,21 @@
-"""What the commands that search a whole file share."""
+"""A file's series as the commands that search all of it need it."""
 
 import math
-from collections.abc import Callable
-from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
-from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.ring import STOP
 from streamsim.kernels.time.arrival import PAUSE_FACTOR
 from streamsim.monitor.clock import Clock
 from streamsim.monitor.events import Event, Span
-from streamsim.online.matching.template import Threshold, correlation_of
+from streamsim.online.matching.template import correlation_of
 from streamsim.validation import as_samples
-from streamsim_connectors.cli.app import leave_closed_pipe
-from streamsim_connectors.cli.output import EventTable, JsonLines
-from streamsim_connectors.files import Series
+from streamsim_connectors.files.loading import Series
 from streamsim_connectors.runtime.text import counted
 
 
-class History:
+class SearchedSeries:
     """One series as `x[channel]`. A pause is one more, missing, sample, so no window spans it."""
 
     def __init__(self, name: str, series: Series, normalize: bool) -> None:
@@ -71,7 +65,7 @@ def _pauses(times: Floats | None) -> Ints:
     return np.flatnonzero(np.isnan(samples[0, : runs[0, STOP]]))
 
 
-def left_out(histories: list[History]) -> str:
+def left_out(histories: list[SearchedSeries]) -> str:
     """Return the end of a summary, which says why some windows took no part."""
     counts = {
         "missing value": sum(history.missing for history in histories),
@@ -79,39 +73,3 @@ def left_out(histories: list[History]) -> str:
     }
     causes = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     return causes and f", skipping the windows around {causes}"
-
-
-def squared_limit(
-    min_correlation: float | None, max_distance: float | None, raw: bool
-) -> Callable[[int], float]:
-    """Check the threshold options. The result gives the limit for windows of so many values."""
-    if min_correlation is None and max_distance is None:
-        return lambda size: math.inf
-    if min_correlation is not None and (raw or max_distance is not None):
-        raise InputError("--min-correlation goes with neither --raw nor --max-distance")
-    return Threshold.checked(min_correlation, max_distance, not raw).squared_limit
-
-
-def show(events: list[Event], write: Callable[[str], None], as_table: bool) -> None:
-    names, rules = {event.series for event in events}, {event.rule for event in events}
-    try:
-        if events:
-            (EventTable(write, names, rules) if as_table else JsonLines(write)).events(events)
-    except BrokenPipeError:
-        leave_closed_pipe()
-
-
-def plotting(path: Path) -> ModuleType:
-    """Return `streamsim.plot`, or say before any long work why a figure cannot go to `path`."""
-    try:
-        from streamsim import plot
-    except ModuleNotFoundError as error:
-        raise InputError(str(error)) from None
-    import matplotlib
-
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"--plot writes .png, .svg or .pdf, not {path}")
-    if not path.parent.is_dir():
-        raise InputError(f"--plot: there is no folder {path.parent}")
-    matplotlib.use("agg")
-    return plot

@@ -32,7 +32,7 @@ class Outgoing(NamedTuple):
     headers: list[tuple[str, bytes]] | None = None
 
 
-class Outbox:
+class Publisher:
     """`progress` returns the offset and checkpoint that cover everything added so far."""
 
     def __init__(

@@ -5,6 +5,8 @@ import stat
 import sys
 from typing import TYPE_CHECKING, Self
 
+from streamsim_connectors.terminal.output import write_out
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -57,8 +59,7 @@ class ProgressBar:
         if self._progress and sys.stdout.isatty():
             self._progress.console.out(text, end="", highlight=False)
         else:
-            sys.stdout.buffer.write(text.encode())
-            sys.stdout.flush()
+            write_out(text)
 
 
 def _is_pipe(descriptor: int) -> bool:

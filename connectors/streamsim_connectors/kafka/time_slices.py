@@ -1,4 +1,4 @@
-"""Matches on the event loop in short turns, so that heartbeats and commits go on."""
+"""Matches on the event loop in short slices of time, so that heartbeats and commits go on."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -6,43 +6,46 @@ from collections.abc import Awaitable, Callable
 from aiokafka import ConsumerRecord
 
 from streamsim.monitor.events import Event
+from streamsim_connectors.kafka.batch_size import SLICE_SECONDS, BatchSize
 from streamsim_connectors.kafka.decoder import Rejected
 from streamsim_connectors.kafka.reader import Reader
-from streamsim_connectors.kafka.state import State
-from streamsim_connectors.kafka.stride import TURN_SECONDS, Stride
+from streamsim_connectors.kafka.state import PartitionState
 
 FEWEST_POINTS = 16
 
 
-class Turns:
-    """Sizes a reader's batches, and the slices of points within them, to one turn each."""
+class TimeSlicer:
+    """Sizes a reader's batches, and the batches of points within them, to one slice each."""
 
     def __init__(
-        self, reader: Reader, take_turn: Callable[[], Awaitable[None]], alive: Callable[[], None]
+        self,
+        reader: Reader,
+        yield_to_loop: Callable[[], Awaitable[None]],
+        alive: Callable[[], None],
     ) -> None:
-        self._reader, self._take_turn, self._alive = reader, take_turn, alive
+        self._reader, self._yield_to_loop, self._alive = reader, yield_to_loop, alive
         self.start_small()
 
     def start_small(self) -> None:
         """Forget what a point costs, which other rules may change a thousandfold."""
-        self._records, self._points = Stride(1), Stride(FEWEST_POINTS)
+        self._records, self._points = BatchSize(1), BatchSize(FEWEST_POINTS)
         self._reader.limit = self._records.size
 
     async def process(
-        self, state: State, records: list[ConsumerRecord]
+        self, state: PartitionState, records: list[ConsumerRecord]
     ) -> tuple[list[Event], list[Rejected], float]:
         """Also return the seconds of work. Until it returns, the state matches no offset."""
         events: list[Event] = []
         rejected: list[Rejected] = []
-        await self._take_turn()
+        await self._yield_to_loop()
         seconds, began = 0.0, time.perf_counter()
         for found, refused in state.process(records, self._points):
             events += found
             rejected += refused
-            if (spent := time.perf_counter() - began) > TURN_SECONDS:
+            if (spent := time.perf_counter() - began) > SLICE_SECONDS:
                 seconds += spent
                 self._alive()
-                await self._take_turn()
+                await self._yield_to_loop()
                 began = time.perf_counter()
         seconds += time.perf_counter() - began
         self._records.fit(len(records), seconds)

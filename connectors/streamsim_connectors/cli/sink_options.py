@@ -1,7 +1,6 @@
 """Where a watch sends events besides standard output: alerts, the live page and the report."""
 
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
@@ -12,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.commands.dashboard import Listen, announce
 from streamsim_connectors.cli.option_groups import option, option_group
 from streamsim_connectors.cli.rule_options import Setup
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.text import printable
+from streamsim_connectors.terminal.output import say
 
 if TYPE_CHECKING:
     from streamsim import Monitor
@@ -29,8 +28,17 @@ if TYPE_CHECKING:
 _PATIENCE_AFTER_SIGNAL = 5.0  # seconds; a service manager soon follows SIGTERM with SIGKILL
 
 
+Listen = Annotated[
+    str | None, option("--listen", "[HOST:]PORT", "The page's address. Default: 127.0.0.1:8765.")
+]
+
+
+def announce(address: str) -> None:
+    say(f"The live page is at {address}")
+
+
 @dataclass
-class Outlets:
+class SinkOptions:
     """The fields that its constructor takes are command-line options."""
 
     report: Annotated[
@@ -58,12 +66,12 @@ class Outlets:
         from streamsim.monitor.times import to_duration
 
         self._patience = to_duration(self.alert_wait, "--alert-wait")
-        self._title = "standard input" if file == "-" else Path(file).name
+        self._title = "standard input" if file == "-" else printable(Path(file).name)
         if self.listen and not self.ui:
             raise InputError("--listen is the address for --ui; give that as well")
         if self.report:
             _check_report(self.report, [Path(file), state, setup.file])
-        kept_in = state.with_name(f"{state.name}.rules.toml") if state else None
+        kept_in = state.parent / f"{state.name}.rules.toml" if state else None
         self._added = setup.resume_added(kept_in) if kept_in else []
         if setup.file and "alert" in setup.connectors and not self.no_alerts:
             self._open_alerts(stack, setup, setup.file)
@@ -88,7 +96,7 @@ class Outlets:
         self._alerts = stack.enter_context(closing(alerts))
         stack.callback(self.tell_problems)  # a run that fails must still say what it owes
 
-    def sinks(self, monitor: "Monitor") -> list[Sink]:
+    def for_monitor(self, monitor: "Monitor") -> list[Sink]:
         if self.report:
             from streamsim_connectors.web.report import Report
 
@@ -100,7 +108,7 @@ class Outlets:
             if rule not in watch.monitor.rules:  # the last run died before it saved its state
                 watch.monitor.set_rules({r.name: r for r in (*watch.monitor.rules, rule)}.values())
         if self._page:
-            self._page.attach(watch.monitor, watch.turn)
+            self._page.attach(watch.monitor, watch.lock)
 
     def finish(self, watch: "Watch", progress: Callable[[str], None]) -> None:
         """Call however the watch has ended: what it found until then is still worth having."""
@@ -126,17 +134,15 @@ class Outlets:
     def tell_problems(self) -> bool:
         """Say which alerts have not arrived, unless that is said. Return whether there are any."""
         problems = list(self._alerts.problems()) if self._alerts else []
-        for line in problems:
-            if line not in self._told:
-                print(printable(line), file=sys.stderr)
+        say(*(line for line in problems if line not in self._told))
         self._told = problems
         return bool(problems)
 
-    def linger(self) -> None:
+    def wait_for_signal(self) -> None:
         """Keep the live page up until a signal."""
         if self._page:
             with Interrupts() as interrupts, suppress(Stopped), interrupts.allowed():
-                print("The input has ended. Ctrl-C closes the page.", file=sys.stderr, flush=True)
+                say("The input has ended. Ctrl-C closes the page.")
                 while True:
                     time.sleep(3600)
 
@@ -154,6 +160,6 @@ def _check_report(report: Path, others: list[Path | None]) -> None:
         raise InputError(f"--report {report} cannot be written")
 
 
-def with_outlet_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these options, which it receives as one Outlets named `outlets`."""
-    return option_group(command, "outlets", Outlets)
+def with_sink_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command these options, which it receives as one SinkOptions named `sinks`."""
+    return option_group(command, "sinks", SinkOptions)

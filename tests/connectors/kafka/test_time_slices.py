@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 
 import streamsim as ss
+from streamsim_connectors.kafka.batch_size import LARGEST, BatchSize
 from streamsim_connectors.kafka.decoder import Decoder
-from streamsim_connectors.kafka.state import State
-from streamsim_connectors.kafka.stride import LARGEST, Stride
-from streamsim_connectors.kafka.turns import Turns
+from streamsim_connectors.kafka.state import PartitionState
+from streamsim_connectors.kafka.time_slices import TimeSlicer
 from tests.connectors.kafka.test_decoder import record
 from tests.support.kafka import MATCH, ONE_BUMP, run_once, until
 
@@ -28,35 +28,35 @@ def slow_down(monkeypatch, seconds_a_point):
     return sizes
 
 
-def test_a_stride_grows_on_cheap_work_and_shrinks_on_costly():
-    stride = Stride(1)
+def test_a_batch_grows_on_cheap_work_and_shrinks_on_costly():
+    batch = BatchSize(1)
     for _ in range(16):
-        stride.fit(stride.size, stride.size * 1e-7)
-    assert stride.size == LARGEST
+        batch.fit(batch.size, batch.size * 1e-7)
+    assert batch.size == LARGEST
     for _ in range(6):
-        stride.fit(stride.size, stride.size * 2e-3)
-    assert stride.size == 12
+        batch.fit(batch.size, batch.size * 2e-3)
+    assert batch.size == 12
 
 
-async def test_a_large_record_takes_many_turns_and_is_taken_whole_or_not_at_all(monkeypatch):
+async def test_a_large_record_takes_many_slices_and_is_taken_whole_or_not_at_all(monkeypatch):
     values = ONE_BUMP * 30
     expected = ss.Monitor([MATCH]).extend("a", values)
-    sizes, reader, turns = slow_down(monkeypatch, 2e-4), SimpleNamespace(limit=500), []
+    sizes, reader, pauses = slow_down(monkeypatch, 2e-4), SimpleNamespace(limit=500), []
 
-    async def take_turn():
-        turns.append(sum(sizes))
+    async def yield_to_loop():
+        pauses.append(sum(sizes))
 
-    pacer = Turns(reader, take_turn, lambda: None)
+    slicer = TimeSlicer(reader, yield_to_loop, lambda: None)
     assert reader.limit == 1
     good = {"series": "a", "values": values}
     records = [record(good), record([good, {"series": "b" * 2000, "value": 1}], offset=1)]
     records.append(record(good | {"times": [*range(len(values) - 1), 1e300]}, offset=2))
-    state = State(ss.Monitor([MATCH]), Decoder())
-    events, rejected, _ = await pacer.process(state, records)
+    state = PartitionState(ss.Monitor([MATCH]), Decoder())
+    events, rejected, _ = await slicer.process(state, records)
     assert (events, len(events)) == (expected, 30)
     assert [each.record.offset for each in rejected] == [1, 2]
     assert state.monitor.stats.points == len(values)
-    assert np.diff([*turns, len(values)]).max() <= 250
+    assert np.diff([*pauses, len(values)]).max() <= 250
 
 
 async def test_a_crash_within_a_record_resumes_from_the_commit_before_it(group, monkeypatch):

@@ -13,6 +13,19 @@ Write = Callable[[str], None]
 _WIDEST_NAME = 32
 
 
+def event_printer(
+    write: Write, as_table: bool, series: Iterable[str] = (), rules: Iterable[str] = ()
+) -> Sink:
+    """Names that are known beforehand give the table's columns their widths."""
+    return EventTable(write, series, rules) if as_table else JsonLines(write)
+
+
+def print_events(events: list[Event], write: Write, as_table: bool) -> None:
+    if events:
+        names, rules = {event.series for event in events}, {event.rule for event in events}
+        event_printer(write, as_table, names, rules).events(events)
+
+
 class JsonLines(Sink):
     def __init__(self, write: Write) -> None:
         self._write = write

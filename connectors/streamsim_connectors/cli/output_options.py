@@ -1,0 +1,22 @@
+"""The option that chooses between output for people and for programs."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+from streamsim_connectors.cli.option_groups import option
+
+
+class OutputFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+FormatOption = Annotated[
+    OutputFormat | None,
+    option("--format", "table|json", "Default: a table on a terminal, else JSON Lines."),
+]
+
+
+def wants_table(output_format: OutputFormat | None) -> bool:
+    return sys.stdout.isatty() if output_format is None else output_format is OutputFormat.TABLE

@@ -1,0 +1,50 @@
+"""The options of the commands that search a whole file."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated
+
+import typer
+
+from streamsim.errors import InputError
+from streamsim_connectors.cli.option_groups import option
+
+MinCorrelation = Annotated[
+    float | None, option("--min-correlation", "R", "Leave out what is less alike than this.")
+]
+MaxDistance = Annotated[
+    float | None, option("--max-distance", "D", "Leave out what is farther than this.")
+]
+Raw = Annotated[bool, typer.Option("--raw", help="Compare values, not z-normalised shapes.")]
+PlotFile = Annotated[Path | None, option("--plot", "FILE", "Draw the results: .png, .svg or .pdf.")]
+
+
+def squared_limit(
+    min_correlation: float | None, max_distance: float | None, raw: bool
+) -> Callable[[int], float]:
+    """Check the threshold options. The result gives the limit for windows of so many values."""
+    from streamsim.online.matching.template import Threshold
+
+    if min_correlation is None and max_distance is None:
+        return lambda size: math.inf
+    if min_correlation is not None and (raw or max_distance is not None):
+        raise InputError("--min-correlation goes with neither --raw nor --max-distance")
+    return Threshold.checked(min_correlation, max_distance, not raw).squared_limit
+
+
+def plotting(path: Path) -> ModuleType:
+    """Return `streamsim.plot`, or say before any long work why a figure cannot go to `path`."""
+    try:
+        from streamsim import plot
+    except ModuleNotFoundError as error:
+        raise InputError(str(error)) from None
+    import matplotlib
+
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot writes .png, .svg or .pdf, not {path}")
+    if not path.parent.is_dir():
+        raise InputError(f"--plot: there is no folder {path.parent}")
+    matplotlib.use("agg")
+    return plot

@@ -1,0 +1,101 @@
+"""Builds a watch's monitor, from its state file where there is one, and saves it there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from streamsim import Monitor
+from streamsim.errors import InputError
+from streamsim.monitor.events import Event
+from streamsim.monitor.rules.registry import Rule
+from streamsim_connectors.files.resume import Resumption
+from streamsim_connectors.files.state import (
+    ReadHistory,
+    WatchState,
+    damaged,
+    load_state,
+    save_state,
+)
+from streamsim_connectors.runtime.source import Source
+from streamsim_connectors.runtime.text import counted, listed
+
+
+@dataclass
+class StartingState:
+    monitor: Monitor
+    history: ReadHistory = field(default_factory=ReadHistory)
+    resumed: bool = False
+    released: list[Event] = field(default_factory=list)  # held by rules since edited or removed
+    rule_changes: dict[str, list[str]] = field(default_factory=dict)
+
+
+def start_monitor(rules: list[Rule], options: dict[str, Any], path: Path | None) -> StartingState:
+    """With no rules given, a state file's own rules go on."""
+    wanted = Monitor(rules, **options)
+    state = load_state(path) if path else None
+    if path is None or state is None:
+        return StartingState(wanted)
+    try:
+        monitor = Monitor.restore(state.snapshot)
+    except InputError as error:
+        raise damaged(path, error) from None
+    start = StartingState(monitor, state.history, resumed=True)
+    if (rules or options) and wanted.settings != monitor.settings:
+        raise InputError(
+            f"{path} was made with {monitor.settings}, and this run has {wanted.settings}; "
+            "keep the settings, or use another --state"
+        )
+    if rules:
+        monitor.shapes = wanted.shapes
+        old, new = ({rule.name: rule for rule in each.rules} for each in (monitor, wanted))
+        ended = [name for name, rule in old.items() if new.get(name) != rule]
+        if ended:
+            held = Monitor.restore(state.snapshot).flush()
+            start.released = [event for event in held if event.rule in ended]
+        monitor.set_rules(rules)
+        start.rule_changes = {
+            "added": [name for name in new if name not in old],
+            "changed": [name for name in ended if name in new],
+            "removed": [name for name in ended if name not in new],
+        }
+    return start
+
+
+class StateFile(Resumption):
+    """The `StateKeeper` of `watch --state`."""
+
+    def __init__(
+        self, path: Path, start: StartingState, source: Source, *, skip_old: bool, last_run: bool
+    ) -> None:
+        super().__init__(start.history, source, skip_old=skip_old, last_run=last_run)
+        self._path, self._start, self.released = path, start, start.released
+
+    def save(self) -> None:
+        try:
+            save_state(self._path, WatchState(self._start.monitor.snapshot(), self.history()))
+        except OSError as error:
+            raise OSError(
+                f"cannot save {self._path}: {error.strerror}. It is as it was, so the same "
+                "input will give these events again, with the same ids"
+            ) from None
+
+    def notes(self, points: int) -> Iterator[str]:
+        for change, names in self._start.rule_changes.items():
+            if names:
+                since = " (new points only)" * (change != "removed")
+                yield f"Rules {change}: {listed(names)}{since}"
+        if self.skipped:
+            yield f"{counted(self.skipped, 'point')} skipped: the state is already past them"
+        elif self._start.resumed and points:
+            yield "All points were taken as new, following on from the last run"
+        yield f"State saved to {self._path}"
+        later = "for the next run or --flush"
+        if self.last_line:
+            yield f"The last line has no line end and may yet grow: it waits {later}"
+        if holding := self._start.monitor.holding():
+            yield f"Events not yet settled in {listed(holding)} wait {later}"
+
+    def warnings(self) -> Iterator[str]:
+        if self.forced:
+            yield "--skip-old dropped points that differ from those read before"
