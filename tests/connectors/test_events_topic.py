@@ -128,7 +128,7 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
         await expect(page.locator("#detail-series")).to_have_text(MARKUP)
         await expect(page.locator("#legend")).to_contain_text("Closest earlier window")
         await page.get_by_role("button", name="Watch for this").click()
-        await expect(page.locator("#wish-alerts")).to_have_text("Its alerts go to webhook.")
+        await expect(page.locator("#new-rule-alerts")).to_have_text("Its alerts go to webhook.")
         await page.get_by_role("button", name="Add rule").click()
         await expect(page.locator("#rules")).to_contain_text("odd/again-1")
 

@@ -16,7 +16,7 @@ import msgspec
 
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.destinations import Destination
-from streamsim_connectors.alerts.messages import FORMATS, SHOWN
+from streamsim_connectors.alerts.messages import RECEIVER_KINDS, SHOWN
 from streamsim_connectors.runtime.shapes import without_shapes
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Queue(Protocol):
     async def acknowledge(self) -> None:
         """Forget everything taken so far."""
 
-    async def bury(self, letters: list[bytes]) -> None:
+    async def add_dead_letters(self, letters: list[bytes]) -> None:
         """Store dead letters durably."""
 
 
@@ -68,15 +68,15 @@ def retry_after(header: str) -> float:
     return min(max(seconds, 0.0), LONGEST_RETRY_AFTER)
 
 
-class Courier:
+class Sender:
     """Serves one destination. `tally` counts events and requests by what became of them."""
 
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
         self.tally: Counter[str] = Counter()
         self.failure: Failure | None = None  # of the last request
-        self.hurry = False  # stop waiting for groups to fill
-        self._format = FORMATS[destination.kind]
+        self.draining = False  # stop waiting for groups to fill
+        self._kind = RECEIVER_KINDS[destination.kind]
         self._quiet_until: dict[str, float] = {}  # by rule
         self._next_request = 0.0
 
@@ -90,7 +90,7 @@ class Courier:
         ) as session:
             while True:
                 for rule, events in (await self._gather(queue)).items():
-                    most = self._format.most_events
+                    most = self._kind.most_events
                     for begin in range(0, len(events), most):
                         await self._settle(session, queue, events[begin : begin + most])
                     self._quiet_until[rule] = time.monotonic() + self.destination.group_interval
@@ -114,14 +114,14 @@ class Courier:
                     quiet_until = self._quiet_until.get(event.rule, now)
                     due = min(due, max(now + self.destination.group_wait, quiet_until))
                 group.append(event if len(group) < SHOWN else without_shapes(event))
-            drained = self.hurry and events is None
+            drained = self.draining and events is None
             if not groups or drained or now >= due or len(ids) >= ROUND_EVENTS:
                 return groups
 
     async def _settle(
         self, session: aiohttp.ClientSession, queue: Queue, events: Sequence[Event]
     ) -> None:
-        """Return once the events are delivered or buried."""
+        """Return once the events are delivered or dead-lettered."""
         name, pause = self.destination.name, FIRST_PAUSE
         give_up = time.monotonic() + self.destination.give_up_after
         while failure := await self._post(session, events):
@@ -130,7 +130,9 @@ class Courier:
                     await self._settle(session, queue, half)
                 return
             if failure.permanent or time.monotonic() >= give_up:
-                await queue.bury([dead_letter(name, failure.reason, event) for event in events])
+                await queue.add_dead_letters(
+                    [dead_letter(name, failure.reason, event) for event in events]
+                )
                 self.tally["dead_letters"] += len(events)
                 log.error("alert %s: %s; dead letters: %d", name, failure.reason, len(events))
                 return
@@ -144,7 +146,7 @@ class Courier:
         self, session: aiohttp.ClientSession, events: Sequence[Event]
     ) -> Failure | None:
         await asyncio.sleep(self._next_request - time.monotonic())
-        body, headers = self._format.write(self.destination, events)
+        body, headers = self._kind.write(self.destination, events)
         failure = None
         try:
             async with session.post(
@@ -161,7 +163,7 @@ class Courier:
             failure = Failure("cannot connect to the receiver")
         except (aiohttp.ClientError, OSError, ValueError) as error:
             failure = Failure(f"the request failed ({type(error).__name__})")
-        self._next_request = time.monotonic() + self._format.spacing
+        self._next_request = time.monotonic() + self._kind.spacing
         self.tally["failed_requests"] += failure is not None
         self.failure = failure
         return failure

@@ -1,7 +1,6 @@
 """The `[[alert]]` tables of a rules file: where alerts go, and which events each takes."""
 
 import base64
-import binascii
 import logging
 import os
 import re
@@ -37,7 +36,7 @@ _DURATIONS = {
 }
 
 
-class _Table(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class _AlertTable(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     kind: str = ""
     name: str | None = None
     url: str | None = None
@@ -117,7 +116,7 @@ def read_destinations(
     return destinations
 
 
-def _read_each(tables: object, read: Callable[[_Table], _Read]) -> list[_Read]:
+def _read_each(tables: object, read: Callable[[_AlertTable], _Read]) -> list[_Read]:
     if not isinstance(tables, list):
         raise InputError("each alert goes under [[alert]], with double brackets")
     if len(tables) > MAX_DESTINATIONS:
@@ -125,17 +124,17 @@ def _read_each(tables: object, read: Callable[[_Table], _Read]) -> list[_Read]:
     routes: dict[str, _Read] = {}
     for number, table in enumerate(tables, 1):
         try:
-            route = read(msgspec.convert(table, _Table))
+            route = read(msgspec.convert(table, _AlertTable))
             if routes.setdefault(route.name, route) is not route:
                 raise InputError(f"another is named {route.name!r}; give each its own `name`")
-        except (TypeError, ValueError) as error:
+        except (InputError, msgspec.ValidationError) as error:
             # A bad value is quoted, and may be a URL typed under the wrong key.
             message = re.sub(r"\w+://[^'\s]+", "<a URL>", str(error))
             raise InputError(f"[[alert]] number {number}: {message}") from None
     return list(routes.values())
 
 
-def _route(table: _Table) -> Route:
+def _route(table: _AlertTable) -> Route:
     if table.kind not in KINDS:
         raise InputError(f"`kind` must be one of {', '.join(KINDS)}")
     name = table.name or table.kind
@@ -146,7 +145,7 @@ def _route(table: _Table) -> Route:
     return Route(name=name, rules=Pattern(table.rules), series=Pattern(table.series))
 
 
-def _destination(table: _Table, folder: Path) -> Destination:
+def _destination(table: _AlertTable, folder: Path) -> Destination:
     route = _route(table)
     if table.labels and table.kind != "alertmanager":
         raise InputError("`labels` are for Alertmanager")
@@ -177,7 +176,7 @@ def _destination(table: _Table, folder: Path) -> Destination:
     )
 
 
-def _private(table: _Table, key: str, folder: Path) -> str:
+def _private(table: _AlertTable, key: str, folder: Path) -> str:
     """Return a secret from wherever the table keeps it. No error quotes what the table holds."""
     inline, variable, file = (getattr(table, key + suffix) for suffix in ("", "_env", "_file"))
     if sum(map(bool, (inline, variable, file))) != 1:
@@ -188,10 +187,10 @@ def _private(table: _Table, key: str, folder: Path) -> str:
             raise InputError(f"the environment variable {shown} is not set")
     elif file:
         try:
-            inline = (folder / Path(file).expanduser()).read_text(encoding="utf-8-sig")
+            inline = (folder / os.path.expanduser(file)).read_text(encoding="utf-8-sig")
         except OSError as error:
             raise InputError(f"cannot read `{key}_file`: {error.strerror}") from None
-        except UnicodeError:
+        except ValueError:  # of its name or its text
             raise InputError(f"`{key}_file` must be saved as UTF-8") from None
     return str(inline).strip()
 
@@ -208,11 +207,11 @@ def _http_url(text: str, label: str) -> URL:
 
 
 def _key(secret: str) -> bytes:
-    key = secret.encode()
+    key = secret.encode(errors="surrogateescape")  # the environment may hold any bytes
     if secret.startswith("whsec_"):
         try:
             key = base64.b64decode(secret.removeprefix("whsec_") + "==")
-        except binascii.Error:
+        except ValueError:
             raise InputError("a secret that starts with whsec_ must go on in base64") from None
     if len(key) < _SHORTEST_KEY:
         raise InputError(f"the secret needs at least {_SHORTEST_KEY} bytes")

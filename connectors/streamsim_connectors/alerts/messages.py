@@ -13,8 +13,7 @@ import msgspec
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.destinations import Destination
 from streamsim_connectors.runtime.event_text import describe_finding, format_time
-from streamsim_connectors.runtime.shapes import without_shapes
-from streamsim_connectors.runtime.sketches import sketch
+from streamsim_connectors.runtime.shapes import sketch, without_shapes
 from streamsim_connectors.runtime.text import counted, printable
 
 SHOWN = 10  # the events of a group that are drawn or listed
@@ -23,7 +22,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _SKETCH_WIDTH = 24
 
 
-class Message(NamedTuple):
+class Request(NamedTuple):
     body: bytes
     headers: dict[str, str]
 
@@ -61,7 +60,7 @@ def _link(destination: Destination, event: Event) -> str | None:
     return str(page.with_fragment(f"event={event.id}")) if page else None
 
 
-def _webhook(destination: Destination, events: Sequence[Event]) -> Message:
+def _webhook(destination: Destination, events: Sequence[Event]) -> Request:
     """Signed as the Standard Webhooks specification says, so that its libraries can verify it."""
     identity = events[0].id
     if len(events) > 1 or not (identity.isascii() and identity.isalnum()):
@@ -80,7 +79,7 @@ def _webhook(destination: Destination, events: Sequence[Event]) -> Message:
     )
     now = str(int(time.time()))
     signature = hmac.digest(destination.key, f"{identity}.{now}.".encode() + body, "sha256")
-    return Message(
+    return Request(
         body,
         {
             "Idempotency-Key": identity,
@@ -95,7 +94,7 @@ def _slack_escaped(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _slack(destination: Destination, events: Sequence[Event]) -> Message:
+def _slack(destination: Destination, events: Sequence[Event]) -> Request:
     def plain(kind: str, text: str, longest: int) -> dict[str, Any]:
         content = {"type": "plain_text", "text": _slack_escaped(text)[:longest], "emoji": False}
         return {"type": kind, "text": content}
@@ -114,10 +113,10 @@ def _slack(destination: Destination, events: Sequence[Event]) -> Message:
         "unfurl_links": False,
         "unfurl_media": False,
     }
-    return Message(msgspec.json.encode(message), {})
+    return Request(msgspec.json.encode(message), {})
 
 
-def _alertmanager(destination: Destination, events: Sequence[Event]) -> Message:
+def _alertmanager(destination: Destination, events: Sequence[Event]) -> Request:
     """One alert for each series, so that Alertmanager can route and silence by it."""
     by_series: dict[str, list[Event]] = {}
     for event in events:
@@ -142,17 +141,17 @@ def _alertmanager(destination: Destination, events: Sequence[Event]) -> Message:
                 **({"generatorURL": link} if (link := _link(destination, last)) else {}),
             }
         )
-    return Message(msgspec.json.encode(alerts), {})
+    return Request(msgspec.json.encode(alerts), {})
 
 
-class Format(NamedTuple):
-    write: Callable[[Destination, Sequence[Event]], Message]
+class ReceiverKind(NamedTuple):
+    write: Callable[[Destination, Sequence[Event]], Request]
     most_events: int
     spacing: float = 0.0  # seconds between messages
 
 
-FORMATS = {
-    "webhook": Format(_webhook, 1000),
-    "slack": Format(_slack, 1_000_000, spacing=1.0),
-    "alertmanager": Format(_alertmanager, 1000),
+RECEIVER_KINDS = {
+    "webhook": ReceiverKind(_webhook, 1000),
+    "slack": ReceiverKind(_slack, 1_000_000, spacing=1.0),
+    "alertmanager": ReceiverKind(_alertmanager, 1000),
 }

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import msgspec
 from platformdirs import user_state_path
 
 from streamsim.errors import InputError
@@ -58,7 +59,7 @@ class Outbox:
                 raise InputError(f"{folder} was written by a newer streamsim; upgrade to use it")
             self._database.executescript(_SCHEMA)
             self._adopt()
-            self.strays = self._bury_strays(alerts)
+            self.given_up = self._give_up_removed(alerts)
             self._cleanup = self._cleanup.pop_all()
 
     def close(self) -> None:
@@ -77,7 +78,7 @@ class Outbox:
     def _plain_errors(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
+        except (sqlite3.Error, msgspec.DecodeError) as error:
             raise OSError(f"cannot keep alerts in {self.folder}: {error}; see --outbox") from None
 
     def _query(self, statement: str, *values: object) -> list[sqlite3.Row]:
@@ -93,14 +94,14 @@ class Outbox:
                     continue
                 self._query("UPDATE OR REPLACE pending SET run = ? WHERE run = ?", self._run, run)
 
-    def _bury_strays(self, alerts: Sequence[str]) -> int:
-        strays = {alert: count for alert, count in self.waiting().items() if alert not in alerts}
-        for alert in strays:
+    def _give_up_removed(self, alerts: Sequence[str]) -> int:
+        given_up = {alert: count for alert, count in self.waiting().items() if alert not in alerts}
+        for alert in given_up:
             while rows := self.read(alert, 0):
                 reason = "the rules file no longer has this alert"
-                self.bury([dead_letter(alert, reason, event) for _, event in rows])
+                self.add_dead_letters([dead_letter(alert, reason, event) for _, event in rows])
                 self.remove(alert, rows[-1][0])
-        return sum(strays.values())
+        return sum(given_up.values())
 
     def put(self, entries: Iterable[tuple[str, Event]]) -> None:
         rows = [(self._run, alert, event.id, event.to_json()) for alert, event in entries]
@@ -113,7 +114,8 @@ class Outbox:
             "ORDER BY number LIMIT 1000",
             *(self._run, alert, after),
         )
-        return [(number, Event.from_json(event)) for number, event in rows]
+        with self._plain_errors():
+            return [(number, Event.from_json(event)) for number, event in rows]
 
     def remove(self, alert: str, through: int) -> None:
         statement = "DELETE FROM pending WHERE run = ? AND alert = ? AND number <= ?"
@@ -123,7 +125,7 @@ class Outbox:
         statement = "SELECT alert, count(*) FROM pending WHERE run = ? GROUP BY alert"
         return {row[0]: row[1] for row in self._query(statement, self._run)}
 
-    def bury(self, letters: list[bytes]) -> None:
+    def add_dead_letters(self, letters: list[bytes]) -> None:
         with self.dead_letters.open("ab") as file:
             file.write(b"".join(letter + b"\n" for letter in letters))
             file.flush()
@@ -148,5 +150,5 @@ class OutboxQueue:
             self._outbox.remove(self._alert, self._taken)
             self._acknowledged = self._taken
 
-    async def bury(self, letters: list[bytes]) -> None:
-        self._outbox.bury(letters)
+    async def add_dead_letters(self, letters: list[bytes]) -> None:
+        self._outbox.add_dead_letters(letters)

@@ -12,18 +12,18 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streamsim.monitor.events import Event
-from streamsim_connectors.alerts.delivery import Courier
+from streamsim_connectors.alerts.delivery import Sender
 from streamsim_connectors.alerts.destinations import Destination
 from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.events import decode_events
 from streamsim_connectors.kafka.reader import POLL_MS
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import Topic, ensure_topics, wait_for_topic
+from streamsim_connectors.runtime.background import run_together
 from streamsim_connectors.runtime.metrics import STALL_SECONDS, Health, serve_status
 
 log = logging.getLogger(__name__)
 
-_RETRY_SECONDS = 2.0
 _PROBE_SECONDS = 10.0
 _COUNTERS = {
     "delivered": "Events that a receiver accepted.",
@@ -63,7 +63,7 @@ class TopicQueue:
                 await self._consumer.end_offsets([TopicPartition(self._settings.output, 0)])
                 self._probed = time.monotonic()
 
-    async def bury(self, letters: list[bytes]) -> None:
+    async def add_dead_letters(self, letters: list[bytes]) -> None:
         topic = dead_letter_topic(self._settings)
         async with (
             clients.open_producer(self._settings) as producer,
@@ -73,23 +73,23 @@ class TopicQueue:
 
 
 class AlertMetrics(Collector):
-    """The couriers' tallies, and the process's own figures."""
+    """The senders' tallies, and the process's own figures."""
 
-    def __init__(self, couriers: Sequence[Courier]) -> None:
-        self._couriers = couriers
+    def __init__(self, senders: Sequence[Sender]) -> None:
+        self._senders = senders
         self._process = ProcessCollector(registry=None)
 
     def collect(self) -> Iterator[Metric]:
         yield from self._process.collect()
         for name, meaning in _COUNTERS.items():
             counter = CounterMetricFamily(f"streamsim_alert_{name}", meaning, labels=["alert"])
-            for courier in self._couriers:
-                counter.add_metric([courier.destination.name], courier.tally[name])
+            for sender in self._senders:
+                counter.add_metric([sender.destination.name], sender.tally[name])
             yield counter
         meaning = "1 while the last request to the receiver has failed."
         failing = GaugeMetricFamily("streamsim_alert_failing", meaning, labels=["alert"])
-        for courier in self._couriers:
-            failing.add_metric([courier.destination.name], courier.failure is not None)
+        for sender in self._senders:
+            failing.add_metric([sender.destination.name], sender.failure is not None)
         yield failing
 
 
@@ -101,49 +101,45 @@ async def send_alerts(
     since: float = 0.0,
 ) -> None:
     """Deliver the events topic until cancelled. Events published before `since` are skipped."""
-    couriers = [Courier(destination) for destination in destinations]
+    senders = [Sender(destination) for destination in destinations]
     health = Health(STALL_SECONDS + max(d.group_wait + d.group_interval for d in destinations))
     async with AsyncExitStack() as stack:
         with clients.plain_errors():
             await clients.check_connection(settings)
             health.waiting("topics", "starting")
             if metrics is not None:
-                status = serve_status(metrics, AlertMetrics(couriers), health)
+                status = serve_status(metrics, AlertMetrics(senders), health)
                 await stack.enter_async_context(status)
             await wait_for_topic(settings, settings.output)
             await ensure_topics(settings, Topic(dead_letter_topic(settings)))
             health.forget("topics")
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for courier in couriers:
-                    tasks.create_task(_keep_sending(courier, settings, health, since))
-        except* ConnectionError as group:
-            raise group.exceptions[0] from None
+        await run_together(_keep_sending(sender, settings, health, since) for sender in senders)
 
 
 async def _keep_sending(
-    courier: Courier, settings: KafkaSettings, health: Health, since: float
+    sender: Sender, settings: KafkaSettings, health: Health, since: float
 ) -> None:
-    name = courier.destination.name
+    name = sender.destination.name
     health.waiting(name, "starting")
     session_ms = int(settings.session_timeout * 1000)
-    while True:
-        try:
-            async with clients.open_consumer(
-                settings,
-                group_id=f"{settings.group}-alerts-{name}",
-                session_timeout_ms=session_ms,
-                heartbeat_interval_ms=session_ms // 4,
-                max_poll_interval_ms=2**31 - 1,  # retrying one message may take a day
-                fetch_max_wait_ms=POLL_MS,
-            ) as consumer:
-                consumer.subscribe([settings.output])
-                log.info("sending", extra={"alert": name})
-                queue = TopicQueue(settings, consumer, since)
-                await courier.run(queue, lambda: health.progressed(name))
-        except clients.DENIED as error:
-            raise ConnectionError(clients.describe(error)) from None
-        except clients.TRANSIENT as error:
-            health.waiting(name, reason := clients.describe(error))
-            log.warning("retrying", extra={"alert": name, "reason": reason})
-            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def send() -> None:
+        async with clients.open_consumer(
+            settings,
+            group_id=f"{settings.group}-alerts-{name}",
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=session_ms // 4,
+            max_poll_interval_ms=2**31 - 1,  # retrying one message may take a day
+            fetch_max_wait_ms=POLL_MS,
+        ) as consumer:
+            consumer.subscribe([settings.output])
+            log.info("sending", extra={"alert": name})
+            queue = TopicQueue(settings, consumer, since)
+            await sender.run(queue, lambda: health.progressed(name))
+
+    def failed(reason: str) -> float:
+        health.waiting(name, reason)
+        log.warning("retrying", extra={"alert": name, "reason": reason})
+        return clients.RETRY_SECONDS
+
+    await clients.keep_running(send, failed)

@@ -50,7 +50,7 @@ def moments_of(series: Series) -> Floats:
 def read_labels(path: Path, history: dict[str, Series], options: ReadOptions) -> list[Label]:
     """Read a table of incidents. Times are written, and so read, as in the history."""
     try:
-        table = _Table(path, options)
+        table = _LabelTable(path, options)
         first, last, by_row = _bounds(table)
         timed = not by_row and next(iter(history.values())).times is not None
         starts, ends = table.numbers(first, timed), table.numbers(last, timed, closing=True)
@@ -70,7 +70,7 @@ def read_labels(path: Path, history: dict[str, Series], options: ReadOptions) ->
         raise TableError(str(path), fault.line, fault.cause) from None
 
 
-def _bounds(table: "_Table") -> tuple[int, int, bool]:
+def _bounds(table: "_LabelTable") -> tuple[int, int, bool]:
     """Return the columns of the labels' two ends, and whether they hold rows."""
     for by_row, starts, ends, moments in (
         (True, _START_ROWS, _END_ROWS, _ROWS),
@@ -98,7 +98,7 @@ def _placed(label: Label, line: int, history: dict[str, Series], timed: bool) ->
     return label._replace(start=moments[int(label.start)], end=moments[: int(label.end) + 1][-1])
 
 
-class _Table:
+class _LabelTable:
     """A small delimited file, whole, as columns of text."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:

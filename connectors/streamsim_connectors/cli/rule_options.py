@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Setup:
+class RuleSetup:
     """Rules, keyword arguments for `Monitor`, and the rules file's entries for connectors."""
 
     rules: "list[Rule]"
@@ -72,17 +72,19 @@ def _setup(
     lateness: Annotated[
         str | None, option("--lateness", "DURATION", "Wait this long for late points.")
     ] = None,
-) -> Setup:
+) -> RuleSetup:
     import streamsim as ss
     from streamsim.formats.tables import read_template
     from streamsim.monitor.config import load_config
 
     if min_correlation is not None and not (template or motif):
         raise InputError("--min-correlation applies to --template and --motif; give one of them")
-    setup = Setup([], {}, {})
+    setup = RuleSetup([], {}, {})
     if rules:
         config = load_config(rules)
-        setup = Setup(list(config.rules), dict(config.options), dict(config.connectors), file=rules)
+        setup = RuleSetup(
+            list(config.rules), dict(config.options), dict(config.connectors), file=rules
+        )
     threshold: dict[str, Any] = (
         {} if min_correlation is None else {"min_correlation": min_correlation}
     )
@@ -101,5 +103,5 @@ def _setup(
 
 
 def with_rule_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the rule options, which it receives as one Setup named `setup`."""
+    """Give a command the rule options, which it receives as one RuleSetup named `setup`."""
     return option_group(command, "setup", _setup, first=True)

@@ -12,7 +12,7 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.option_groups import option, option_group
-from streamsim_connectors.cli.rule_options import Setup
+from streamsim_connectors.cli.rule_options import RuleSetup
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.text import printable
@@ -61,7 +61,7 @@ class SinkOptions:
     _report: "Report | None" = field(default=None, init=False)
     _told: list[str] = field(default_factory=list, init=False)
 
-    def open(self, stack: ExitStack, setup: Setup, file: str, state: Path | None) -> None:
+    def open(self, stack: ExitStack, setup: RuleSetup, file: str, state: Path | None) -> None:
         """Call before the input is read, so that a wrong option costs no time."""
         from streamsim.monitor.times import to_duration
 
@@ -84,7 +84,7 @@ class SinkOptions:
             self._page = stack.enter_context(closing(page))
             announce(page.address)
 
-    def _open_alerts(self, stack: ExitStack, setup: Setup, rules_file: Path) -> None:
+    def _open_alerts(self, stack: ExitStack, setup: RuleSetup, rules_file: Path) -> None:
         from streamsim_connectors.alerts.destinations import read_destinations
         from streamsim_connectors.alerts.outbox import default_folder
         from streamsim_connectors.alerts.sink import AlertSink

@@ -6,12 +6,12 @@ from aiokafka import errors
 
 from streamsim.errors import InputError
 from streamsim_connectors.kafka.clients import open_admin
-from streamsim_connectors.kafka.control import Claim, publish, read_ledger
+from streamsim_connectors.kafka.control import Claim, publish, read_control_log
 from streamsim_connectors.kafka.settings import KafkaSettings
 
 
 async def claim_input(settings: KafkaSettings) -> None:
-    """Raise ValueError unless the group serves this input, or has served none."""
+    """Raise InputError unless the group serves this input, or has served none."""
     # Checkpoints also give away workers that have another control topic.
     with suppress(errors.GroupCoordinatorNotAvailableError):  # a new cluster has none
         async with open_admin(settings) as admin:
@@ -20,7 +20,7 @@ async def claim_input(settings: KafkaSettings) -> None:
             if (committed.metadata or "").startswith('{"streamsim":'):
                 _check(settings, partition.topic)
     # The control topic decides between workers that start together.
-    while settings.group not in (inputs := (await read_ledger(settings)).inputs):
+    while settings.group not in (inputs := (await read_control_log(settings)).inputs):
         await publish(settings, Claim(settings.group, settings.input))
     _check(settings, inputs[settings.group])
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from typing import Any
 
@@ -15,11 +15,13 @@ from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsim.errors import InputError
 from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.runtime.background import first_error
 
 # aiokafka retries most things for ever, so each step gets this many seconds.
 DEADLINE = 30.0
 CONNECT_SECONDS = 5.0
 CLOSE_SECONDS = 2.0
+RETRY_SECONDS = 2.0
 
 # Worth a retry with new clients. aiokafka asserts when a failed producer is used again.
 TRANSIENT = (errors.KafkaError, OSError, AssertionError)
@@ -48,7 +50,7 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
         }
         try:
             options["ssl_context"] = create_ssl_context(**files, password="")
-        except OSError as error:
+        except (OSError, ValueError) as error:
             names = ", ".join(filter(None, files.values()))
             raise InputError(f"cannot load the TLS files {names}: {error}") from None
     if settings.username:
@@ -71,6 +73,8 @@ async def check_connection(settings: KafkaSettings) -> None:
             async with asyncio.timeout(CONNECT_SECONDS):
                 with closing(await create_conn(host, port, **options)) as connection:
                     await connection.send(MetadataRequest([]))
+        except UnicodeError:
+            raise InputError(f"bootstrap: {host!r:.80} cannot be a host's name") from None
         except (*TRANSIENT, OverflowError) as error:
             return f"{host}:{port}: {_cause(error, settings)}"
         return None
@@ -117,6 +121,29 @@ def plain_errors() -> Iterator[None]:
         yield
     except (errors.KafkaError, TimeoutError) as error:
         raise ConnectionError(describe(error)) from error
+
+
+async def keep_running(
+    job: Callable[[], Awaitable[None]],
+    failed: Callable[[str], float | None],
+    fatal: tuple[type[Exception], ...] = DENIED,
+) -> None:
+    """Run a job until it returns, starting it afresh after each error that may pass.
+
+    `failed` is told the reason, and returns the seconds to wait, or None to give up.
+    """
+    while True:
+        try:
+            return await job()
+        except* TRANSIENT as group:
+            error = first_error(group)
+        if isinstance(error, fatal) or isinstance(error.__cause__, fatal):
+            raise ConnectionError(describe(error)) from None
+        pause = failed(describe(error))
+        del error  # its traceback holds the job's state
+        if pause is None:
+            return None
+        await asyncio.sleep(pause)
 
 
 @asynccontextmanager

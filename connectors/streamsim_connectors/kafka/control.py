@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 from aiokafka import ConsumerRecord
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 MAX_COMMAND_BYTES = 4 << 20
 
 
-class Summary(msgspec.Struct, frozen=True):
+class RuleSummary(msgspec.Struct, frozen=True):
     name: str
     kind: str
     series: list[str]
@@ -50,7 +50,7 @@ class Remove(msgspec.Struct, tag_field="op", tag="remove", forbid_unknown_fields
 class FileLoaded(msgspec.Struct, tag_field="op", tag="file", forbid_unknown_fields=True):
     """A worker started with these rules in its file, and they differ from the last such notice."""
 
-    rules: list[Summary]
+    rules: list[RuleSummary]
 
 
 class Claim(msgspec.Struct, tag_field="op", tag="claim", forbid_unknown_fields=True):
@@ -72,18 +72,22 @@ class ListedRule(NamedTuple):
     origin: Literal["file", "control"]
     rule: Rule | None
 
+    @classmethod
+    def of(cls, rule: Rule, origin: Literal["file", "control"]) -> Self:
+        return cls(rule.name, rule.kind, sorted(rule.pattern.patterns), origin, rule)
 
-def summarize(rule: Rule) -> Summary:
+
+def summarize(rule: Rule) -> RuleSummary:
     digest = hashlib.sha256(msgspec.json.encode(rule.to_dict(), order="sorted")).hexdigest()
-    return Summary(rule.name, rule.kind, sorted(rule.pattern.patterns), digest[:16])
+    return RuleSummary(rule.name, rule.kind, sorted(rule.pattern.patterns), digest[:16])
 
 
-class Ledger:
+class ControlLog:
     """What the control topic says so far. For each name, the latest change wins."""
 
     def __init__(self) -> None:
         self.offset = 0
-        self.file: dict[str, Summary] = {}
+        self.file: dict[str, RuleSummary] = {}
         self.added: dict[str, Rule] = {}
         self.removed: set[str] = set()
         self.inputs: dict[str, str] = {}  # by group
@@ -99,10 +103,7 @@ class Ledger:
             for name, summary in self.file.items()
             if name not in self.removed
         }
-        for name, rule in self.added.items():
-            rules[name] = ListedRule(
-                name, rule.kind, sorted(rule.pattern.patterns), "control", rule
-            )
+        rules |= {name: ListedRule.of(rule, "control") for name, rule in self.added.items()}
         return list(rules.values())
 
     async def catch_up(self, reader: Reader) -> list[tuple[int, str]]:
@@ -113,6 +114,8 @@ class Ledger:
                 try:
                     self.apply(_parse(record))
                 except Exception as error:  # whatever a record does, it must not stop every worker
+                    if not isinstance(error, InputError):
+                        log.exception("a control record met a fault in streamsim")
                     faults.append((record.offset, str(error)[:500]))
             self.offset = reader.position
         return faults
@@ -145,7 +148,10 @@ def _parse(record: ConsumerRecord) -> Command:
     raw = record.value or b""
     _check_size(raw)
     check_nesting(raw)
-    command: Command = msgspec.json.decode(raw, type=Command)
+    try:
+        command: Command = msgspec.json.decode(raw, type=Command)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(str(error)) from None
     return command
 
 
@@ -172,37 +178,37 @@ async def publish(settings: KafkaSettings, *commands: Command) -> int:
     return int(written.offset) + 1
 
 
-async def read_ledger(settings: KafkaSettings) -> Ledger:
+async def read_control_log(settings: KafkaSettings) -> ControlLog:
     await check_connection(settings)
-    ledger = Ledger()
+    control_log = ControlLog()
     async with open_admin(settings) as admin:
         if settings.control not in await partition_counts(admin):
-            return ledger
+            return control_log
     async with open_reader(settings, settings.control) as reader:
         reader.seek(await reader.start())
-        await ledger.catch_up(reader)
-    return ledger
+        await control_log.catch_up(reader)
+    return control_log
 
 
 async def list_rules(settings: KafkaSettings) -> list[ListedRule]:
     """Return the rules that the group's workers apply."""
     with plain_errors():
-        return (await read_ledger(settings)).listed()
+        return (await read_control_log(settings)).listed()
 
 
 async def add_rules(settings: KafkaSettings, *rules: Rule) -> int:
     """Add or replace rules on every worker. Return the control offset after the change."""
     with plain_errors():
-        ledger = await read_ledger(settings)
+        control_log = await read_control_log(settings)
         commands = [Add(rule.to_dict()) for rule in rules]
         for command in commands:
-            ledger.apply(command)  # raises what a worker would
-        if not ledger.inputs:
+            control_log.apply(command)  # raises what a worker would
+        if not control_log.inputs:
             log.warning(
                 "no worker has used group %s, so nothing applies these rules yet; check --group",
                 settings.group,
             )
-        return await publish(settings, *commands) if commands else ledger.offset
+        return await publish(settings, *commands) if commands else control_log.offset
 
 
 async def remove_rule(settings: KafkaSettings, name: str) -> int:

@@ -21,7 +21,7 @@ def decode_events(records: Iterable[ConsumerRecord]) -> list[Event]:
     for record in records:
         try:
             events.append(Event.from_json(record.value or b""))
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             origin = f"{record.topic}[{record.partition}]@{record.offset}"
             log.warning("skipped %s, which is not an event: %s", origin, error)
     return events

@@ -10,7 +10,7 @@ import numpy as np
 from aiokafka import AIOKafkaProducer
 
 from streamsim.errors import InputError
-from streamsim_connectors.files import Chunk
+from streamsim.formats.chunk import Chunk
 from streamsim_connectors.kafka.clients import (
     DEADLINE,
     check_connection,

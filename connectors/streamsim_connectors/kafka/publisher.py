@@ -16,6 +16,7 @@ from streamsim_connectors.kafka.decoder import Rejected
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.store import Checkpoint
 from streamsim_connectors.runtime.metrics import Metrics
+from streamsim_connectors.runtime.shapes import without_shapes
 
 QUIET_COMMIT_SECONDS = 1.0
 # A transaction begun while the broker is still closing the last one is put off for 20 ms.
@@ -136,7 +137,4 @@ class Publisher:
 
 def _encode(event: Event) -> bytes:
     line = event.to_json()
-    if len(line) <= MAX_VALUE_BYTES:
-        return line
-    neighbor = event.neighbor and msgspec.structs.replace(event.neighbor, values=None)
-    return msgspec.structs.replace(event, values=None, neighbor=neighbor).to_json()
+    return line if len(line) <= MAX_VALUE_BYTES else without_shapes(event).to_json()

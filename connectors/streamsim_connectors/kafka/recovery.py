@@ -65,7 +65,7 @@ class Recovery:
                 try:
                     return await self._replay(checkpoint, checkpoint.snapshot, offset)
                 except MemoryError:
-                    most = self._worker.blank.settings.max_series
+                    most = self._worker.empty_monitor.settings.max_series
                     raise StateLostError(out_of_memory(most)) from None
             if checkpoint is None and not await self._store.is_empty():
                 raise StateLostError(
@@ -85,9 +85,9 @@ class Recovery:
         start, end = await self._reader.start(), await self._reader.end()
         self._reader.seek(offset if start <= offset <= end else start)
         decoder = Decoder(self._settings.record_format, needs_key=self._worker.partitions > 1)
-        await self._worker.book.current()
+        await self._worker.live_rules.current()
         return PartitionState(
-            self._worker.make_monitor(self._worker.book.rules), decoder
+            self._worker.make_monitor(self._worker.live_rules.rules), decoder
         ), Journal()
 
     async def _replay(
@@ -107,14 +107,14 @@ class Recovery:
                 f"to {end}; its retention must outlast any downtime"
             )
         state = PartitionState.restore(snapshot, needs_key=worker.partitions > 1)
-        most = worker.blank.settings.max_series
+        most = worker.empty_monitor.settings.max_series
         stored = msgspec.structs.replace(state.monitor.settings, max_series=most)
-        if stored != worker.blank.settings:
+        if stored != worker.empty_monitor.settings:
             raise StateLostError(
                 f"its state was built with {state.monitor.settings}, and [monitor] now says "
-                f"{worker.blank.settings}; put the old settings back"
+                f"{worker.empty_monitor.settings}; put the old settings back"
             )
-        state.monitor.shapes = worker.blank.shapes
+        state.monitor.shapes = worker.empty_monitor.shapes
         journal = Journal(base, snapshot.offset, snapshot.taken, checkpoint.change, len(changes))
         await asyncio.to_thread(state.monitor.warm_up)
         reader.seek(snapshot.offset)
@@ -136,7 +136,7 @@ class Recovery:
                 f"its state holds {series:,} series, and `max_series` is now {most:,}; raise it"
             )
         # Or a worker that is behind on the control topic would undo the latest changes.
-        await worker.book.current()
+        await worker.live_rules.current()
         return state, journal
 
     async def _replay_to(self, state: PartitionState, offset: int) -> float:

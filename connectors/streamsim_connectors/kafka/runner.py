@@ -170,8 +170,8 @@ class PartitionRunner:
         )
 
     async def _follow_settings(self) -> None:
-        rules, control = self._worker.book.rules, self._worker.book.offset
-        most = self._worker.blank.settings.max_series
+        rules, control = self._worker.live_rules.rules, self._worker.live_rules.offset
+        most = self._worker.empty_monitor.settings.max_series
         if most != self._state.monitor.settings.max_series:  # recovery saw that the series fit
             await self._change(Change(self._offset, self._state.decoder.form, max_series=most))
         if rules is not self._rules:

@@ -21,6 +21,7 @@ from streamsim_connectors.kafka.runner import run_partition
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, wait_for_topic
 from streamsim_connectors.kafka.worker import Worker
+from streamsim_connectors.runtime.background import first_error
 from streamsim_connectors.runtime.metrics import serve_status
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ async def serve(
 
     With None for `rules`, it applies the published ones, and stops if the group has others.
     `monitor_options` are those of `Monitor`. It raises ConnectionError if Kafka cannot be reached
-    at the start or denies access, and ValueError if the settings or the stored state are unusable.
+    at the start or denies access, and InputError if the settings or the stored state are unusable.
     """
     settings.input_topic()
     worker = Worker(settings, rules, monitor_options)
@@ -58,9 +59,9 @@ async def serve(
         try:
             await _Service(worker).run(stop or asyncio.Event())
         except ExceptionGroup as group:
-            if isinstance(_first(group), MemoryError):
-                raise InputError(out_of_memory(worker.blank.settings.max_series)) from None
-            raise _first(group) from None
+            if isinstance(first_error(group), MemoryError):
+                raise InputError(out_of_memory(worker.empty_monitor.settings.max_series)) from None
+            raise first_error(group) from None
 
 
 class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -95,15 +96,15 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _work(self) -> None:
         await self._prepare_topics()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._keep("control topic", self._worker.book.follow))
-            await self._worker.book.current()  # compiles, before heartbeats matter
+            tasks.create_task(self._keep("control topic", self._worker.live_rules.follow))
+            await self._worker.live_rules.current()  # compiles, before heartbeats matter
             await asyncio.to_thread(self._log_memory)
             tasks.create_task(self._keep("group", self._stay_in_group))
 
     def _log_memory(self) -> None:
         worker = self._worker
-        each = bytes_a_series(worker.book.rules, worker.make_monitor)
-        most = worker.blank.settings.max_series
+        each = bytes_a_series(worker.live_rules.rules, worker.make_monitor)
+        most = worker.empty_monitor.settings.max_series
         log.info(
             "the rules could take about %s MiB for each partition at max_series",
             f"{each * most >> 20:,}",
@@ -135,7 +136,7 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
                 await admin.create_partitions({settings.state: NewPartitions(count)})
 
     async def _keep(self, part: str, job: Job, gate: asyncio.Event | None = None) -> None:
-        """Run a job until it returns, starting it afresh after each error that may pass."""
+        """Keep a job running as a part of the health check. It starts only while `gate` is set."""
         health, failures = self._worker.health, 0
 
         def alive() -> None:
@@ -143,26 +144,26 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
             failures = 0
             health.progressed(part)
 
+        async def attempt() -> None:
+            if gate is not None:
+                await gate.wait()
+            try:
+                await job(alive)
+            finally:
+                self._worker.release_memory()
+
+        def failed(reason: str) -> float | None:
+            nonlocal failures
+            failures += 1
+            health.waiting(part, reason)
+            log.warning("retrying", extra={"part": part, "reason": reason})
+            # At least one heartbeat, which tells a fenced worker that it has been replaced.
+            pause = min(MAX_RETRY_SECONDS, (1 + failures) * self._heartbeat)
+            return pause if gate is None or self._still_wanted() else None
+
         health.waiting(part, "starting")
         try:
-            while True:
-                if gate is not None:
-                    await gate.wait()
-                try:
-                    await job(alive)
-                    return
-                except* clients.TRANSIENT as group:
-                    if isinstance(_first(group), FATAL):
-                        raise _first(group) from None
-                    health.waiting(part, reason := clients.describe(_first(group)))
-                    log.warning("retrying", extra={"part": part, "reason": reason})
-                finally:
-                    self._worker.release_memory()
-                if gate is not None and not self._still_wanted():
-                    return
-                # At least one heartbeat, which tells a fenced worker that it has been replaced.
-                failures += 1
-                await asyncio.sleep(min(MAX_RETRY_SECONDS, (1 + failures) * self._heartbeat))
+            await clients.keep_running(attempt, failed, FATAL)
         finally:
             health.forget(part)
 
@@ -219,7 +220,3 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
             keeping = self._keep(f"partition {number}", job, self._settled)
             self._runners[number] = self._tasks.create_task(keeping)
         self._settled.set()
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -100,7 +100,10 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         if password := os.environ.get(PASSWORD_VARIABLE):
             return password
         if self.password_file:
-            return Path(self.password_file).read_text(encoding="utf-8-sig").rstrip("\r\n")
+            try:
+                return Path(self.password_file).read_text(encoding="utf-8-sig").rstrip("\r\n")
+            except ValueError:
+                raise InputError("`password_file` must name a file saved as UTF-8") from None
         raise InputError(f"{self.username!r} needs {PASSWORD_VARIABLE} or `password_file`")
 
 
@@ -116,7 +119,7 @@ def merge_settings(table: object = None, folder: Path = Path(), **given: object)
         raise InputError(f"[kafka] takes no password: set {PASSWORD_VARIABLE} or `password_file`")
     for key in _FILE_KEYS:
         if isinstance(merged.get(key), str):
-            merged[key] = str(folder / Path(merged[key]).expanduser())
+            merged[key] = str(folder / os.path.expanduser(merged[key]))
     for key in KafkaSettings.__struct_fields__:
         if value := os.environ.get(ENVIRONMENT_PREFIX + key.upper()):
             merged[key] = value

@@ -7,7 +7,7 @@ from typing import Any
 
 from streamsim import Monitor
 from streamsim.monitor.rules.registry import Rule
-from streamsim_connectors.kafka.rulebook import RuleBook
+from streamsim_connectors.kafka.live_rules import LiveRules
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.runtime.metrics import Health, Metrics
 
@@ -18,10 +18,10 @@ class Worker:
     ) -> None:
         self.settings = settings
         self._options = {"shapes": True, **options}
-        self.blank = self.make_monitor(rules or ())
+        self.empty_monitor = self.make_monitor(rules or ())
         self.metrics = Metrics()
         self.health = Health()
-        self.book = RuleBook(settings, rules, self.make_monitor, self.metrics)
+        self.live_rules = LiveRules(settings, rules, self.make_monitor, self.metrics)
         self.partitions = 0
         self.running: set[int] = set()  # partitions that have recovered
         self.stopping = asyncio.Event()

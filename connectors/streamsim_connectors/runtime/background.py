@@ -1,13 +1,27 @@
-"""Runs a coroutine that has no end of its own: beside blocking code, or until a signal."""
+"""Runs coroutines that have no end of their own: together, on a thread, or until a signal."""
 
 import asyncio
 import signal
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any
 
 Job = Coroutine[Any, Any, None]
+
+
+def first_error(error: BaseException) -> BaseException:
+    return first_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+async def run_together(jobs: Iterable[Job]) -> None:
+    """The first error cancels the other jobs, and is raised by itself."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for job in jobs:
+                tasks.create_task(job)
+    except ExceptionGroup as group:
+        raise first_error(group) from None
 
 
 class Background:

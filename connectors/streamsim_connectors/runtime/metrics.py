@@ -18,7 +18,7 @@ from prometheus_client import (
 )
 from prometheus_client.registry import Collector
 
-from streamsim.errors import InputError
+from streamsim_connectors.runtime.http import bind, parse_listen, serving
 
 if TYPE_CHECKING:
     from streamsim.monitor.settings import Stats
@@ -114,14 +114,6 @@ class Health:
         }
 
 
-def parse_listen(listen: str) -> tuple[str, int]:
-    """Split "PORT" or "HOST:PORT". The host is loopback unless given."""
-    host, _, port = listen.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise InputError(f"cannot listen on {listen!r}: give PORT or HOST:PORT")
-    return host.strip("[]") or "127.0.0.1", int(port)
-
-
 @asynccontextmanager
 async def serve_status(listen: str, metrics: Collector, health: Health) -> AsyncIterator[None]:
     """Serve `/metrics` and `/health` while the block runs. `metrics` may be a registry."""
@@ -137,12 +129,8 @@ async def serve_status(listen: str, metrics: Collector, health: Health) -> Async
 
     app = web.Application()
     app.add_routes([web.get("/metrics", show_metrics), web.get("/health", show_health)])
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, *parse_listen(listen)).start()
-        host, port, *_ = runner.addresses[0]
+    listener = bind(*parse_listen(listen), "--metrics")
+    async with serving(app, listener):
+        host, port, *_ = listener.getsockname()
         log.info("serving /metrics and /health", extra={"host": host, "port": port})
         yield
-    finally:
-        await runner.cleanup()

@@ -11,7 +11,7 @@ from aiohttp import web
 from yarl import URL
 
 from streamsim.errors import InputError
-from streamsim_connectors.runtime.metrics import parse_listen
+from streamsim_connectors.runtime.http import bind, parse_listen
 
 TOKEN_VARIABLE = "STREAMSIM_UI_TOKEN"
 DEFAULT_PORT = 8765
@@ -45,14 +45,7 @@ class Access:
 
     def bind(self) -> tuple[socket.socket, str]:
         """Return a listening socket, and the page's address."""
-        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-        try:
-            listener = socket.create_server((self.host, self.port), family=family)
-        except OSError as error:
-            cause = os.strerror(code) if (code := error.errno or 0) > 0 else "no such address"
-            raise OSError(
-                f"cannot listen on {self.host}:{self.port}: {cause}; see --listen"
-            ) from None
+        listener = bind(self.host, self.port, "--listen")
         port = listener.getsockname()[1]
         return listener, str(URL.build(scheme="http", host=self.host, port=port, path="/"))
 

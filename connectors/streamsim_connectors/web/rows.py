@@ -5,8 +5,7 @@ from typing import Any
 from streamsim.monitor.events import Event
 from streamsim.monitor.recent_samples import thinned
 from streamsim.monitor.rules.registry import Rule
-from streamsim_connectors.runtime.shapes import without_shapes
-from streamsim_connectors.runtime.sketches import as_array, sketch
+from streamsim_connectors.runtime.shapes import as_array, sketch, without_shapes
 
 _SKETCH_POINTS = 40
 

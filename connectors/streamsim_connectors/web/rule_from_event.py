@@ -19,7 +19,7 @@ from streamsim.monitor.recent_samples import SHAPE_POINTS
 from streamsim.monitor.rules.base import quiet_limit
 from streamsim.monitor.rules.registry import Rule
 from streamsim.online.matching.template import Threshold, correlation_of
-from streamsim_connectors.runtime.sketches import as_array
+from streamsim_connectors.runtime.shapes import as_array
 
 Floats = NDArray[np.float64]
 Point = float | Annotated[list[float], msgspec.Meta(min_length=1, max_length=MAX_CHANNELS)]
@@ -30,7 +30,7 @@ _LEVER = 4
 _USUAL_DISTANCE = 0.45  # of the shape's own size, as a correlation of 0.9 allows
 
 
-class Wish(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class NewRule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """All that the page may say of a new rule. With no field for one, it can name no file."""
 
     name: str

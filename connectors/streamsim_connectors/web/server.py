@@ -3,25 +3,24 @@
 import asyncio
 import gzip
 import hashlib
-import socket
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from streamsim.errors import InputError
 from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.web.access import Access
-from streamsim_connectors.web.board import RATE_STEP, Board, Filter
 from streamsim_connectors.web.page import render
+from streamsim_connectors.web.recent_events import RATE_STEP, EventFilter, RecentEvents
 from streamsim_connectors.web.rows import template_of, terms_of
-from streamsim_connectors.web.rule_from_event import Wish, rules_toml, suggest
+from streamsim_connectors.web.rule_from_event import NewRule, rules_toml, suggest
 
 MAX_ROWS = 500
 MAX_REQUEST_BYTES = 2 << 20
@@ -33,7 +32,7 @@ _HEADERS = {
 }
 
 
-class Backend(ABC):
+class PageBackend(ABC):
     """What the page looks at: a watch, or a group of Kafka workers."""
 
     title: str
@@ -42,7 +41,7 @@ class Backend(ABC):
     ended = False
 
     def __init__(self, routes: Sequence[Route]) -> None:
-        self.board, self.routes = Board(), routes
+        self.recent, self.routes = RecentEvents(), routes
         self.rules: list[ListedRule] = []  # replaced, never changed in place
 
     def failures(self) -> list[str]:
@@ -76,13 +75,23 @@ class _Named(msgspec.Struct, forbid_unknown_fields=True):
     name: str
 
 
+_Body = TypeVar("_Body")
+
+
+def _parsed(text: bytes, form: type[_Body], strict: bool = True) -> _Body:
+    try:
+        return msgspec.json.decode(text, type=form, strict=strict)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(str(error)) from None
+
+
 def _json(content: object) -> web.Response:
     return web.Response(body=msgspec.json.encode(content), content_type="application/json")
 
 
 class _Site:
-    def __init__(self, backend: Backend) -> None:
-        self._backend, self._board = backend, backend.board
+    def __init__(self, backend: PageBackend) -> None:
+        self._backend, self._recent = backend, backend.recent
         self._page = render("live")
         self._packed_page = gzip.compress(self._page, 5)
         self._run = uuid.uuid4().hex  # event numbers start again with the server
@@ -99,8 +108,8 @@ class _Site:
         )
 
     async def feed(self, request: web.Request) -> web.Response:
-        poll = msgspec.convert(dict(request.query), _Poll, strict=False)
-        backend, board = self._backend, self._board
+        poll = _parsed(msgspec.json.encode(dict(request.query)), _Poll, strict=False)
+        backend, recent = self._backend, self._recent
         version, rules = self._rule_list()
         return _json(
             {
@@ -110,12 +119,12 @@ class _Site:
                 "failures": backend.failures(),
                 "ended": backend.ended,
                 "keeps_rules": backend.keeps_rules,
-                "total": board.total,
-                "rows": board.rows(
-                    Filter(poll.rule, poll.series, poll.kind), poll.after, poll.limit
+                "total": recent.total,
+                "rows": recent.rows(
+                    EventFilter(poll.rule, poll.series, poll.kind), poll.after, poll.limit
                 ),
-                "seen_rules": board.rule_names(),
-                "rates": board.rates(),
+                "seen_rules": recent.rule_names(),
+                "rates": recent.rates(),
                 "rate_step": RATE_STEP,
                 "rules_version": version,
                 "rules": None if poll.rules == version else msgspec.Raw(rules),
@@ -132,13 +141,13 @@ class _Site:
         return {listed.name: listed for listed in self._backend.rules}
 
     async def event(self, request: web.Request) -> web.Response:
-        if (event := self._board.event(request.query.get("id", ""))) is None:
+        if (event := self._recent.event(request.query.get("id", ""))) is None:
             raise web.HTTPNotFound(text="This event is no longer among the recent ones.")
         rules = self._by_name()
         rule = rules[event.rule].rule if event.rule in rules else None
-        taken = {*rules, *self._board.rule_names()}
+        taken = {*rules, *self._recent.rule_names()}
         template = rule and template_of(rule)
-        return _json({"event": event, "template": template, "wish": suggest(event, taken)})
+        return _json({"event": event, "template": template, "suggestion": suggest(event, taken)})
 
     async def receivers(self, request: web.Request) -> web.Response:
         rule, series = request.query.get("rule", "").strip(), request.query.get("series")
@@ -154,7 +163,7 @@ class _Site:
         return _json({"toml": rules_toml([self._added(request.query.get("name", ""))])})
 
     async def add(self, request: web.Request) -> web.Response:
-        rule = msgspec.json.decode(await request.read(), type=Wish).rule()
+        rule = _parsed(await request.read(), NewRule).rule()
         async with self._changing:
             if rule.name in self._by_name():
                 raise web.HTTPConflict(text="There is a rule of that name already.")
@@ -162,13 +171,13 @@ class _Site:
         return _json({"name": rule.name})
 
     async def remove(self, request: web.Request) -> web.Response:
-        name = msgspec.json.decode(await request.read(), type=_Named).name
+        name = _parsed(await request.read(), _Named).name
         async with self._changing:
             await self._backend.remove(self._added(name).name)
         return _json({"name": name})
 
 
-def _described(listed: ListedRule, backend: Backend) -> dict[str, Any]:
+def _described(listed: ListedRule, backend: PageBackend) -> dict[str, Any]:
     return {
         "name": listed.name,
         "kind": listed.kind,
@@ -179,18 +188,13 @@ def _described(listed: ListedRule, backend: Backend) -> dict[str, Any]:
     }
 
 
-@asynccontextmanager
-async def serve_page(
-    backend: Backend, access: Access, listener: socket.socket
-) -> AsyncIterator[None]:
-    """Serve the page while the block runs."""
-
+def page_app(backend: PageBackend, access: Access) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         access.check(request)
         try:
             return await handler(request)
-        except ValueError as error:
+        except InputError as error:
             raise web.HTTPBadRequest(text=str(error)) from None
         except OSError as error:
             raise web.HTTPServiceUnavailable(text=str(error)) from None
@@ -212,10 +216,4 @@ async def serve_page(
             web.post("/api/rules/remove", site.remove),
         ]
     )
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        await web.SockSite(runner, listener).start()
-        yield
-    finally:
-        await runner.cleanup()
+    return app

@@ -16,31 +16,35 @@ FEWEST_RUNS, MOST_RUNS = 4, 100_000  # for one series
 _BATCH = 1 << 16
 
 
-class Points(NamedTuple):
+class KeptPoints(NamedTuple):
     codes: Codes
     positions: Ints
     times: Floats
     values: Floats  # (points, channels)
 
-    def pick(self, rows: NDArray[np.intp] | slice) -> "Points":
-        return Points(self.codes[rows], self.positions[rows], self.times[rows], self.values[rows])
+    def pick(self, rows: NDArray[np.intp] | slice) -> "KeptPoints":
+        return KeptPoints(
+            self.codes[rows], self.positions[rows], self.times[rows], self.values[rows]
+        )
 
 
 class Thinned(NamedTuple):
     name: str
     length: int
     run: int  # how many points each pair of extremes stands for
-    points: Points
+    points: KeptPoints
 
 
-def _joined(parts: list[Points]) -> Points:
+def _joined(parts: list[KeptPoints]) -> KeptPoints:
     """Bring each series' points together, in the order that they came."""
-    points = parts[0] if len(parts) == 1 else Points(*map(np.concatenate, zip(*parts, strict=True)))
+    points = (
+        parts[0] if len(parts) == 1 else KeptPoints(*map(np.concatenate, zip(*parts, strict=True)))
+    )
     in_order = (points.codes[1:] >= points.codes[:-1]).all()
     return points if in_order else points.pick(group_by(points.codes)[0])
 
 
-def _extremes(points: Points, shifts: Ints) -> Points:
+def _extremes(points: KeptPoints, shifts: Ints) -> KeptPoints:
     """Keep each run's lowest, highest and first missing point, and each series' ends.
 
     Runs are aligned powers of two, so thinning again with longer runs loses no extreme.
@@ -67,8 +71,8 @@ class Thinner:
     def __init__(self) -> None:
         self._index = SeriesIndex()
         self._counts = np.zeros(0, np.int64)
-        self._fresh: list[Points] = []
-        self._kept: list[Points] = []
+        self._fresh: list[KeptPoints] = []
+        self._kept: list[KeptPoints] = []
         self._fresh_size = self._kept_size = self._compacted_size = 0
 
     def add(self, chunk: Chunk) -> None:
@@ -78,7 +82,7 @@ class Thinner:
         values = np.where(np.isfinite(values), values, np.nan)
         times = np.full(len(chunk), np.nan) if chunk.times is None else chunk.times.copy()
         codes = self._index.codes_of(chunk).copy()
-        self._fresh.append(Points(codes, np.empty(len(chunk), np.int64), times, values))
+        self._fresh.append(KeptPoints(codes, np.empty(len(chunk), np.int64), times, values))
         self._fresh_size += len(chunk)
         if self._fresh_size >= _BATCH or len(self._fresh) > 1000:
             self._digest()

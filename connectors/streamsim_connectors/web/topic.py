@@ -2,20 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from typing import Any, cast
 
 from streamsim.monitor.rules.registry import Rule
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka import clients
-from streamsim_connectors.kafka.control import Ledger, add_rules, remove_rule, summarize
+from streamsim_connectors.kafka.control import ControlLog, add_rules, remove_rule, summarize
 from streamsim_connectors.kafka.events import read_events
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import wait_for_topic
+from streamsim_connectors.runtime.background import run_together
+from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.web.access import Access
-from streamsim_connectors.web.server import Backend, serve_page
+from streamsim_connectors.web.server import PageBackend, page_app
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ HISTORY = 200  # events of each partition, shown at the start
 _PATIENCE = 10.0  # seconds without an answer from Kafka, before the page is told
 
 
-class TopicBackend(Backend):
+class TopicBackend(PageBackend):
     keeps_rules = True
 
     def __init__(
@@ -33,7 +35,7 @@ class TopicBackend(Backend):
         self.title, self._settings = settings.output, settings
         self.problem = "Waiting for the first worker to create its topics"
         self._file_rules = {rule.name: (summarize(rule), rule) for rule in file_rules}
-        self._ledger = Ledger()
+        self._control_log = ControlLog()
 
     async def add(self, rule: Rule) -> None:
         await self._reach(await add_rules(self._settings, rule))
@@ -44,7 +46,7 @@ class TopicBackend(Backend):
     async def _reach(self, offset: int) -> None:
         with clients.plain_errors():
             async with asyncio.timeout(clients.DEADLINE):
-                while self._ledger.offset < offset:
+                while self._control_log.offset < offset:
                     await asyncio.sleep(0.02)
 
     async def follow_events(self) -> None:
@@ -55,24 +57,24 @@ class TopicBackend(Backend):
             for event in batch
         ]
         # Partitions are read one after another, and the feed is in order of time.
-        self.board.add(sorted(earlier, key=lambda event: event.end_time or 0), live=False)
+        self.recent.add(sorted(earlier, key=lambda event: event.end_time or 0), live=False)
         shown = {event.id for event in earlier}
         del earlier
         async with aclosing(cast(Any, read_events(self._settings, last=HISTORY))) as batches:
             async for batch in batches:
-                self.board.add(event for event in batch if event.id not in shown)
+                self.recent.add(event for event in batch if event.id not in shown)
                 await asyncio.sleep(0)  # a backlog must not starve the browsers
 
     async def follow_rules(self) -> None:
         await wait_for_topic(self._settings, self._settings.control)
         async with open_reader(self._settings, self._settings.control) as reader:
-            reader.seek(max(self._ledger.offset, await reader.start()))
+            reader.seek(max(self._control_log.offset, await reader.start()))
             listed_at = -1
             while True:
                 async with asyncio.timeout(_PATIENCE):
-                    await self._ledger.catch_up(reader)
-                if listed_at != self._ledger.offset:
-                    listed_at = self._ledger.offset
+                    await self._control_log.catch_up(reader)
+                if listed_at != self._control_log.offset:
+                    listed_at = self._control_log.offset
                     self._list_rules()
                 self.problem = None
                 await asyncio.sleep(0.2)
@@ -82,25 +84,18 @@ class TopicBackend(Backend):
         own = {
             name: rule
             for name, (summary, rule) in self._file_rules.items()
-            if self._ledger.file.get(name) == summary
+            if self._control_log.file.get(name) == summary
         }
         self.rules = [
             listed._replace(rule=listed.rule or own.get(listed.name))
-            for listed in self._ledger.listed()
+            for listed in self._control_log.listed()
         ]
 
-    async def keep(self, job: Callable[[], Awaitable[None]]) -> None:
-        while True:
-            try:
-                await job()
-            except clients.TRANSIENT as error:
-                if isinstance(error.__cause__ or error, clients.DENIED):
-                    raise ConnectionError(clients.describe(error)) from None
-                problem = f"No events can arrive: {clients.describe(error)}"
-                if problem != self.problem:
-                    log.warning("%s; trying again", clients.describe(error))
-                self.problem = problem
-                await asyncio.sleep(2)
+    def failed(self, reason: str) -> float:
+        if (problem := f"No events can arrive: {reason}") != self.problem:
+            log.warning("%s; trying again", reason)
+        self.problem = problem
+        return clients.RETRY_SECONDS
 
 
 async def serve_dashboard(
@@ -114,11 +109,7 @@ async def serve_dashboard(
     await clients.check_connection(settings)
     backend = TopicBackend(settings, file_rules, routes)
     listener, address = access.bind()
-    async with serve_page(backend, access, listener):
+    async with serving(page_app(backend, access), listener):
         announce(address)
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                for job in (backend.follow_events, backend.follow_rules):
-                    tasks.create_task(backend.keep(job))
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
+        jobs = backend.follow_events, backend.follow_rules
+        await run_together(clients.keep_running(job, backend.failed) for job in jobs)

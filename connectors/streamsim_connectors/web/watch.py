@@ -13,13 +13,14 @@ from streamsim_connectors.alerts.sink import AlertSink
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.runtime.background import Background
+from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.rule_from_event import rules_toml
-from streamsim_connectors.web.server import Backend, serve_page
+from streamsim_connectors.web.server import PageBackend, page_app
 
 
-class LivePage(Backend, Sink):
+class LivePage(PageBackend, Sink):
     """It is up before the input's first line, and has no rules until `attach`."""
 
     wants_shapes = True
@@ -48,11 +49,11 @@ class LivePage(Backend, Sink):
         self.problem = None
 
     async def _serve(self, access: Access, listener: socket.socket) -> None:
-        async with serve_page(self, access, listener):
+        async with serving(page_app(self, access), listener):
             await asyncio.Future()
 
     def events(self, events: list[Event]) -> None:
-        self._server.call(self.board.add, events)
+        self._server.call(self.recent.add, events)
 
     def failures(self) -> list[str]:
         return self._alerts.failures() if self._alerts else []
@@ -86,12 +87,6 @@ class LivePage(Backend, Sink):
 
     def _list_rules(self) -> None:
         self.rules = [
-            ListedRule(
-                rule.name,
-                rule.kind,
-                sorted(rule.pattern.patterns),
-                "control" if rule.name in self._added else "file",
-                rule,
-            )
+            ListedRule.of(rule, "control" if rule.name in self._added else "file")
             for rule in self._monitor.rules
         ]

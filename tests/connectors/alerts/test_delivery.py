@@ -10,7 +10,7 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from streamsim_connectors.alerts import delivery
-from streamsim_connectors.alerts.delivery import Courier, retry_after
+from streamsim_connectors.alerts.delivery import Sender, retry_after
 from streamsim_connectors.alerts.destinations import read_destinations
 from tests.support.kafka import MATCH, until
 from tests.support.live import MARKUP, SECRET, URL_SECRET, alert_table, destination, event, program
@@ -32,13 +32,13 @@ class ListQueue:
         self.acknowledged += self.taken
         self.taken = []
 
-    async def bury(self, letters):
+    async def add_dead_letters(self, letters):
         self.letters += map(json.loads, letters)
 
 
 async def deliver(target, events):
     queue = ListQueue(events)
-    task = asyncio.create_task(Courier(target).run(queue))
+    task = asyncio.create_task(Sender(target).run(queue))
     await until(lambda: task.done() or len(queue.acknowledged) == len(events), 30)
     assert task.cancel(), task.exception()
     await asyncio.wait([task])
@@ -139,7 +139,7 @@ async def test_a_storm_is_a_few_messages_that_say_what_they_stand_for(receiver):
 
 async def test_a_rule_that_keeps_firing_waits_but_another_does_not(receiver):
     queue = ListQueue([event(0)])
-    task = asyncio.create_task(Courier(destination(receiver.url, group_interval=60)).run(queue))
+    task = asyncio.create_task(Sender(destination(receiver.url, group_interval=60)).run(queue))
     await until(lambda: queue.acknowledged)
     for number in range(1, 6):
         queue.waiting.append(event(number))

@@ -48,9 +48,9 @@ async def test_a_killed_watch_loses_no_alert_and_a_stuck_receiver_stops_no_match
     await second.send("other", noise(50))
     assert await second.status() == 0
     [letters] = (tmp_path / "home").rglob("dead-letters.jsonl")
-    buried = [json.loads(line)["event"]["id"] for line in letters.read_text().splitlines()]
-    assert len(buried) == 1
-    assert sorted(receiver.ids + buried) == sorted(each["id"] for each in first.events)
+    given_up = [json.loads(line)["event"]["id"] for line in letters.read_text().splitlines()]
+    assert len(given_up) == 1
+    assert sorted(receiver.ids + given_up) == sorted(each["id"] for each in first.events)
     kept = b"".join(path.read_bytes() for path in letters.parent.iterdir())
     assert URL_SECRET not in first.errors + second.errors + kept.decode("latin-1")
 

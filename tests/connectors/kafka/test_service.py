@@ -18,7 +18,8 @@ from streamsim_connectors.kafka.publisher import MAX_PENDING_BYTES, Publisher
 from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.settings import Format
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
-from streamsim_connectors.runtime.metrics import Health, parse_listen
+from streamsim_connectors.runtime.http import parse_listen
+from streamsim_connectors.runtime.metrics import Health
 from tests.support.kafka import (
     BUMP,
     MATCH,

@@ -18,7 +18,7 @@ from streamsim_connectors.kafka.control import (
     add_rules,
     control_topic,
     list_rules,
-    read_ledger,
+    read_control_log,
     remove_rule,
 )
 from streamsim_connectors.kafka.memory import bytes_a_series
@@ -108,7 +108,7 @@ async def test_a_worker_without_the_file_stops_and_changes_no_rule(group):
     with pytest.raises(ValueError, match=r"rules from a file \(bump\)"):
         await asyncio.wait_for(serve(None, group.settings), 60)
     async with group.serving(rules):
-        await group.caught_up((await read_ledger(group.settings)).offset)
+        await group.caught_up((await read_control_log(group.settings)).offset)
     assert [rule.name for rule in await list_rules(group.settings)] == ["bump"]
 
     await add_rules(group.settings, MATCH)  # published, so it needs no file

@@ -45,7 +45,7 @@ async def test_watch_for_this_by_keyboard_lasts_through_a_restart(tmp_path, comm
     await expect(page.get_by_label("Rule name")).to_be_focused()
     await page.get_by_label("Rule name").fill("bump")
     await page.keyboard.press("Enter")
-    await expect(page.locator("#wish-error")).to_contain_text("already")
+    await expect(page.locator("#new-rule-error")).to_contain_text("already")
     await page.get_by_label("Rule name").fill(MARKUP)
     await page.keyboard.press("Enter")
     await expect(page.locator("#rules li").first).to_contain_text(MARKUP)
@@ -120,9 +120,9 @@ async def test_it_says_whom_a_rule_wakes_and_when_a_receiver_fails(tmp_path, pag
             receiver.usual = 200
             await expect(page.locator("#rules li")).to_contain_text("alerts nobody")
             await page.get_by_role("button", name="Watch for this").click()
-            await expect(page.locator("#wish-alerts")).to_have_text("Its alerts go to on-call.")
+            await expect(page.locator("#new-rule-alerts")).to_have_text("Its alerts go to on-call.")
             await page.get_by_label("Rule name").fill("flutter")
-            await expect(page.locator("#wish-alerts")).to_contain_text("will wake nobody")
+            await expect(page.locator("#new-rule-alerts")).to_contain_text("will wake nobody")
             await page.get_by_label("Rule name").fill("surge/flutter")
             await page.keyboard.press("Enter")
             await expect(page.locator("#rules li").first).to_contain_text("alerts on-call")
@@ -140,14 +140,14 @@ async def test_at_a_thousand_events_a_second_it_keeps_up_and_can_be_used(page):
             clock = asyncio.get_running_loop().time
             began = clock()
             while flowing and clock() - began < 60:
-                due = range(server.board.total, int(1000 * (clock() - began)))
+                due = range(server.recent.total, int(1000 * (clock() - began)))
                 server.events([event(number, end=266, values=shape) for number in due])
                 await asyncio.sleep(0.05)
 
         server.events([event(0, rule="rare", kind="novelty")])
         await page.goto(server.address)
         task = asyncio.create_task(flood())
-        await until(lambda: server.board.total > 2000)
+        await until(lambda: server.recent.total > 2000)
         await page.get_by_role("button", name="Pause").click()
         await expect(page.locator("#pause")).to_have_text("Resume · 100+ new")
         row = page.locator("#feed .row").nth(2)
@@ -162,5 +162,5 @@ async def test_at_a_thousand_events_a_second_it_keeps_up_and_can_be_used(page):
         flowing = False
         await task
         newest = page.locator("#feed .row .name").first
-        await expect(newest).to_have_text(f"pump-{server.board.total - 1}")
+        await expect(newest).to_have_text(f"pump-{server.recent.total - 1}")
         await expect(page.locator("#feed .row")).to_have_count(100)

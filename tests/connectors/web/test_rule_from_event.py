@@ -6,7 +6,7 @@ import pytest
 
 import streamsim as ss
 from streamsim.monitor.rules.registry import rule_from_dict
-from streamsim_connectors.web.rule_from_event import Wish, rules_toml, suggest
+from streamsim_connectors.web.rule_from_event import NewRule, rules_toml, suggest
 from tests.support.live import MARKUP, event, noise
 
 
@@ -14,7 +14,7 @@ def accepted(form, **changes):
     """The rule that the page asks for when nothing in its form is changed."""
     limit = "min_correlation" if form["by"] == "shape" else "max_distance"
     fields = {key: form[key] for key in ("name", "values", "length", limit)}
-    return msgspec.convert(fields | changes, Wish).rule()
+    return msgspec.convert(fields | changes, NewRule).rule()
 
 
 @pytest.mark.parametrize("incident", ["spike", "dip", "step", "stall", "flutter"])

@@ -9,15 +9,15 @@ import pytest
 from yarl import URL
 
 import streamsim as ss
-from streamsim_connectors.web import board
+from streamsim_connectors.web import recent_events
 from streamsim_connectors.web.access import TOKEN_VARIABLE, Access
-from streamsim_connectors.web.board import Board, Filter
+from streamsim_connectors.web.recent_events import EventFilter, RecentEvents
 from streamsim_connectors.web.watch import LivePage
 from tests.support.kafka import MATCH
 from tests.support.live import event
 
 TOKEN = "0123456789abcdef"
-WISH = {"name": "new", "values": [0, 1, 5, 2], "length": 4}
+NEW_RULE = {"name": "new", "values": [0, 1, 5, 2], "length": 4}
 
 
 @pytest.fixture
@@ -74,7 +74,9 @@ def test_a_port_in_use_is_named(server):
     ],
 )
 async def test_only_the_page_itself_changes_rules(server, headers, status):
-    assert (await call(server, "api/rules/add", "POST", json=WISH, headers=headers))[0] == status
+    assert (await call(server, "api/rules/add", "POST", json=NEW_RULE, headers=headers))[
+        0
+    ] == status
     assert ("new" in names(server)) == (status == 200)
 
 
@@ -86,7 +88,7 @@ async def test_with_a_token_all_data_needs_it(server):
         assert (await call(server, path, headers={"Authorization": "Bearer é"}))[0] == 401
         headers = {"Authorization": f"Bearer {TOKEN}", "Host": "page.invalid", "X-Real-IP": "::1"}
         assert "pump-1" in (await call(server, path, headers=headers))[1]
-    assert (await call(server, "api/rules/add", "POST", json=WISH))[0] == 401
+    assert (await call(server, "api/rules/add", "POST", json=NEW_RULE))[0] == 401
     assert TOKEN not in (await call(server, ""))[1]
 
 
@@ -106,7 +108,7 @@ async def test_with_a_token_all_data_needs_it(server):
 )
 @pytest.mark.filterwarnings("ignore:Sending a large body")
 async def test_a_bad_rule_is_refused_and_changes_nothing(server, change, status, cause):
-    answer = await call(server, "api/rules/add", "POST", json=WISH | change)
+    answer = await call(server, "api/rules/add", "POST", json=NEW_RULE | change)
     assert (answer[0], cause in answer[1]) == (status, True), answer
     assert names(server) == ["bump"]
 
@@ -115,10 +117,10 @@ async def test_the_page_cannot_remove_a_rule_of_the_file(server):
     assert (await call(server, "api/rules/remove", "POST", json={"name": "bump"}))[0] == 404
 
 
-def test_a_storm_fills_the_board_no_further_and_hides_no_other_rule(monkeypatch):
-    monkeypatch.setattr(board, "MAX_EVENTS", 500)
+def test_a_storm_fills_the_list_no_further_and_hides_no_other_rule(monkeypatch):
+    monkeypatch.setattr(recent_events, "MAX_EVENTS", 500)
     now = [1000.0]
-    recent = Board(lambda: now[0])
+    recent = RecentEvents(lambda: now[0])
     recent.add([event(0, rule="rare", kind="novelty")], live=False)
     for batch in range(10):
         recent.add(event(number) for number in range(1000 * batch + 1, 1000 * batch + 1001))
@@ -128,20 +130,20 @@ def test_a_storm_fills_the_board_no_further_and_hides_no_other_rule(monkeypatch)
     def ids(wanted, after=0, limit=3):
         return [row["event"].id for row in recent.rows(wanted, after, limit)]
 
-    assert ids(Filter()) == ["e10000", "e9999", "e9998"]
-    assert ids(Filter(), after=recent.total - 1) == ["e10000"]
-    assert ids(Filter(rule="rare")) == ids(Filter(kind="novelty")) == ["e0"]
-    assert ids(Filter(series="MP-9987")) == ["e9987"]
+    assert ids(EventFilter()) == ["e10000", "e9999", "e9998"]
+    assert ids(EventFilter(), after=recent.total - 1) == ["e10000"]
+    assert ids(EventFilter(rule="rare")) == ids(EventFilter(kind="novelty")) == ["e0"]
+    assert ids(EventFilter(series="MP-9987")) == ["e9987"]
     assert recent.rates() == {"surge": [0] * 57 + [5000, 5000, 0]}
     now[0] += 300
     assert recent.rates() == {}
-    monkeypatch.setattr(board, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(recent_events, "MAX_BYTES", 10_000)
     recent.add([event(10_001)])
     assert 9000 < recent.bytes <= 10_000
 
 
 async def test_stalled_browsers_cost_bounded_memory(server, monkeypatch):
-    monkeypatch.setattr(board, "MAX_EVENTS", 500)
+    monkeypatch.setattr(recent_events, "MAX_EVENTS", 500)
     server.events([event(number, series="x" * 1000) for number in range(500)])
 
     async def used_after(first):

@@ -9,7 +9,7 @@ from streamsim.errors import InputError
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.cli.output_options import OutputFormat
-from streamsim_connectors.cli.rule_options import Setup, with_rule_options
+from streamsim_connectors.cli.rule_options import RuleSetup, with_rule_options
 from streamsim_connectors.runtime.text import counted, printable
 from streamsim_connectors.terminal.output import say
 from streamsim_connectors.terminal.progress import ProgressBar
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @with_rule_options
 def backtest(
     file: InputFile,
-    setup: Setup,
+    setup: RuleSetup,
     options: "ReadOptions",
     labels: Annotated[
         Path | None, option("--labels", "FILE", "Known incidents: start and end, or time, or row.")
@@ -84,7 +84,7 @@ def backtest(
         say(f"{counted(dropped, 'point')} dropped for a time far from the rest")
 
 
-def _usable(labels: "list[Label]", history: "dict[str, Series]", setup: Setup) -> "list[Label]":
+def _usable(labels: "list[Label]", history: "dict[str, Series]", setup: RuleSetup) -> "list[Label]":
     """Leave out the labels that no event could find."""
     if unknown := {label.rule for label in labels} - {None, *(rule.name for rule in setup.rules)}:
         say(f"Labels name rules that were not given: {', '.join(sorted(map(str, unknown))):.200}")

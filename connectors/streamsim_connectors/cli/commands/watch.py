@@ -11,7 +11,7 @@ from streamsim.errors import InputError
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.cli.output_options import FormatOption, wants_table
-from streamsim_connectors.cli.rule_options import Setup, with_rule_options
+from streamsim_connectors.cli.rule_options import RuleSetup, with_rule_options
 from streamsim_connectors.cli.sink_options import SinkOptions, with_sink_options
 from streamsim_connectors.terminal.output import say
 from streamsim_connectors.terminal.progress import ProgressBar
@@ -30,7 +30,7 @@ _LOADING = "Loading kernels, which the first run compiles"
 @with_rule_options
 def watch(
     file: InputFile,
-    setup: Setup,
+    setup: RuleSetup,
     sinks: SinkOptions,
     options: "ReadOptions",
     state: Annotated[

@@ -68,7 +68,7 @@ function eventRow({ event, sketch: heights }) {
   );
 }
 
-class Feed extends Chooser {
+class EventList extends Chooser {
   // `onChange` is called when the filters or the number of rows wanted have changed.
   constructor(onChoose, onChange) {
     super(byId("feed"), { keyOf: (row) => row.event.id, build: eventRow, onChoose });

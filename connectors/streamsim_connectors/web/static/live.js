@@ -43,15 +43,15 @@ class Live {
   pointedAt = -Infinity;
 
   constructor() {
-    this.feed = new Feed((row, how) => this.choose(row.event, how), () => this.restart());
+    this.feed = new EventList((row, how) => this.choose(row.event, how), () => this.restart());
     this.detail = new Detail();
     this.rules = new RuleList();
-    const form = new WishForm();
+    const form = new NewRuleForm();
     byId("watch").addEventListener("click", async () => {
-      const { event, wish } = this.chosen;
+      const { event, suggestion } = this.chosen;
       // Another rule may have taken the suggested name since.
       const latest = await ask("api/event", { id: event.id }).catch(() => null);
-      form.open(event, latest?.wish ?? wish, this.server);
+      form.open(event, latest?.suggestion ?? suggestion, this.server);
     });
     byId("pause").addEventListener("click", () => {
       this.paused = !this.paused && !this.behind;
@@ -158,8 +158,8 @@ class Live {
     if (this.feed.chosen !== brief.id) return;
     this.chosen = chosen;
     this.detail.show(chosen.event, chosen.template, why);
-    byId("watch").disabled = !chosen.wish;
-    byId("watch").title = chosen.wish ? "" : "This needs a shape with no missing values.";
+    byId("watch").disabled = !chosen.suggestion;
+    byId("watch").title = chosen.suggestion ? "" : "This needs a shape with no missing values.";
     if (how) history.replaceState(null, "", `#${new URLSearchParams({ event: brief.id })}`);
     if (how === "click") byId("detail").scrollIntoView({ block: "nearest" });
   }

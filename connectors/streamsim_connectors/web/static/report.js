@@ -162,7 +162,7 @@ function seriesRow(series) {
   );
 }
 
-class Report {
+class ReportPage {
   seriesLimit = PAGE_ROWS;
 
   constructor(facts, numbers) {
@@ -174,7 +174,7 @@ class Report {
     }));
     this.ranked = [...this.series.values()].sort((a, b) => b.events - a.events);
     this.detail = new Detail();
-    this.feed = new Feed((row, how) => this.choose(row.event, how), () => this.drawFeed());
+    this.feed = new EventList((row, how) => this.choose(row.event, how), () => this.drawFeed());
     this.chart = new SeriesChart((event) => this.feed.choose({ event }, "mark"));
     this.list = new Chooser(byId("series-list"), { keyOf: (each) => each.name, build: seriesRow, onChoose: (each) => this.chooseSeries(each) });
     byId("series-search").addEventListener("input", () => this.drawList());
@@ -246,5 +246,5 @@ class Report {
 
 const report = (async () => {
   const [facts, numbers] = await Promise.all([unpack("data-facts"), unpack("data-numbers")]);
-  return new Report(await facts.json(), new Float64Array(await numbers.arrayBuffer()));
+  return new ReportPage(await facts.json(), new Float64Array(await numbers.arrayBuffer()));
 })();

@@ -65,75 +65,75 @@ class RuleList {
 
 const sum = (counts) => counts.reduce((total, count) => total + count, 0);
 
-class WishForm {
+class NewRuleForm {
   constructor() {
-    byId("wish-by").addEventListener("input", () => this.setLimit());
-    for (const id of ["wish-name", "wish-series"]) byId(id).addEventListener("input", () => this.showReceivers());
-    byId("wish-cancel").addEventListener("click", () => byId("wish").close());
-    byId("wish-form").addEventListener("submit", (submission) => {
+    byId("new-rule-by").addEventListener("input", () => this.setLimit());
+    for (const id of ["new-rule-name", "new-rule-series"]) byId(id).addEventListener("input", () => this.showReceivers());
+    byId("new-rule-cancel").addEventListener("click", () => byId("new-rule").close());
+    byId("new-rule-form").addEventListener("submit", (submission) => {
       submission.preventDefault();
       this.submit();
     });
   }
 
-  open(event, wish, server) {
-    Object.assign(this, { event, wish });
+  open(event, suggestion, server) {
+    Object.assign(this, { event, suggestion });
     const lasting = server.keeps_rules ? "" : " It lasts until this watch ends; download it from Rules to keep it.";
     const from = server.ended ? "The input has ended, so it will see no points here." : "It applies from the next point.";
-    const what = wish.by === "level" ? "that fires when the series nears this level again" : `for these ${whole(wish.length)} points`;
-    byId("wish-note").textContent = `Adds a match rule ${what}. ${from}${lasting}`;
-    byId("wish-name").value = wish.name;
-    byId("wish-series").options[0].textContent = `Only ${event.series}`;
+    const what = suggestion.by === "level" ? "that fires when the series nears this level again" : `for these ${whole(suggestion.length)} points`;
+    byId("new-rule-note").textContent = `Adds a match rule ${what}. ${from}${lasting}`;
+    byId("new-rule-name").value = suggestion.name;
+    byId("new-rule-series").options[0].textContent = `Only ${event.series}`;
     // One series' level or novelty may be normal in another.
-    byId("wish-series").value = wish.by === "shape" && event.kind !== "novelty" ? "all" : "one";
-    byId("wish-by").value = wish.by === "shape" ? "shape" : "values";
-    byId("wish-by").disabled = wish.by === "level";
-    byId("wish-error").textContent = "";
+    byId("new-rule-series").value = suggestion.by === "shape" && event.kind !== "novelty" ? "all" : "one";
+    byId("new-rule-by").value = suggestion.by === "shape" ? "shape" : "values";
+    byId("new-rule-by").disabled = suggestion.by === "level";
+    byId("new-rule-error").textContent = "";
     this.setLimit();
-    byId("wish-alerts").textContent = "";
+    byId("new-rule-alerts").textContent = "";
     this.showReceivers();
-    byId("wish").showModal();
+    byId("new-rule").showModal();
   }
 
   // Alerts are routed by name, so another name may leave the rule with nobody to wake.
   async showReceivers() {
     const { rule, series } = this.event;
-    const only = byId("wish-series").value === "one" && { series };
-    const asked = (this.asked = ask("api/receivers", { rule: byId("wish-name").value, ...only }));
+    const only = byId("new-rule-series").value === "one" && { series };
+    const asked = (this.asked = ask("api/receivers", { rule: byId("new-rule-name").value, ...only }));
     const names = await asked.catch(() => null);
     if (asked !== this.asked || !names) return;
     const nobody = `No alert takes this rule, so it will wake nobody. A name that starts with ${rule}/ goes where ${rule} does.`;
-    byId("wish-alerts").className = names.length ? "quiet" : "error";
-    setText(byId("wish-alerts"), names.length ? `Its alerts go to ${names.join(", ")}.` : nobody);
+    byId("new-rule-alerts").className = names.length ? "quiet" : "error";
+    setText(byId("new-rule-alerts"), names.length ? `Its alerts go to ${names.join(", ")}.` : nobody);
   }
 
   get limitName() {
-    return byId("wish-by").value === "shape" ? "min_correlation" : "max_distance";
+    return byId("new-rule-by").value === "shape" ? "min_correlation" : "max_distance";
   }
 
   setLimit() {
     const shape = this.limitName === "min_correlation";
-    byId("wish-limit-name").textContent = shape ? "Min. correlation" : "Max. distance";
-    byId("wish-limit").max = shape ? 1 : "";
-    byId("wish-limit").value = this.wish[this.limitName];
+    byId("new-rule-limit-name").textContent = shape ? "Min. correlation" : "Max. distance";
+    byId("new-rule-limit").max = shape ? 1 : "";
+    byId("new-rule-limit").value = this.suggestion[this.limitName];
   }
 
   async submit() {
-    const add = byId("wish-add");
+    const add = byId("new-rule-add");
     add.disabled = true;
     add.textContent = "Adding…";
     try {
       const { name } = await tell("api/rules/add", {
-        name: byId("wish-name").value,
-        values: this.wish.values,
-        length: this.wish.length,
-        series: byId("wish-series").value === "one" ? this.wish.only : "*",
-        [this.limitName]: byId("wish-limit").valueAsNumber,
+        name: byId("new-rule-name").value,
+        values: this.suggestion.values,
+        length: this.suggestion.length,
+        series: byId("new-rule-series").value === "one" ? this.suggestion.only : "*",
+        [this.limitName]: byId("new-rule-limit").valueAsNumber,
       });
-      byId("wish").close();
+      byId("new-rule").close();
       toast(`Watching for ${name}.`);
     } catch (error) {
-      byId("wish-error").textContent = error.message;
+      byId("new-rule-error").textContent = error.message;
     }
     add.disabled = false;
     add.textContent = "Add rule";

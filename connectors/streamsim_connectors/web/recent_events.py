@@ -23,13 +23,13 @@ class _Entry(NamedTuple):
     json: bytes
 
 
-class Filter(NamedTuple):
+class EventFilter(NamedTuple):
     rule: str = ""
     series: str = ""  # any part of the name, in any case
     kind: str = ""
 
 
-class Board:
+class RecentEvents:
     """When it is full, the rule with the most events gives way, so that a storm hides no other."""
 
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
@@ -72,7 +72,7 @@ class Board:
         entry = self._by_id.get(identity)
         return entry and Event.from_json(entry.json)
 
-    def rows(self, wanted: Filter, after: int, limit: int) -> list[dict[str, Any]]:
+    def rows(self, wanted: EventFilter, after: int, limit: int) -> list[dict[str, Any]]:
         """Return the newest events that pass a filter and are numbered above `after`."""
         part = wanted.series.casefold()
         queues = [q for rule, q in self._by_rule.items() if wanted.rule in ("", rule)]

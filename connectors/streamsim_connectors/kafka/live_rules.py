@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from streamsim import Monitor
 from streamsim.errors import InputError
 from streamsim.monitor.rules.registry import Rule
-from streamsim_connectors.kafka.control import FileLoaded, Ledger, publish, summarize
+from streamsim_connectors.kafka.control import ControlLog, FileLoaded, publish, summarize
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.runtime.metrics import Metrics
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.2
 
 
-class RuleBook:
+class LiveRules:
     """`rules` are compiled and ready, and reflect the control topic up to `offset`.
 
     `file_rules` is None for a worker without a file, which is not the same as an empty one.
@@ -34,7 +34,7 @@ class RuleBook:
         self._file_rules = file_rules
         self._make_monitor = make_monitor
         self._metrics = metrics
-        self._ledger = Ledger()
+        self._control_log = ControlLog()
         self._announced = file_rules is None
         self._waiting: list[asyncio.Event] = []
         self.rules: tuple[Rule, ...] = ()
@@ -47,16 +47,16 @@ class RuleBook:
 
     async def follow(self, alive: Callable[[], None]) -> None:
         async with open_reader(self._settings, self._settings.control) as reader:
-            reader.seek(max(self._ledger.offset, await reader.start()))
+            reader.seek(max(self._control_log.offset, await reader.start()))
             while True:
                 served = len(self._waiting)
-                for offset, fault in await self._ledger.catch_up(reader):
+                for offset, fault in await self._control_log.catch_up(reader):
                     self._metrics.bad_commands.inc()
                     log.warning("bad control record", extra={"offset": offset, "reason": fault})
                 if not self._announced:
                     await self._announce()
                     continue
-                if self._ledger.offset != self.offset or served:
+                if self._control_log.offset != self.offset or served:
                     await self._adopt()
                 for done in self._waiting[:served]:
                     done.set()
@@ -66,24 +66,24 @@ class RuleBook:
 
     async def _announce(self) -> None:
         summaries = {rule.name: summarize(rule) for rule in self._file_rules or ()}
-        if summaries != self._ledger.file:
+        if summaries != self._control_log.file:
             await publish(self._settings, FileLoaded(list(summaries.values())))
         self._announced = True
 
     async def _adopt(self) -> None:
         if self._file_rules is None and (
-            names := [rule.name for rule in self._ledger.listed() if rule.origin == "file"]
+            names := [rule.name for rule in self._control_log.listed() if rule.origin == "file"]
         ):
             raise InputError(
                 f"group {self._settings.group} has rules from a file ({', '.join(names[:20])}), "
                 "which this worker would not apply; give it the same rules file, or drop them "
                 "with `streamsim rules remove`"
             )
-        rules = self._ledger.over(self._file_rules or ())
+        rules = self._control_log.over(self._file_rules or ())
         if rules != self.rules:
             # Compiling on the event loop would miss heartbeats.
             new = list(set(rules) - set(self.rules))
             await asyncio.to_thread(lambda: self._make_monitor(new).warm_up())
             self.rules = rules
             self._metrics.rules.set(len(rules))
-        self.offset = self._ledger.offset
+        self.offset = self._control_log.offset
