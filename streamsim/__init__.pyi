@@ -5,10 +5,16 @@ from .errors import InputError as InputError
 from .monitor.events import Event as Event
 from .monitor.monitor import Monitor as Monitor
 from .monitor.names import Coded as Coded
+from .monitor.rules.base import Rule as Rule
+from .monitor.rules.base import Strictness as Strictness
+from .monitor.rules.detector import Detector as Detector
+from .monitor.rules.detector import DetectorRule as DetectorRule
 from .monitor.rules.match import MatchRule as MatchRule
-from .monitor.rules.match import NearestRule as NearestRule
 from .monitor.rules.motif import MotifRule as MotifRule
+from .monitor.rules.nearest import NearestRule as NearestRule
 from .monitor.rules.novelty import NoveltyRule as NoveltyRule
+from .monitor.rules.registry import register_rule as register_rule
+from .monitor.rules.runner import Finding as Finding
 from .online.abba.batch import ABBA as ABBA
 from .online.abba.batch import FABBA as FABBA
 from .online.abba.streaming import StreamingABBA as StreamingABBA

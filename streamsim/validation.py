@@ -56,6 +56,11 @@ def as_samples(values: ArrayLike, channels: int | None = None) -> Floats:
     return np.require(array.T, requirements=["C", "A", "W"])
 
 
+def by_point(samples: Floats) -> Floats:
+    """Undo `as_samples`."""
+    return samples[0] if len(samples) == 1 else samples.T
+
+
 def as_point(value: Any, channels: int | None = None) -> Floats:
     """Turn a number, or one number for each channel, into a batch of one point."""
     return as_samples(as_floats(value)[None], channels)

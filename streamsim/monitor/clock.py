@@ -7,6 +7,7 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.time import arrival, grid
+from streamsim.monitor.migrations import Versioned
 from streamsim.monitor.settings import Settings, whole_steps
 from streamsim.online.arrays import Rows, load_into
 
@@ -17,7 +18,7 @@ _MOST_SAMPLES = 1 << 20
 _IN_ARRIVAL_ORDER = Pinned(arrival.in_arrival_order)
 
 
-class Clock:
+class Clock(Versioned):
     """Keeps every point as a sample, in arrival order. Its rows go by the series' slots."""
 
     def __init__(self) -> None:

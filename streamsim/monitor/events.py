@@ -1,5 +1,7 @@
 """What a monitor reports."""
 
+from typing import Any
+
 import msgspec
 
 # One number a point, or one list a point for a series of several channels.
@@ -39,6 +41,8 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     window: int | None = None
     change: str | None = None
     words: list[str] | None = None
+    transform: str | None = None
+    details: dict[str, Any] | None = None
     neighbor: Span | None = None
     values: Shape | None = None
 

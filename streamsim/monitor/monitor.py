@@ -1,26 +1,28 @@
 """Many named series under a set of rules."""
 
+import io
 import math
 import os
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import Any, Self, cast
+from typing import Any, BinaryIO, Self, cast
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.errors import InputError
+from streamsim.errors import ChannelError, InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.limits import DEFAULT_MAX_SERIES
 from streamsim.monitor import snapshot
 from streamsim.monitor.config import load_config
 from streamsim.monitor.engine import Engine
 from streamsim.monitor.events import Event
+from streamsim.monitor.migrations import format_1
 from streamsim.monitor.names import Coded, checked_name, split_names
-from streamsim.monitor.rules.match import NearestRule
-from streamsim.monitor.rules.registry import Rule, rule_from_dict
-from streamsim.monitor.rules.template_runner import TemplateRunner
+from streamsim.monitor.rules.base import Rule
+from streamsim.monitor.rules.match import TemplateRunner
+from streamsim.monitor.rules.nearest import NearestRule
 from streamsim.monitor.settings import Settings, Stats
 from streamsim.monitor.times import LARGEST_SECONDS, to_seconds, to_seconds_array
 from streamsim.validation import as_flag, as_number, as_point, as_samples
@@ -98,12 +100,12 @@ class Monitor:
         seconds = time
         if type(time) is not float or not abs(time) < LARGEST_SECONDS:
             seconds = math.nan if time is None else to_seconds(time)
-        directory = self._engine.directory
-        slot = directory.slots.get(series) if isinstance(series, str) else None
+        index = self._engine.index
+        slot = index.slots.get(series) if isinstance(series, str) else None
         plain = isinstance(value, float | int) and (
             seconds == seconds or self.settings.step is None
         )
-        if slot is None or directory.channels[slot] > 1 or not plain:
+        if slot is None or index.channels[slot] > 1 or not plain:
             return self.extend([series], as_point(value).T, [time])
         slots, values, times = self._point
         slots[0], times[0] = slot, seconds
@@ -132,20 +134,20 @@ class Monitor:
     def check(self, series: str, channels: int = 1, timed: bool = True) -> None:
         """Raise what `update` would for such a point, and change nothing."""
         self._check_timed(timed)
-        directory = self._engine.directory
-        if (slot := directory.slots.get(checked_name(series, "a series name"))) is not None:
-            if directory.channels[slot] != channels:
-                raise InputError(
-                    f"series {series!r} has {directory.channels[slot]} channel(s), not {channels}"
+        index = self._engine.index
+        if (slot := index.slots.get(checked_name(series, "a series name"))) is not None:
+            if index.channels[slot] != channels:
+                raise ChannelError(
+                    f"series {series!r} has {index.channels[slot]} channel(s), not {channels}"
                 )
             return
-        runners = self._engine.runners.values()
+        runners = self._engine.runners
         misfits = [r for r in runners if r.channels != channels and r.pattern.matches(series)]
         if misfits and not any(
             r.channels == channels and r.pattern.matches(series) for r in runners
         ):
             rule = misfits[0].rules[0]
-            raise InputError(
+            raise ChannelError(
                 f"series {series!r} has {channels} channel(s), "
                 f"but rule {rule.name!r} takes {rule.channels}"
             )
@@ -156,21 +158,21 @@ class Monitor:
 
     def _slots(self, names: Sequence[str], channels: int) -> Ints | None:
         """Check the names and admit new ones. Return their slots, or None if some do not fit."""
-        directory = self._engine.directory
-        if directory.channel_counts == {channels}:
+        index = self._engine.index
+        if index.channel_counts == {channels}:
             try:
-                return np.fromiter(map(directory.slots.__getitem__, names), np.int64, len(names))
+                return np.fromiter(map(index.slots.__getitem__, names), np.int64, len(names))
             except KeyError:
                 pass
         distinct = dict.fromkeys(names)
         for name in distinct:
             self.check(name, channels)
-        new = [str(name) for name in distinct if name not in directory.slots]
-        if len(directory.slots) + len(new) > self.settings.max_series:
+        new = [str(name) for name in distinct if name not in index.slots]
+        if len(index.slots) + len(new) > self.settings.max_series:
             return None
         for name in new:
             self._engine.admit(name, channels)
-        return np.array([directory.slots[name] for name in names])
+        return np.array([index.slots[name] for name in names])
 
     def _process(self, slots: Ints, samples: Floats, seconds: Floats) -> list[Event]:
         events = []
@@ -185,7 +187,7 @@ class Monitor:
         self, names: Sequence[str], samples: Floats, seconds: Floats
     ) -> list[Event]:
         """Stop at each eviction, since who is evicted depends on every point before it."""
-        engine, known = self._engine, self._engine.directory.slots
+        engine, known = self._engine, self._engine.index.slots
         slots = np.empty(len(names), np.int64)
         events, done = [], 0
         for at, name in enumerate(names):
@@ -202,11 +204,11 @@ class Monitor:
     def positions(self) -> dict[str, int]:
         """Return the position that each series' next sample will take."""
         reached = self._engine.clock.rows["series"]["position"]
-        return {name: int(reached[slot]) for name, slot in self._engine.directory.slots.items()}
+        return {name: int(reached[slot]) for name, slot in self._engine.index.slots.items()}
 
     def holding(self) -> list[str]:
         """Name the series for which `flush` has work to do."""
-        return sorted(self._engine.directory.names[slot] for slot in self._engine.holding())
+        return sorted(self._engine.index.names[slot] for slot in self._engine.holding())
 
     def flush(self, series: str | Iterable[str] | None = None) -> list[Event]:
         """Report what is held, as at the end of a stream: in every series, or in those named."""
@@ -217,7 +219,7 @@ class Monitor:
             if isinstance(series, str)
             else sorted(series)
         )
-        slots = [self._engine.directory.slots.get(name) for name in names]
+        slots = [self._engine.index.slots.get(name) for name in names]
         return [
             event
             for slot in slots
@@ -236,24 +238,24 @@ class Monitor:
         found = self._rule(rule)
         if not isinstance(found, NearestRule):
             raise InputError(f"rule {rule!r} is a {found.kind} rule, not a nearest rule")
-        slot = self._engine.directory.slots.get(series)
-        runner = cast(TemplateRunner, self._engine.runners[found.sharing])
+        slot = self._engine.index.slots.get(series)
+        runner = cast(TemplateRunner, self._engine.runner_of[found])
         return [] if slot is None else runner.nearest(found, slot)
 
     @property
     def stats(self) -> Stats:
-        tally, directory = self._engine.clock.tally, self._engine.directory
+        tally, index = self._engine.clock.tally, self._engine.index
         counts = dict(zip(tally.dtype.names or (), tally.item(0), strict=True))
         return Stats(
-            series=len(directory.slots),
+            series=len(index.slots),
             events=self._engine.events,
-            evicted=directory.evicted,
+            evicted=index.evicted,
             **counts,
         )
 
     def warm_up(self) -> None:
         """Compile or load the kernels that these rules need, so that no point waits for that."""
-        for group in [runner.rules[:1] for runner in self._engine.runners.values()] or [()]:
+        for group in [runner.rules[:1] for runner in self._engine.runners] or [()]:
             rules = [rule.replace(series=None) for rule in group]
             trial = Monitor(rules, **msgspec.structs.asdict(self.settings))
             trial.extend(
@@ -265,16 +267,33 @@ class Monitor:
 
     def snapshot(self) -> bytes:
         """Return the settings, the rules and all state, for `restore`."""
-        options = {**msgspec.structs.asdict(self.settings), "shapes": self.shapes}
-        rules = [rule.to_dict() for rule in self.rules]
-        return snapshot.encode({"options": options, "rules": rules, **self._engine.dump()})
+        self.save(file := io.BytesIO())
+        return file.getvalue()
+
+    def save(self, file: BinaryIO) -> None:
+        """Write a snapshot to a binary file in pieces, with no second copy in memory."""
+        file.writelines(snapshot.encode(self.dump()))
 
     @classmethod
-    def restore(cls, data: bytes) -> Self:
-        """Rebuild a monitor from a snapshot. A damaged one raises ValueError."""
-        stored = snapshot.decode(data)
+    def restore(cls, data: bytes | BinaryIO) -> Self:
+        """Rebuild a monitor from a snapshot, or a binary file of one. Damage raises InputError."""
+        return cls.load(
+            snapshot.decode(
+                io.BytesIO(data) if isinstance(data, bytes | bytearray | memoryview) else data
+            )
+        )
+
+    def dump(self) -> dict[str, Any]:
+        """Return what a snapshot holds. Its arrays are the monitor's own, not copies."""
+        options = {**msgspec.structs.asdict(self.settings), "shapes": self.shapes}
+        return {"options": options, **self._engine.dump()}
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> Self:
+        """Rebuild a monitor from what `snapshot.decode` gave, and use that up."""
         try:
-            monitor = cls(map(rule_from_dict, stored["rules"]), **stored["options"])
+            stored = format_1.monitor(stored) if "directory" in stored else stored
+            monitor = cls(**stored["options"])
             monitor._engine.load(stored)
         except (LookupError, TypeError, AttributeError) as error:
             raise InputError(f"this snapshot is damaged: {error!r}") from error

@@ -9,13 +9,14 @@ from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.ring import BEGIN, ROW
 from streamsim.kernels.time.arrival import CAUSE, POSITION, TIME
 from streamsim.monitor.events import Shape, Span
+from streamsim.monitor.migrations import Versioned
 from streamsim.online.arrays import Rows
 from streamsim.online.matching.bank import move_rings
 
 SHAPE_POINTS = 256
 
 
-class RecentSamples:
+class RecentSamples(Versioned):
     """Indexes count a row's samples, breaks included. The batch at hand is looked up in place."""
 
     def __init__(self, channels: int, size: int) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from streamsim.kernels.core.jit import Ints
+from streamsim.monitor.migrations import Versioned
 
 
-class Directory:
+class SeriesIndex(Versioned):
     def __init__(self) -> None:
         self.slots: dict[str, int] = {}
         self.names: list[str] = []

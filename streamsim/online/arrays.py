@@ -24,10 +24,14 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def _check_layout(stored: NDArray[Any], shape: tuple[int, ...], dtype: DTypeLike) -> None:
+    """Kernels check no bounds, so stored state of any other shape is refused."""
+    if stored.shape != shape or stored.dtype != dtype:
+        raise InputError(f"stored state has the shape {stored.shape}, not {shape}")
+
+
 def load_into(target: NDArray[Any], stored: NDArray[Any]) -> None:
-    """Copy stored state over an array, refusing any other shape: kernels check no bounds."""
-    if stored.shape != target.shape or stored.dtype != target.dtype:
-        raise InputError(f"stored state has the shape {stored.shape}, not {target.shape}")
+    _check_layout(stored, target.shape, target.dtype)
     target[...] = stored
 
 
@@ -60,6 +64,8 @@ class Rows:
         return {name: array[: self.count] for name, array in self.arrays.items()}
 
     def load(self, stored: Mapping[str, NDArray[Any]]) -> None:
-        self.grow(len(next(iter(stored.values()))))
-        for name, array in self.dump().items():
-            load_into(array, stored[name])
+        """Take over arrays that own their memory, and copy others. One may be most of the state."""
+        self.count = len(next(iter(stored.values())))
+        for name, array in self.arrays.items():
+            _check_layout(stored[name], (self.count, *array.shape[1:]), array.dtype)
+            self.arrays[name] = np.require(stored[name], requirements=["C", "A", "W", "O"])

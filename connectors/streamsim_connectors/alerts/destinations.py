@@ -15,7 +15,7 @@ from yarl import URL
 from streamsim.errors import InputError
 from streamsim.monitor.events import Event
 from streamsim.monitor.names import Pattern
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.times import to_duration
 
 log = logging.getLogger(__name__)

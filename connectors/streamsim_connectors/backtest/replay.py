@@ -6,26 +6,26 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamsim import Event, Monitor, Novelty, NoveltyRule
-from streamsim.kernels.core.jit import Floats
-from streamsim.monitor.rules.registry import Rule
+from streamsim import Event, Monitor
+from streamsim.kernels.core.jit import Floats, Records
+from streamsim.monitor.rules.base import Rule, Strictness
 from streamsim_connectors.backtest.labels import Label, moments_of
-from streamsim_connectors.backtest.thresholds import Dial, best_cut, natural_cut
+from streamsim_connectors.backtest.thresholds import CostScale, best_cut, ladder, natural_cut
 from streamsim_connectors.files import Series
 
 _DAY = 86_400
 _POINTS_AT_ONCE = 1 << 15
 
-# Columns of an array of events: the two ends, as times or positions, and the match's cost.
-_START, _END, _COST = range(3)
+# An event's two ends, as times or positions, and the field that the threshold applies to.
+_EVENT = np.dtype([("start", "f8"), ("end", "f8"), ("fit", "f8")])
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):
     """What one threshold would have reported. Figures that cannot be known are None."""
 
     rule: str
-    option: str
-    threshold: float
+    option: str | None
+    threshold: float | None
     events: int
     per_day: float | None = None
     per_10000_points: float | None = None
@@ -46,7 +46,7 @@ class Replay:
         labels: Sequence[Label],
         tolerance: int,
     ) -> None:
-        self.rule, self._options, self._dial = rule, options, Dial.of(rule)
+        self.rule, self._options, self.strictness = rule, options, rule.strictness()
         self.history = {
             name: series
             for name, series in history.items()
@@ -54,8 +54,7 @@ class Replay:
         }
         self.points = sum(len(series.values) for series in self.history.values())
         self.dropped = 0
-        self.warm_up = Novelty(rule.window).warm_up if isinstance(rule, NoveltyRule) else 0
-        self.too_short = sum(len(each.values) <= self.warm_up for each in self.history.values())
+        self.too_short = sum(len(each.values) <= rule.warm_up for each in self.history.values())
         spans: dict[str, list[tuple[float, float]]] = {name: [] for name in self.history}
         for label in labels:
             if label.series in spans and label.rule in (None, rule.name):
@@ -69,26 +68,23 @@ class Replay:
 
     def outcomes(self, progress: Callable[[int], None]) -> list[Outcome]:
         """Try a ladder of thresholds, strictest first. `progress` is told of points done."""
-        dial, suggested = self._dial, None
-        if self.rule.kind == "match":
-            suggested = self._suggest(self._run([dial.probe], lambda done: None)[0])
-        thresholds = {*dial.ladder(), dial.current if suggested is None else suggested}
-        ladder = sorted(thresholds, reverse=dial.higher_is_stricter)
-        runs = zip(ladder, self._run(ladder, progress), strict=True)
+        if (strictness := self.strictness) is None:
+            return [self._outcome(None, self._run([{}], progress)[0], False)]
+        suggested = self._suggest(strictness) if strictness.event_field else None
+        values = ladder(strictness) | {strictness.value if suggested is None else suggested}
+        thresholds = sorted(values, reverse=strictness.higher_is_stricter)
+        runs = self._run([{strictness.option: value} for value in thresholds], progress)
         return [
-            self._outcome(threshold, events, threshold == suggested) for threshold, events in runs
+            self._outcome(threshold, events, threshold == suggested)
+            for threshold, events in zip(thresholds, runs, strict=True)
         ]
 
     def _run(
-        self, thresholds: list[float], progress: Callable[[int], None]
-    ) -> list[dict[str, Floats]]:
+        self, variants: list[dict[str, Any]], progress: Callable[[int], None]
+    ) -> list[dict[str, Records]]:
         """Take one series at a time, so that only one's state is ever in memory."""
-        option = self._dial.option
-        rules = [
-            self.rule.replace(name=str(at), **{option: value})
-            for at, value in enumerate(thresholds)
-        ]
-        found: list[dict[str, Floats]] = [{} for _ in rules]
+        rules = [self.rule.replace(name=str(at), **each) for at, each in enumerate(variants)]
+        found: list[dict[str, Records]] = [{} for _ in rules]
         self.dropped = 0
         for name, (values, times) in self.history.items():
             monitor, events = Monitor(rules, **self._options), []
@@ -100,40 +96,49 @@ class Replay:
             self.dropped += monitor.stats.late + monitor.stats.wild
             for rule, by_series in zip(rules, found, strict=True):
                 rows = [self._row(event) for event in events if event.rule == rule.name]
-                by_series[name] = np.reshape(rows, (-1, 3))
+                by_series[name] = np.array(rows, _EVENT)
         return found
 
     def _row(self, event: Event) -> tuple[float, float, float]:
-        measures = {"min_correlation": event.correlation, "min_fraction": event.score}
-        cost = self._dial.cost(measures.get(self._dial.option, event.distance) or 0.0)
+        field = self.strictness.event_field if self.strictness else None
+        fit = (field and getattr(event, field)) or 0.0
         if event.start_time is None or event.end_time is None:
-            return event.start, event.end - 1, cost
-        return event.start_time, event.end_time, cost
+            return event.start, event.end - 1, fit
+        return event.start_time, event.end_time, fit
 
-    def _compare(self, events: dict[str, Floats]) -> tuple[Floats, Floats]:
-        """Return the cost of each event that touches a label, and the least on each label."""
+    def _compare(self, events: dict[str, Records]) -> tuple[Floats, Floats]:
+        """Return the fit of each event that touches a label, and the least on each label."""
         hit_costs, label_costs = [], []
         for name, rows in events.items():
-            rows, spans = rows[np.argsort(rows[:, _START])], self._labels[name]
+            rows, spans = rows[np.argsort(rows["start"])], self._labels[name]
             hit = np.zeros(len(rows), bool)
-            firsts = np.searchsorted(np.maximum.accumulate(rows[:, _END]), spans[:, 0])
-            stops = np.searchsorted(rows[:, _START], spans[:, 1], "right")
+            firsts = np.searchsorted(np.maximum.accumulate(rows["end"]), spans[:, 0])
+            stops = np.searchsorted(rows["start"], spans[:, 1], "right")
             for first, stop, start in zip(firsts, stops, spans[:, 0], strict=True):
-                touching = rows[first:stop, _END] >= start
+                touching = rows["end"][first:stop] >= start
                 hit[first:stop] |= touching
-                label_costs.append(rows[first:stop, _COST][touching].min(initial=np.inf))
-            hit_costs.append(rows[hit, _COST])
+                label_costs.append(rows["fit"][first:stop][touching].min(initial=np.inf))
+            hit_costs.append(rows["fit"][hit])
         return np.concatenate(hit_costs), np.array(label_costs)
 
-    def _suggest(self, events: dict[str, Floats]) -> float | None:
-        costs = np.concatenate([rows[:, _COST] for rows in events.values()])
+    def _suggest(self, strictness: Strictness) -> float | None:
+        scale = CostScale(strictness)
+        [events] = self._run([{strictness.option: scale.loosest}], lambda done: None)
+        for rows in events.values():
+            rows["fit"] = [scale.cost(fit) for fit in rows["fit"].tolist()]
+        costs = np.concatenate([rows["fit"] for rows in events.values()])
         gap = best_cut(costs, *self._compare(events)) if self.labels else natural_cut(costs)
-        return None if gap is None else self._dial.between(*gap)
+        return None if gap is None else scale.between(*gap)
 
-    def _outcome(self, threshold: float, events: dict[str, Floats], suggested: bool) -> Outcome:
-        count, dial = sum(map(len, events.values())), self._dial
-        outcome = Outcome(self.rule.name, dial.option, threshold, count)
-        outcome.current, outcome.suggested = threshold == dial.current, suggested
+    def _outcome(
+        self, threshold: float | None, events: dict[str, Records], suggested: bool
+    ) -> Outcome:
+        count, strictness = sum(map(len, events.values())), self.strictness
+        outcome = Outcome(
+            self.rule.name, strictness.option if strictness else None, threshold, count
+        )
+        outcome.current = strictness is None or threshold == strictness.value
+        outcome.suggested = suggested
         if self.days:
             outcome.per_day = count / self.days
         else:

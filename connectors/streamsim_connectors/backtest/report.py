@@ -12,7 +12,7 @@ def table(replay: Replay, outcomes: list[Outcome]) -> Iterator[str]:
     facts += [f"{_figure(replay.days)} days"] * bool(replay.days)
     facts += [counted(replay.labels, "label")] * bool(replay.labels)
     yield printable(f"{replay.rule.name} ({replay.rule.kind}): {', '.join(facts)}")
-    option = outcomes[0].option
+    option = outcomes[0].option or "threshold"
     rows = [[option, "events", "per day" if replay.days else "per 10,000 points"]]
     rows[0] += ["precision", "recall"] * bool(replay.labels)
     notes = [""]
@@ -24,7 +24,7 @@ def table(replay: Replay, outcomes: list[Outcome]) -> Iterator[str]:
         ]
         rows.append(
             [
-                f"{outcome.threshold:.9g}",
+                "-" if outcome.threshold is None else f"{outcome.threshold:.9g}",
                 f"{outcome.events:,}",
                 _figure(rate),
                 *shares * bool(replay.labels),
@@ -34,7 +34,7 @@ def table(replay: Replay, outcomes: list[Outcome]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row, note in zip(rows, notes, strict=True):
         yield "  ".join(["", *map(str.rjust, row, widths), note]).rstrip()
-    if replay.rule.kind == "match":
+    if replay.strictness and replay.strictness.event_field:
         yield _advice(replay, next((outcome for outcome in outcomes if outcome.suggested), None))
 
 

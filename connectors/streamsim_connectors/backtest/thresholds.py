@@ -1,16 +1,11 @@
 """The thresholds to try for a rule, and the choice of one for a template."""
 
-from typing import NamedTuple, cast
-
 import numpy as np
 
-from streamsim import MatchRule, MotifRule, NoveltyRule
 from streamsim.kernels.core.jit import Floats
-from streamsim.monitor.rules.registry import Rule
-from streamsim.online.matching.template import correlation_of
+from streamsim.monitor.rules.base import Strictness
 
-_CORRELATIONS = (0.99, 0.95, 0.9, 0.8, 0.7)
-_FACTORS = (0.5, 0.7, 1.0, 1.4, 2.0)
+_FACTORS = (0.5, 0.7, 1.4, 2.0)
 _PROBING_CORRELATION = 0.5
 
 # As shares of the way from an exact match to the probing threshold, in squared distance.
@@ -19,68 +14,32 @@ _CLEAR_GAP = 0.15
 _EXACT = 1e-4
 
 
-class Dial(NamedTuple):
-    """The setting that makes a rule stricter or looser, and its value now."""
+def ladder(strictness: Strictness) -> set[float]:
+    """Return the thresholds to try, the one in force among them."""
+    least, most = strictness.bounds
+    others = strictness.candidates or [float(f"{strictness.value * f:.3g}") for f in _FACTORS]
+    return {strictness.value, *(value for value in others if least <= value <= most)}
 
-    option: str
-    current: float
 
-    @staticmethod
-    def of(rule: Rule) -> "Dial":
-        settings = rule.to_dict()
-        if isinstance(rule, NoveltyRule):
-            return Dial("sensitivity", rule.sensitivity)
-        for option in ("max_distance", "min_correlation"):
-            if option in settings:
-                return Dial(option, settings[option])
-        # The default depends on the method, and on how short the window is.
-        if isinstance(rule, MotifRule):
-            limit, size = rule.terms["limit"][0], rule.window * rule.channels
-        else:
-            template, method = cast(MatchRule, rule).template, settings.get("method")
-            if method == "envelope":
-                return Dial("min_fraction", template.options.min_fraction)
-            limit, size = template.limit, 1 if method == "bop" else template.values.size
-        correlation = correlation_of(limit, size)
-        return Dial("min_correlation", round(float(correlation), 12))
+class CostScale:
+    """Places a likeness or a distance between an exact match, 0, and `loosest`, 1."""
 
-    @property
-    def higher_is_stricter(self) -> bool:
-        return self.option.startswith("min_")
-
-    def ladder(self) -> list[float]:
-        if self.higher_is_stricter:
-            return sorted({*_CORRELATIONS, self.current}, reverse=True)
-        others = {float(f"{self.current * factor:.3g}") for factor in _FACTORS if factor != 1}
-        within = {value for value in others if self.option != "sensitivity" or 1e-3 <= value <= 1e3}
-        return sorted({*within, self.current})
-
-    @property
-    def probe(self) -> float:
-        """A threshold loose enough to show near misses as well as occurrences."""
-        return _PROBING_CORRELATION if self.higher_is_stricter else self.ladder()[-1]
+    def __init__(self, strictness: Strictness) -> None:
+        self._is_likeness = strictness.higher_is_stricter
+        # Loose enough to show near misses as well as occurrences.
+        self.loosest = _PROBING_CORRELATION if self._is_likeness else max(ladder(strictness))
 
     def cost(self, threshold: float) -> float:
-        """Place a correlation or a distance between an exact match, 0, and the probe, 1."""
-        if self.higher_is_stricter:
-            return (1 - threshold) / (1 - self.probe)
-        return (threshold / self.probe) ** 2 if self.probe else 0.0
+        if self._is_likeness:
+            return (1 - threshold) / (1 - self.loosest)
+        return (threshold / self.loosest) ** 2 if self.loosest else 0.0
 
     def between(self, inside: float, outside: float) -> float:
         """Return a round threshold that passes one cost and fails the other."""
-        middle = (inside + outside) / 2
-        exact = (
-            1 - middle * (1 - self.probe) if self.higher_is_stricter else self.probe * middle**0.5
-        )
+        middle, slack, loosest = (inside + outside) / 2, (outside - inside) / 4, self.loosest
+        exact = 1 - middle * (1 - loosest) if self._is_likeness else loosest * middle**0.5
         rounded = (float(f"{exact:.{digits}g}") for digits in range(2, 10))
-        return next(
-            (
-                value
-                for value in rounded
-                if abs(self.cost(value) - middle) <= (outside - inside) / 4
-            ),
-            exact,
-        )
+        return next((value for value in rounded if abs(self.cost(value) - middle) <= slack), exact)
 
 
 def natural_cut(costs: Floats) -> tuple[float, float] | None:

@@ -5,6 +5,9 @@ import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import typer
@@ -29,8 +32,22 @@ def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
+    plugin: Annotated[
+        list[Path] | None,
+        typer.Option(
+            envvar="STREAMSIM_PLUGINS",
+            exists=True,
+            dir_okay=False,
+            help="First run this Python file, which registers kinds of rule or formats.",
+        ),
+    ] = None,
 ) -> None:
     """Watch time series for known shapes, repeats and novelties."""
+    for path in plugin or ():
+        name = f"streamsim_plugin_{path.stem}"
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        SourceFileLoader(name, str(path)).exec_module(module)
 
 
 def build_app() -> typer.Typer:

@@ -11,7 +11,7 @@ from streamsim.errors import InputError
 from streamsim_connectors.cli.option_groups import option, option_group
 
 if TYPE_CHECKING:
-    from streamsim.monitor.rules.registry import Rule
+    from streamsim.monitor.rules.base import Rule
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 from streamsim import Monitor
 from streamsim.errors import InputError
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.files.resume import Resumption
 from streamsim_connectors.files.state import (
     ReadHistory,

@@ -12,7 +12,8 @@ from aiokafka import ConsumerRecord
 from streamsim import Monitor
 from streamsim.errors import InputError
 from streamsim.limits import MAX_RULES
-from streamsim.monitor.rules.registry import Rule, rule_from_dict
+from streamsim.monitor.rules.base import Rule
+from streamsim.monitor.rules.registry import rule_from_dict
 from streamsim_connectors.kafka.clients import (
     DEADLINE,
     check_connection,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from streamsim import Monitor
 from streamsim.errors import InputError
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.kafka.control import ControlLog, FileLoaded, publish, summarize
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings

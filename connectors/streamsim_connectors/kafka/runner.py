@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.kafka.clients import DEADLINE, TRANSIENT, describe, open_producer
 from streamsim_connectors.kafka.publisher import Publisher
 from streamsim_connectors.kafka.reader import Reader, open_reader

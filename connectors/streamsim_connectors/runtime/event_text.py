@@ -1,5 +1,7 @@
 """The words that describe an event, in the table, in alerts and on the page."""
 
+import functools
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from streamsim.monitor.events import Event
@@ -9,17 +11,17 @@ _DATES = (1e8, 1e11)  # seconds; smaller times count from a recording's start, n
 
 
 def describe_finding(event: Event) -> str:
-    """Say what was found and how well it fits, as in `match, correlation 0.981`."""
-    parts = [event.kind if event.rank is None else f"{event.kind} no. {event.rank}"]
-    if event.neighbor and event.kind == "motif":
-        parts[0] += f" of {event.neighbor.start}:{event.neighbor.end}"
-    if event.score is not None:
-        parts.append(f"score {event.score:.3g}")
-    elif event.correlation is not None:
-        parts.append(f"correlation {event.correlation:.3f}")
-    elif event.distance is not None:
-        parts.append(f"distance {event.distance:.4g}")
-    return ", ".join(parts + [printable(event.change or "")] * bool(event.change))
+    """Say what was found and how well it fits, in the words of the rule's kind."""
+    return printable(_describer(event.kind)(event))
+
+
+@functools.lru_cache(256)
+def _describer(kind: str) -> Callable[[Event], str]:
+    """A reader of the events topic may lack the package that defines a kind."""
+    from streamsim.monitor.rules.base import Rule
+    from streamsim.monitor.rules.registry import KINDS
+
+    return (KINDS[kind] if kind in KINDS.names() else Rule).describe
 
 
 def format_time(seconds: float) -> str:

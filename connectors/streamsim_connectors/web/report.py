@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from streamsim.formats.chunk import Chunk
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink

@@ -4,7 +4,7 @@ from typing import Any
 
 from streamsim.monitor.events import Event
 from streamsim.monitor.recent_samples import thinned
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.runtime.shapes import as_array, sketch, without_shapes
 
 _SKETCH_POINTS = 40

@@ -16,8 +16,8 @@ from streamsim.errors import InputError
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH, MAX_WINDOW
 from streamsim.monitor.events import Event
 from streamsim.monitor.recent_samples import SHAPE_POINTS
-from streamsim.monitor.rules.base import quiet_limit
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.thresholds import quiet_correlation
+from streamsim.monitor.rules.base import Rule
 from streamsim.online.matching.template import Threshold, correlation_of
 from streamsim_connectors.runtime.shapes import as_array
 
@@ -75,9 +75,7 @@ def suggest(event: Event, taken: Container[str]) -> dict[str, Any] | None:
     if not values.size or not np.isfinite(values).all() or length < len(values):
         return None
     spread = values - values.mean(axis=0)
-    size, channels = max(length, _SHORTEST_SHAPE), values.shape[1]
-    limit = quiet_limit(Threshold(None, None, True), size, channels, 1)
-    correlation = correlation_of(limit, size * channels)
+    correlation = quiet_correlation(max(length, _SHORTEST_SHAPE), values.shape[1], 1)
     by = "shape" if length >= _SHORTEST_SHAPE and spread.any() else "values"
     if normal.shape != values.shape or not np.isfinite(normal).all():
         if length == 1:

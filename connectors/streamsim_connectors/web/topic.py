@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from typing import Any, cast
 
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.control import ControlLog, add_rules, remove_rule, summarize

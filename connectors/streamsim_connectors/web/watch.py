@@ -8,7 +8,7 @@ from pathlib import Path
 
 from streamsim import Monitor
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules.registry import Rule
+from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.alerts.sink import AlertSink
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.kafka.control import ListedRule

@@ -8,49 +8,101 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats
+from streamsim.limits import MAX_CHANNELS
+from streamsim.monitor.events import Event
+from streamsim.monitor.migrations import Versioned
 from streamsim.monitor.names import Pattern, checked_name
 from streamsim.monitor.rules.runner import Runner
-from streamsim.monitor.series_index import Directory
-from streamsim.online.matching.template import Threshold
+from streamsim.monitor.series_index import SeriesIndex
+from streamsim.monitor.transforms import checked_transform
+from streamsim.validation import as_count
 
-SeriesPattern = str | Sequence[str] | None
+
+class Strictness(NamedTuple):
+    """The setting that makes a rule stricter or looser, for `streamsim backtest` to vary.
+
+    Args:
+        option: The setting's name.
+        value: Its value in force.
+        higher_is_stricter: Whether raising it gives fewer events.
+        candidates: Other values to try. By default, from half of `value` to twice it.
+        bounds: The least and the most that it may be.
+        event_field: The field of an event that is compared with it, if that is a likeness whose
+            best is 1 or a distance whose best is 0. A backtest can then suggest a value.
+    """
+
+    option: str
+    value: float
+    higher_is_stricter: bool = True
+    candidates: tuple[float, ...] = ()
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    event_field: str | None = None
 
 
-class Rule(ABC):
-    """A named question about the series that match a pattern."""
+class Rule(Versioned, ABC):
+    """A named question about some series.
+
+    Args:
+        name: What its events call it.
+        settings: The subclass's own arguments, already checked, by their names.
+        series: A name, a pattern such as `"bed-*"`, or a list of either. By default, every series.
+        channels: How many values each point of those series has.
+        transform: Watch the "diff", "rate" or "log" of the values in their place.
+    """
 
     kind: ClassVar[str]
+    uses_time: ClassVar[bool] = False  # whether `Monitor.advance_to` concerns its runner
+    warm_up = 0  # how many samples a series needs before it can raise an event
 
     def __init__(
-        self, name: str, series: SeriesPattern, channels: int, /, **arguments: Any
+        self,
+        name: str,
+        settings: dict[str, Any],
+        /,
+        *,
+        series: str | Sequence[str] | None = None,
+        channels: int = 1,
+        transform: str | None = None,
+        **unknown: Any,
     ) -> None:
-        """`arguments` are the constructor's others, already checked, which `to_dict` gives back."""
+        for key in unknown:
+            raise InputError(f"unknown option {key!r:.80}")
         self.name = checked_name(name, "a rule's name")
-        self.series, self.pattern, self.channels = series, Pattern(series), channels
-        given = {"name": self.name, "kind": self.kind, "series": series, **arguments}
+        self.series, self.pattern = series, Pattern(series)
+        self.channels = as_count(channels, "channels", 1, MAX_CHANNELS)
+        self.transform = checked_transform(transform)
+        common = {"name": self.name, "kind": self.kind, "series": series, "transform": transform}
+        given = _plain(settings | common | {"channels": channels if channels > 1 else None})
+        resolved = _plain(self.resolved_defaults()) | given
         parameters = inspect.signature(type(self)).parameters
-        plain = {key: _plain(value) for key, value in given.items() if value is not None}
-        settings = {
-            key: value
-            for key, value in plain.items()
-            if key not in parameters or value != parameters[key].default
-        }
-        self._encoded = msgspec.json.encode(settings, order="sorted")
+        self.defaulted = [
+            key
+            for key, value in resolved.items()
+            if key not in given or (key in parameters and value == parameters[key].default)
+        ]
+        self._encoded = msgspec.json.encode(resolved, order="sorted")
         # Neither 2 against 2.0 nor "a" against ["a"] makes another rule.
-        settings = {key: float(v) if type(v) is int else v for key, v in settings.items()}
-        settings["series"] = sorted(self.pattern.patterns)
-        self._identity = hashlib.sha256(msgspec.json.encode(settings, order="sorted")).digest()
+        resolved = {key: float(v) if type(v) is int else v for key, v in resolved.items()}
+        resolved["series"] = sorted(self.pattern.patterns)
+        self._identity = hashlib.sha256(msgspec.json.encode(resolved, order="sorted")).digest()
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the rule as its TOML table would give it, with any template inline."""
+    def resolved_defaults(self) -> dict[str, Any]:
+        """Return the values in force of any settings that are worked out when left as None."""
+        return {}
+
+    def settings(self) -> dict[str, Any]:
+        """Return every setting in force, with any template inline."""
         settings: dict[str, Any] = msgspec.json.decode(self._encoded)
         return settings
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the rule as its TOML table would give it: `settings`, less the defaults."""
+        return {key: value for key, value in self.settings().items() if key not in self.defaulted}
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with other settings. None restores a default."""
@@ -58,13 +110,32 @@ class Rule(ABC):
         make: Callable[..., Self] = type(self)
         return make(**{key: value for key, value in settings.items() if value is not None})
 
+    def strictness(self) -> Strictness | None:
+        """Name the rule's threshold, if it has one."""
+        return None
+
+    @classmethod
+    def describe(cls, event: Event) -> str:
+        """Say what an event found, as in `match, correlation 0.981`."""
+        parts = [event.kind]
+        if event.score is not None:
+            parts.append(f"score {event.score:.3g}")
+        elif event.correlation is not None:
+            parts.append(f"correlation {event.correlation:.3f}")
+        elif event.distance is not None:
+            parts.append(f"distance {event.distance:.4g}")
+        parts += [event.change] if event.change else []
+        for key, value in (event.details or {}).items():
+            parts.append(f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}")
+        return ", ".join(parts)
+
     @property
     def sharing(self) -> Hashable:
-        """Rules for which this is equal run together."""
+        """Rules for which this is equal can run together."""
         return self
 
     @abstractmethod
-    def runner(self, rules: Sequence["Rule"], directory: Directory) -> Runner:
+    def runner(self, rules: Sequence[Self], index: SeriesIndex) -> Runner[Any]:
         """Make the runner for this rule and those that it shares with."""
 
     def __eq__(self, other: object) -> bool:
@@ -77,28 +148,13 @@ class Rule(ABC):
         return f"{type(self).__name__}({self.name!r})"
 
 
-def _plain(value: Any) -> Any:
-    """Return a setting as JSON can hold it."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, float | Decimal | Fraction):
-        return min(float(value), sys.float_info.max)
-    return value
-
-
-def by_point(values: Floats) -> Floats:
-    return values[0] if len(values) == 1 else values.T
-
-
-def quiet_limit(threshold: Threshold, length: int, channels: int, comparisons: int) -> float:
-    """Return a squared limit whose default is 0.9, or more where noise would reach that."""
-    if threshold != Threshold(None, None, True):
-        return threshold.squared_limit(length * channels)
-    # Two windows of noise correlate over r with a probability under (1 - r²) ^ (length/2 - 1).
-    chance = 1e-7 / comparisons
-    floor = math.sqrt(1 - chance ** (2 / max(length - 2, 1)))
-    if floor > 1 - 1e-8:
-        raise InputError(
-            f"noise fits a window of {length} by chance: lengthen it, or give min_correlation"
-        )
-    # Noise is judged on one channel, since the others may be flat.
-    return min(threshold.squared_limit(length * channels), threshold.squared_limit(length, floor))
+def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that are not None, as JSON can hold them."""
+    plain = {}
+    for key, value in settings.items():
+        value = value.tolist() if hasattr(value, "tolist") else value
+        if isinstance(value, float | Decimal | Fraction):
+            value = min(float(value), sys.float_info.max)
+        if value is not None:
+            plain[key] = value
+    return plain

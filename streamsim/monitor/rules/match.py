@@ -1,35 +1,36 @@
-"""Rules that look for a known shape."""
+"""The rule that looks for a known shape, and the runner that such rules share."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import msgspec
 from numpy.typing import ArrayLike
 
-from streamsim.errors import InputError
-from streamsim.limits import DEFAULT_HISTORY, MAX_HISTORY
-from streamsim.monitor.rules.base import Rule, SeriesPattern, by_point, quiet_limit
-from streamsim.monitor.rules.runner import Runner
-from streamsim.monitor.rules.template_runner import TemplateRunner
-from streamsim.monitor.series_index import Directory
-from streamsim.online.matching.template import (
-    Template,
-)
-from streamsim.validation import as_count
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.monitor.events import Event
+from streamsim.monitor.rules.base import Rule, Strictness
+from streamsim.monitor.rules.ranking import Ranking
+from streamsim.monitor.rules.runner import Finding, RowFinding, RuleScope, Runner
+from streamsim.monitor.rules.thresholds import window_strictness
+from streamsim.monitor.series_index import SeriesIndex
+from streamsim.online.matching.bank import Bank, Found
+from streamsim.online.matching.template import Template
+from streamsim.validation import by_point
+
+_EVENT_FIELDS = {"min_correlation": "correlation", "max_distance": "distance"}
 
 
 class MatchRule(Rule):
     """Fires once for each occurrence of a template.
 
-    `series` is a name, a pattern such as `"bed-*"`, or a list of either. The other options are
-    those of `TemplateMatcher`.
+    `series` and `transform` are as for any `Rule`. The other options are `TemplateMatcher`'s.
 
     Example:
         >>> MatchRule("spike", [0, 1, 5, 1, 0], min_correlation=0.95, series="pump-*").kind
         'match'
     """
 
-    kind = "match"
+    kind: ClassVar[str] = "match"
 
     def __init__(
         self,
@@ -40,75 +41,110 @@ class MatchRule(Rule):
         max_distance: float | None = None,
         normalize: bool = True,
         method: str = "euclidean",
-        series: SeriesPattern = None,
+        series: str | Sequence[str] | None = None,
+        transform: str | None = None,
         **options: Any,
     ) -> None:
         options.update(min_correlation=min_correlation, max_distance=max_distance)
         options.update(normalize=normalize, method=method)
         self.template = self._template(name, template, options)
-        values = by_point(self.template.values)
-        super().__init__(name, series, self.template.channels, template=values, **options)
+        options["template"] = by_point(self.template.values)
+        super().__init__(name, options, series=series, transform=transform)
+        self.channels = self.template.channels
 
     def _template(self, name: str, values: ArrayLike, options: dict[str, Any]) -> Template:
         return Template(name, values, **options)
+
+    def resolved_defaults(self) -> dict[str, Any]:
+        return self.template.settings()
+
+    def strictness(self) -> Strictness:
+        option, value = self.template.method.threshold(self.template)
+        strictness = window_strictness(option, value, option in self.defaulted)
+        return strictness._replace(event_field=_EVENT_FIELDS.get(option, "score"))
+
+    def ranking(self) -> Ranking | None:
+        """Make what decides which occurrences are events, unless all are."""
+        return None
 
     @property
     def sharing(self) -> Hashable:
         template = self.template
         if not template.method.windowed:
             return self
-        options = msgspec.msgpack.encode(template.options)
-        return (
-            template.method,
-            options,
-            template.threshold.normalize,
-            self.channels,
-            self.pattern.patterns,
-        )
+        scope = self.channels, self.pattern.patterns, self.transform
+        return template.method, template.threshold.normalize, scope
 
-    def runner(self, rules: Sequence[Rule], directory: Directory) -> Runner:
-        return TemplateRunner(rules, directory)
+    def runner(self, rules: Sequence[Self], index: SeriesIndex) -> Runner[Any]:
+        return TemplateRunner(rules, index)
 
 
-class NearestRule(MatchRule):
-    """Fires when an occurrence enters the template's `k` closest in the last `history` samples.
+class TemplateRunner(Runner[MatchRule]):
+    """Runs rules of one method, all in one kernel call."""
 
-    Occurrences must reach `min_correlation`, which keeps noise quiet; -1 lifts that floor. The
-    other options are those of `MatchRule`.
+    def __init__(self, rules: Sequence[MatchRule], index: SeriesIndex) -> None:
+        self._rankings: dict[RuleScope, Ranking] = {}
+        self._adopt(rules)
+        super().__init__(rules, index, self._bank.lookback)
 
-    Example:
-        >>> NearestRule("like-spike", [0, 1, 5, 1, 0], k=3).history
-        8192
-    """
+    def _adopt(self, rules: Sequence[MatchRule]) -> None:
+        self.rules = tuple(rules)
+        self._by_name = {rule.name: rule for rule in rules}
+        self._bank = Bank([rule.template for rule in rules])
+        self._rankings = {
+            rule: ranking
+            for rule in rules
+            if (ranking := self._rankings.get(rule) or rule.ranking())
+        }
 
-    kind = "nearest"
+    def set_rules(self, rules: Sequence[MatchRule]) -> None:
+        old = self._bank
+        self._adopt(rules)
+        self._bank.inherit(old)
+        self.recent = self.recent.resized(self._bank.lookback + 1)
 
-    def __init__(
-        self,
-        name: str,
-        template: ArrayLike,
-        k: int = 1,
-        *,
-        history: int = DEFAULT_HISTORY,
-        **options: Any,
-    ) -> None:
-        self.k = as_count(k, "k", 1, MAX_HISTORY)
-        self.history = as_count(history, "history", 1, 1 << 60)
-        super().__init__(name, template, k=self.k, history=self.history, **options)
+    def reset(self, row: int) -> None:
+        self._bank.grow(row + 1)
+        self._bank.rows.clear(row)
+        for ranking in self._rankings.values():
+            ranking.forget(row)
 
-    def _template(self, name: str, values: ArrayLike, options: dict[str, Any]) -> Template:
-        options = {key: value for key, value in options.items() if key not in ("k", "history")}
-        template = Template(name, values, **options)
-        if self.history < template.length:
-            raise InputError(
-                f"a history of {self.history} cannot hold a template of {template.length}"
-            )
-        if options["method"] in ("euclidean", "dtw"):
-            quiet = quiet_limit(template.threshold, template.length, template.channels, 1)
-            template.limit = min(template.limit, quiet)
-        # An occurrence is a window that none near it betters. Waiting for a window to fail, as a
-        # match does, would hide closer ones in a stretch that passes throughout.
-        template.needs_failure = False
-        if options.get("settle") is None:
-            template.settle = max(template.settle, template.length // 2)
-        return template
+    def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
+        found = self._bank.advance(runs, samples[: self.channels])
+        return self._as_findings(found) if found else []
+
+    def release(self, row: int) -> list[RowFinding]:
+        return self._as_findings(self._bank.flush(row))
+
+    def _as_findings(self, found: list[Found]) -> list[RowFinding]:
+        findings = []
+        for row, due, match in found:
+            fields = msgspec.structs.asdict(match)
+            rule = self._by_name[fields.pop("template")]
+            finding = Finding(due, fields.pop("start"), fields.pop("end"), fields)
+            findings.append(RowFinding(row, rule, finding))
+        return findings
+
+    def publish(self, row: int, rule: RuleScope, finding: Finding, shapes: bool) -> Event | None:
+        event = super().publish(row, rule, finding, shapes)
+        if event and rule in self._rankings:
+            return self._rankings[rule].enter(row, finding, event)
+        return event
+
+    def nearest(self, rule: Rule, slot: int) -> list[Event]:
+        row = self.row_of(slot)
+        return self._rankings[rule].closest(row, self.recent.seen(row)) if row >= 0 else []
+
+    def holding_rows(self) -> list[int]:
+        rows: list[int] = self._bank.holding().tolist()
+        return rows
+
+    def dump_state(self) -> Any:
+        rankings = {rule.name: ranking.dump() for rule, ranking in self._rankings.items()}
+        return {"bank": self._bank.rows.dump(), "rankings": rankings}
+
+    def load_state(self, stored: Any) -> None:
+        self._bank.rows.load(stored["bank"])
+        self._bank.grow(0)
+        for rule, ranking in self._rankings.items():
+            ranking.load(stored["rankings"][rule.name])

@@ -1,18 +1,19 @@
 """The rule that looks for what a series has not done before."""
 
-from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
-from streamsim.limits import MAX_CHANNELS
-from streamsim.monitor.rules.base import Rule, SeriesPattern
-from streamsim.monitor.rules.detector_runner import DetectorRunner
-from streamsim.monitor.rules.novelty_detector import NoveltyDetector
-from streamsim.monitor.rules.runner import Runner
-from streamsim.monitor.series_index import Directory
-from streamsim.online.novelty.detector import checked_settings, load_search
-from streamsim.validation import as_count
+import numpy as np
+
+from streamsim.kernels.core.jit import Floats
+from streamsim.monitor.rules.base import Strictness
+from streamsim.monitor.rules.detector import Detector, DetectorRule
+from streamsim.monitor.rules.runner import Finding
+from streamsim.online.matching.template import correlation_of
+from streamsim.online.novelty.detector import Incident, Novelty, checked_settings, load_search
 
 
-class NoveltyRule(Rule):
+class NoveltyRule(DetectorRule):
     """Fires once for each incident in which a series is unlike its own past.
 
     The options are those of `Novelty`. An event gives the `score`, the `window` length that fired,
@@ -36,20 +37,55 @@ class NoveltyRule(Rule):
         *,
         sensitivity: float = 1.0,
         history: int | None = None,
-        channels: int = 1,
-        series: SeriesPattern = None,
+        **common: Any,
     ) -> None:
         self.window, self.sensitivity, self.history = checked_settings(window, sensitivity, history)
-        super().__init__(
-            name,
-            series,
-            as_count(channels, "channels", 1, MAX_CHANNELS),
-            window=self.window,
-            sensitivity=self.sensitivity,
-            history=history,
-            channels=channels,
+        self.lookback = self.history
+        settings = {"window": self.window, "sensitivity": self.sensitivity, "history": history}
+        super().__init__(name, settings, **common)
+
+    def resolved_defaults(self) -> dict[str, Any]:
+        return {"history": self.history}
+
+    @cached_property
+    def warm_up(self) -> int:  # type: ignore[override]
+        return Novelty(self.window).warm_up
+
+    def strictness(self) -> Strictness:
+        return Strictness("sensitivity", self.sensitivity, False, bounds=(1e-3, 1e3))
+
+    def detector(self) -> Detector:
+        load_search()
+        return IncidentDetector(self)
+
+
+class IncidentDetector(Detector):
+    """Reports an incident at its first alert, so it never holds anything back."""
+
+    def __init__(self, rule: NoveltyRule) -> None:
+        self._novelty = Novelty(
+            rule.window, sensitivity=rule.sensitivity, history=rule.history, channels=rule.channels
         )
 
-    def runner(self, rules: Sequence[Rule], directory: Directory) -> Runner:
-        load_search()
-        return DetectorRunner(self, directory, self.history, lambda: NoveltyDetector(self))
+    def scan(self, values: Floats, times: Floats, seen: int) -> list[Finding]:
+        incidents = self._novelty.scan(np.ascontiguousarray(values.T), 0, len(values))
+        return [_finding(incident) for incident in incidents]
+
+    def dump(self) -> Any:
+        return self._novelty.dump()
+
+    def load(self, stored: Any) -> None:
+        self._novelty.load(stored)
+
+
+def _finding(incident: Incident) -> Finding:
+    window, distance = incident.end - incident.start, incident.distance
+    fields = {
+        "score": incident.score,
+        "window": window,
+        "change": incident.change,
+        "distance": distance,
+    }
+    if incident.normalized and distance is not None:
+        fields["correlation"] = correlation_of(distance**2, window)
+    return Finding(incident.end, incident.start, incident.end, fields, incident.neighbor)

@@ -1,22 +1,30 @@
-"""Rules from plain settings, as files, snapshots and control records hold them."""
+"""The kinds of rule, and rules from plain settings, as files, snapshots and records hold them."""
 
-import importlib
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from streamsim.errors import InputError
+from streamsim.monitor.migrations import migrated, versioned
 from streamsim.monitor.rules.base import Rule
+from streamsim.registry import Registry
 
-__all__ = ["Rule", "rule_from_dict"]
+KINDS: Registry[type[Rule]] = Registry(
+    "kind",
+    "streamsim.rules",
+    match="streamsim:MatchRule",
+    nearest="streamsim:NearestRule",
+    motif="streamsim:MotifRule",
+    novelty="streamsim:NoveltyRule",
+)
 
-# Each kind's class, among the package's exports.
-_KINDS = {
-    "match": "MatchRule",
-    "nearest": "NearestRule",
-    "motif": "MotifRule",
-    "novelty": "NoveltyRule",
-}
+RuleClass = TypeVar("RuleClass", bound=type[Rule])
+
+
+def register_rule(rule_class: RuleClass) -> RuleClass:
+    """Make a subclass of `Rule` known by its `kind`, to monitors, rules files and snapshots."""
+    KINDS.add(rule_class.kind, rule_class)
+    return rule_class
 
 
 def rule_from_dict(settings: Mapping[str, Any]) -> Rule:
@@ -25,28 +33,28 @@ def rule_from_dict(settings: Mapping[str, Any]) -> Rule:
         raise InputError(f"a rule must be a table of settings, not {settings!r:.80}")
     arguments = dict(settings)
     label = f"rule {arguments['name']!r:.80}" if "name" in arguments else "a rule"
-    kind = arguments.pop("kind", None)
-    if not isinstance(kind, str) or kind not in _KINDS:
-        given = (
-            f"not {kind!r:.80}"
-            if kind
-            else f"but its keys are {', '.join(map(str, settings)):.200}"
-        )
-        raise InputError(f"{label} needs a kind, one of {', '.join(_KINDS)}, {given}")
-    rule_class: Callable[..., Rule] = getattr(importlib.import_module("streamsim"), _KINDS[kind])
-    signature = inspect.signature(rule_class)
+    keys = f"but its keys are {', '.join(map(str, settings)):.200}"
+    if not (kind := arguments.pop("kind", None)):
+        raise InputError(f"{label} needs a kind, one of {', '.join(KINDS.names())}, {keys}")
     try:
-        signature.bind_partial(**arguments)
-        needed = [
-            key
-            for key, p in signature.parameters.items()
-            if p.default is p.empty and p.kind != p.VAR_KEYWORD
-        ]
-        for key in [key for key in needed if key not in arguments]:
-            raise InputError(
-                f"needs a {key}, but its keys are {', '.join(map(str, settings)):.200}"
-            )
+        rule_class: Callable[..., Rule] = KINDS[kind]
+        for key, each in inspect.signature(rule_class).parameters.items():
+            if each.default is each.empty and each.kind != each.VAR_KEYWORD and key not in settings:
+                raise InputError(f"needs a {key}, {keys}")
         return rule_class(**arguments)
-    except (TypeError, ValueError) as error:
-        message = str(error).replace("got an unexpected keyword argument", "unknown option")
-        raise InputError(f"{label}: {message}") from None
+    except (TypeError, ValueError) as error:  # another package's kind may refuse with either
+        raise InputError(f"{label}: {error}") from error
+
+
+def dump_rule(rule: Rule) -> dict[str, Any]:
+    """Return a rule with its defaults spelt out, so that no later release can change it."""
+    state = {"settings": rule.settings(), "defaulted": rule.defaulted}
+    return {"kind": rule.kind, **versioned(rule, state)}
+
+
+def load_rule(stored: dict[str, Any]) -> Rule:
+    """Rebuild what `dump_rule` gave. A default that has changed since becomes explicit."""
+    state = migrated(KINDS[stored["kind"]], dict(stored))
+    settings = state["settings"]
+    rule = rule_from_dict({k: v for k, v in settings.items() if k not in state["defaulted"]})
+    return rule if settings.items() <= rule.settings().items() else rule_from_dict(settings)

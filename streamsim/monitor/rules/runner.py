@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,36 +11,67 @@ import numpy as np
 from streamsim.kernels.core import routing
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.monitor.events import Event
+from streamsim.monitor.migrations import Versioned, migrated, versioned
+from streamsim.monitor.names import Pattern
 from streamsim.monitor.recent_samples import RecentSamples
-from streamsim.monitor.series_index import Directory
+from streamsim.monitor.series_index import SeriesIndex
+from streamsim.monitor.transforms import Transform
 
-if TYPE_CHECKING:
-    from streamsim.monitor.rules.base import Rule
+
+class RuleScope(Protocol):
+    """What a runner knows of any rule."""
+
+    kind: ClassVar[str]
+    name: str
+    pattern: Pattern
+    channels: int
+    transform: str | None
+
+
+AnyRule = TypeVar("AnyRule", bound=RuleScope)
 
 
 class Finding(NamedTuple):
-    """An event to be. Its indexes count the samples that the runner gave the series."""
+    """An event to be. Its indexes count the samples that the rule has been given of the series.
 
-    due: int  # how many samples had arrived when it was found
+    Args:
+        due: How many samples had arrived when it was found.
+        start: The index of its window's first sample.
+        end: One more than the index of the last.
+        fields: More of the event's fields, such as `score`. A kind's own go in `details`.
+        neighbor: The start of an earlier window of the same length.
+    """
+
+    due: int
     start: int
     end: int
-    fields: dict[str, Any]  # more of the event's fields
-    neighbor: int | None = None  # the start of an earlier window of the same length
+    fields: dict[str, Any]
+    neighbor: int | None = None
 
 
-# The index of the point that caused an event, the series' sample count then, and the event.
-Timed = tuple[float, int, Event]
+class RowFinding(NamedTuple):
+    row: int
+    rule: RuleScope
+    finding: Finding
 
 
-class Runner(ABC):
-    """The rules of a runner share their series pattern and channel count."""
+class CausedEvent(NamedTuple):
+    """An event, and where it stands among those of its batch."""
 
-    def __init__(self, rules: Sequence["Rule"], directory: Directory, lookback: int) -> None:
+    point: float  # the index of the point that caused it
+    sample: int  # how many of the batch's samples its series had taken by then
+    event: Event
+
+
+class Runner(Versioned, ABC, Generic[AnyRule]):
+    """The rules of a runner share their series pattern, channel count and transform."""
+
+    def __init__(self, rules: Sequence[AnyRule], index: SeriesIndex, lookback: int) -> None:
         """`lookback` is how many samples before it falls due a finding can refer to."""
-        self.rules = tuple(rules)
-        self.channels, self.pattern = rules[0].channels, rules[0].pattern
-        self.directory = directory
-        self.trail = RecentSamples(self.channels, lookback + 1)
+        self.rules, self.index, first = tuple(rules), index, rules[0]
+        self.channels, self.pattern = first.channels, first.pattern
+        self._transform = Transform(first.transform, self.channels) if first.transform else None
+        self.recent = RecentSamples(self.channels, lookback + 1)
         self.slots: list[int] = []  # by row; -1 where a row is free
         self._free_rows: list[int] = []
         self._rows_by_slot = np.zeros(0, np.int32)
@@ -51,11 +82,15 @@ class Runner(ABC):
         """Make a row, which may be one past the last, hold a series that has seen nothing."""
 
     @abstractmethod
-    def scan(self, runs: Ints, values: Floats) -> list[tuple[int, "Rule", Finding]]:
-        """Advance each run's row, and return the findings with their rows."""
+    def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
+        """Advance each run's row. `samples` has a row for each channel, and then the stamps."""
+
+    def pass_time(self, time: float) -> list[RowFinding]:
+        """Hear that time has passed with no samples."""
+        return []
 
     @abstractmethod
-    def release(self, row: int) -> list[tuple[int, "Rule", Finding]]:
+    def release(self, row: int) -> list[RowFinding]:
         """Give up the findings that a row is holding back."""
 
     @abstractmethod
@@ -70,7 +105,7 @@ class Runner(ABC):
     def load_state(self, stored: Any) -> None:
         """Take on what `dump_state` returned."""
 
-    def set_rules(self, rules: Sequence["Rule"]) -> None:
+    def set_rules(self, rules: Sequence[AnyRule]) -> None:
         """Change the rules of a runner that several can share."""
         raise NotImplementedError
 
@@ -84,58 +119,59 @@ class Runner(ABC):
             self.reset(row)
             self.slots[row], self._rows_by_slot[slot] = -1, 0
             self._free_rows.append(row)
-        directory = self.directory
-        if directory.channels[slot] == self.channels and self.pattern.matches(
-            directory.names[slot]
-        ):
+        index = self.index
+        if index.channels[slot] == self.channels and self.pattern.matches(index.names[slot]):
             row = self._free_rows.pop() if self._free_rows else len(self.slots)
             self.slots[row : row + 1] = [slot]
-            self._index(slot, row)
-            self.trail.rows.grow(row + 1)
-            self.trail.rows.clear(row)
+            self._link(slot, row)
+            self.recent.rows.grow(row + 1)
+            self.recent.rows.clear(row)
+            if self._transform:
+                self._transform.reset(row)
             self.reset(row)
 
-    def _index(self, slot: int, row: int) -> None:
+    def _link(self, slot: int, row: int) -> None:
         if slot >= len(self._rows_by_slot):
             self._rows_by_slot = np.pad(self._rows_by_slot, (0, slot + 1))
         self._rows_by_slot[slot] = row + 1
 
-    def advance(self, runs: Ints, samples: Floats, shapes: bool) -> list[Timed]:
+    def advance(self, runs: Ints, samples: Floats, shapes: bool) -> list[CausedEvent]:
         if len(runs) > len(self._selected):
             self._selected = np.empty_like(runs)
         count = routing.select(runs, self._rows_by_slot, self._selected)
         if not count:
             return []
         runs = self._selected[:count]
-        timed = []
-        if found := self.scan(runs, samples[: self.channels]):
-            self.trail.look_at(runs, samples)
+        if self._transform:
+            samples = self._transform.apply(runs, samples)
+        caused = []
+        if found := self.scan(runs, samples):
+            self.recent.look_at(runs, samples)
             for row, rule, finding in found:
                 if event := self.publish(row, rule, finding, shapes):
-                    timed.append(
-                        (
-                            self.trail.cause(row, finding.due),
-                            finding.due - self.trail.seen(row),
-                            event,
-                        )
-                    )
-        self.trail.record(runs, samples)
-        return timed
+                    point, seen = self.recent.cause(row, finding.due), self.recent.seen(row)
+                    caused.append(CausedEvent(point, finding.due - seen, event))
+        self.recent.record(runs, samples)
+        return caused
 
-    def flush(self, slot: int, shapes: bool) -> list[Timed]:
+    def flush(self, slot: int, shapes: bool) -> list[CausedEvent]:
         row = self.row_of(slot)
-        found = self.release(row) if row >= 0 else []
-        events = [
-            (finding.due, self.publish(row, rule, finding, shapes)) for _, rule, finding in found
-        ]
-        return [(0, due - self.trail.seen(row), event) for due, event in events if event]
+        return self.publish_all(self.release(row), shapes) if row >= 0 else []
 
-    def publish(self, row: int, rule: "Rule", finding: Finding, shapes: bool) -> Event | None:
+    def publish_all(self, found: list[RowFinding], shapes: bool) -> list[CausedEvent]:
+        """Describe findings that no point caused."""
+        return [
+            CausedEvent(0, finding.due - self.recent.seen(row), event)
+            for row, rule, finding in found
+            if (event := self.publish(row, rule, finding, shapes))
+        ]
+
+    def publish(self, row: int, rule: RuleScope, finding: Finding, shapes: bool) -> Event | None:
         """Describe a finding. A runner may decide here that it is not worth an event."""
-        span = self.trail.span(row, finding.start, finding.end, shapes)
+        span = self.recent.span(row, finding.start, finding.end, shapes)
         slot = self.slots[row]
-        series = self.directory.names[slot]
-        identity = rule.kind, rule.name, series, self.directory.generations[slot]
+        series = self.index.names[slot]
+        identity = rule.kind, rule.name, series, self.index.generations[slot]
         facts = span.start, span.end, span.start_time, finding.fields.get("distance")
         event = Event(
             id=hashlib.blake2b(
@@ -148,17 +184,21 @@ class Runner(ABC):
             end=span.end,
             start_time=span.start_time,
             end_time=span.end_time,
+            transform=rule.transform,
             values=span.values,
             **finding.fields,
         )
         if (neighbor := finding.neighbor) is not None:
-            event.neighbor = self.trail.span(
+            event.neighbor = self.recent.span(
                 row, neighbor, neighbor + finding.end - finding.start, shapes
             )
         return event
 
     def dump(self) -> dict[str, Any]:
-        return {"slots": self.slots, "trail": self.trail.rows.dump(), "state": self.dump_state()}
+        stored = {"slots": self.slots, "recent": versioned(self.recent, self.recent.rows.dump())}
+        if self._transform:
+            stored["transform"] = versioned(self._transform, self._transform.rows.dump())
+        return stored | {"state": self.dump_state()}
 
     def load(self, stored: dict[str, Any]) -> None:
         self.slots = stored["slots"]
@@ -166,6 +206,8 @@ class Runner(ABC):
             if slot < 0:
                 self._free_rows.append(row)
             else:
-                self._index(slot, row)
-        self.trail.rows.load(stored["trail"])
+                self._link(slot, row)
+        self.recent.rows.load(migrated(self.recent, stored["recent"]))
+        if self._transform:
+            self._transform.rows.load(migrated(self._transform, stored["transform"]))
         self.load_state(stored["state"])

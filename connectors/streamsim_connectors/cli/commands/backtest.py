@@ -78,8 +78,8 @@ def backtest(
         if not replay.history:
             say(f"Rule {replay.rule.name} watches none of these series")
         if replay.too_short:
-            short = counted(replay.too_short, "series", "series")
-            say(f"{short} ended within {replay.rule.name}'s warm-up of {replay.warm_up:,} points")
+            short, rule = counted(replay.too_short, "series", "series"), replay.rule
+            say(f"{short} ended within {rule.name}'s warm-up of {rule.warm_up:,} points")
     if dropped := max(replay.dropped for replay in replays):
         say(f"{counted(dropped, 'point')} dropped for a time far from the rest")
 

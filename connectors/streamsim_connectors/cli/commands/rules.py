@@ -14,7 +14,7 @@ from streamsim_connectors.runtime.text import printable
 from streamsim_connectors.terminal.output import say
 
 if TYPE_CHECKING:
-    from streamsim.monitor.rules.registry import Rule
+    from streamsim.monitor.rules.base import Rule
     from streamsim_connectors.kafka.settings import KafkaSettings
 
 

@@ -1,0 +1,61 @@
+"""Format 1 had no versions, left out default settings, and knew runners by their order."""
+
+from typing import Any
+
+# Defaults that rest on the template or the window are still those of format 1. A test pins them.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "match": {"method": "euclidean", "normalize": True},
+    "nearest": {"method": "euclidean", "normalize": True, "k": 1, "history": 8192},
+    "motif": {"normalize": True, "every_repeat": False, "history": 8192},
+    "novelty": {"sensitivity": 1.0},
+}
+# The methods whose rules ran together, if they agreed in these options.
+_SHARED_OPTIONS: dict[Any, dict[str, Any]] = {
+    "euclidean": {},
+    "dtw": {"band": None},
+    "abba": {"tol": 0.1, "alpha": 0.5, "max_edits": None},
+}
+
+
+def rule(given: dict[str, Any]) -> dict[str, Any]:
+    defaults = _DEFAULTS[given["kind"]]
+    state = {"settings": defaults | given, "defaulted": list(defaults.keys() - given.keys())}
+    return {"kind": given["kind"], **_first(state)}
+
+
+def monitor(stored: dict[str, Any]) -> dict[str, Any]:
+    groups: dict[Any, list[str]] = {}
+    for given in stored["rules"]:
+        groups.setdefault(_sharing(_DEFAULTS[given["kind"]] | given), []).append(given["name"])
+    return {
+        "options": stored["options"],
+        "rules": [rule(given) for given in stored["rules"]],
+        "series": _first(stored["directory"]),
+        "clock": _first(stored["clock"]),
+        "events": stored["events"],
+        "runners": [
+            {"rules": names, **_first(_runner(runner))}
+            for names, runner in zip(groups.values(), stored.pop("runners"), strict=True)
+        ],
+    }
+
+
+def _sharing(settings: dict[str, Any]) -> Any:
+    if (method := settings.get("method")) not in _SHARED_OPTIONS:
+        return settings["name"]
+    options = [settings.get(key, default) for key, default in _SHARED_OPTIONS[method].items()]
+    series, first = settings.get("series", "*"), settings["template"][0]
+    patterns = frozenset([series] if isinstance(series, str) else series)
+    channels = len(first) if isinstance(first, list) else 1
+    return method, tuple(options), settings["normalize"], channels, patterns
+
+
+def _runner(stored: dict[str, Any]) -> dict[str, Any]:
+    state = stored["state"]
+    if isinstance(state, list):  # a detector for each series
+        state = [_first(detector) for detector in state]
+    return {"slots": stored["slots"], "recent": _first(stored["trail"]), "state": state}
+
+
+def _first(state: Any) -> dict[str, Any]:
+    return {"version": 1, "state": state}
