@@ -1,6 +1,7 @@
 """Classes by name: the built-in ones, and those that programs and installed packages add."""
 
 import pkgutil
+from functools import cached_property
 from importlib.metadata import entry_points
 from typing import Generic, TypeVar
 
@@ -28,18 +29,22 @@ class Registry(Generic[Entry]):
         self._loaded[name] = entry
 
     def names(self) -> list[str]:
-        return list(self._paths() | dict.fromkeys(self._loaded))
+        return list(self._paths | dict.fromkeys(self._loaded))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._loaded or name in self._built_in or name in self._paths
 
     def __getitem__(self, name: object) -> Entry:
         if isinstance(name, str):
             if name in self._loaded:
                 return self._loaded[name]
-            if path := self._built_in.get(name) or self._paths().get(name):
+            if path := self._built_in.get(name) or self._paths.get(name):
                 return self._loaded.setdefault(name, pkgutil.resolve_name(path))
         raise InputError(
             f"{self._label} must be one of {', '.join(self.names())}, not {name!r:.80}"
         )
 
+    @cached_property
     def _paths(self) -> dict[str, str]:
         installed = {point.name: point.value for point in entry_points(group=self._group)}
         return self._built_in | installed | self._built_in

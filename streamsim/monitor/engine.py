@@ -34,7 +34,8 @@ class Engine:
         for rule in rules:
             if not isinstance(rule, Rule):
                 raise InputTypeError(f"expected a rule, such as a MatchRule, not {rule!r:.80}")
-            KINDS[rule.kind]  # a snapshot could not be restored with an unknown one
+            if rule.kind not in KINDS:  # its snapshots could not be restored
+                raise InputError(f"the kind {rule.kind!r} is unknown: use `register_rule` on it")
             if rule.name in named:
                 raise InputError(f"there is already a rule named {rule.name!r}")
             # The old object stays, since state is tied to it.

@@ -272,7 +272,7 @@ class Monitor:
 
     def save(self, file: BinaryIO) -> None:
         """Write a snapshot to a binary file in pieces, with no second copy in memory."""
-        file.writelines(snapshot.encode(self.dump()))
+        file.writelines(snapshot.SnapshotWriter(self.dump()))
 
     @classmethod
     def restore(cls, data: bytes | BinaryIO) -> Self:

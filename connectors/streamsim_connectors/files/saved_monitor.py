@@ -13,7 +13,6 @@ from streamsim_connectors.files.resume import Resumption
 from streamsim_connectors.files.state import (
     ReadHistory,
     WatchState,
-    damaged,
     load_state,
     save_state,
 )
@@ -33,27 +32,24 @@ class StartingState:
 def start_monitor(rules: list[Rule], options: dict[str, Any], path: Path | None) -> StartingState:
     """With no rules given, a state file's own rules go on."""
     wanted = Monitor(rules, **options)
-    state = load_state(path) if path else None
-    if path is None or state is None:
+    if path is None or (state := load_state(path)) is None:
         return StartingState(wanted)
-    try:
-        monitor = Monitor.restore(state.snapshot)
-    except InputError as error:
-        raise damaged(path, error) from None
-    start = StartingState(monitor, state.history, resumed=True)
+    start = StartingState(monitor := state.monitor, state.history, resumed=True)
     if (rules or options) and wanted.settings != monitor.settings:
         raise InputError(
             f"{path} was made with {monitor.settings}, and this run has {wanted.settings}; "
             "keep the settings, or use another --state"
         )
     if rules:
-        monitor.shapes = wanted.shapes
         old, new = ({rule.name: rule for rule in each.rules} for each in (monitor, wanted))
-        ended = [name for name, rule in old.items() if new.get(name) != rule]
-        if ended:
-            held = Monitor.restore(state.snapshot).flush()
-            start.released = [event for event in held if event.rule in ended]
-        monitor.set_rules(rules)
+        if ended := [name for name, rule in old.items() if new.get(name) != rule]:
+            # Flushing changes the other rules' state too, so it is loaded again.
+            released = [event for event in monitor.flush() if event.rule in ended]
+            del start, state, monitor
+            start = start_monitor([], {}, path)
+            start.released = released
+        start.monitor.shapes = wanted.shapes
+        start.monitor.set_rules(rules)
         start.rule_changes = {
             "added": [name for name in new if name not in old],
             "changed": [name for name in ended if name in new],
@@ -73,7 +69,7 @@ class StateFile(Resumption):
 
     def save(self) -> None:
         try:
-            save_state(self._path, WatchState(self._start.monitor.snapshot(), self.history()))
+            save_state(self._path, WatchState(self._start.monitor, self.history()))
         except OSError as error:
             raise OSError(
                 f"cannot save {self._path}: {error.strerror}. It is as it was, so the same "

@@ -1,15 +1,19 @@
 """The state file of `streamsim watch`: a monitor's snapshot, and a record of what it has read."""
 
+import itertools
 import zlib
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 
+from streamsim import Monitor
 from streamsim.errors import InputError
+from streamsim.monitor import snapshot
 from streamsim_connectors.files.writing import write_atomically
 
 _MAGIC = b"streamsim-state\n"
-_VERSION = 1
+_VERSION = 2
 
 
 class Fingerprint(msgspec.Struct, array_like=True, frozen=True):
@@ -40,14 +44,14 @@ class ReadHistory(msgspec.Struct):
     paces: bytes = b""
 
 
-class WatchState(msgspec.Struct):
-    snapshot: bytes
+class WatchState(NamedTuple):
+    monitor: Monitor
     history: ReadHistory
 
 
 def save_state(path: Path, state: WatchState) -> None:
-    body = msgspec.msgpack.encode(state)
-    write_atomically(path, _MAGIC + bytes([_VERSION]) + zlib.crc32(body).to_bytes(4) + body)
+    body = snapshot.SnapshotWriter({"monitor": state.monitor.dump(), "history": state.history})
+    write_atomically(path, itertools.chain([_MAGIC + bytes([_VERSION])], body))
 
 
 def load_state(path: Path) -> WatchState | None:
@@ -57,19 +61,28 @@ def load_state(path: Path) -> WatchState | None:
     if not path.is_file():
         raise InputError(f"--state {path} is not a file")
     with path.open("rb") as file:
-        magic, version, checksum = file.read(len(_MAGIC)), file.read(1), file.read(4)
+        magic, version = file.read(len(_MAGIC)), int.from_bytes(file.read(1))
         if magic != _MAGIC:
             raise InputError(f"{path} is not a streamsim state file, and was left as it is")
-        body = file.read()
-    if version and version[0] > _VERSION:
-        raise InputError(f"{path} was written by a newer streamsim; upgrade to resume from it")
-    try:
-        if version != bytes([_VERSION]) or checksum != zlib.crc32(body).to_bytes(4):
-            raise InputError("its checksum is wrong")
-        return msgspec.msgpack.decode(body, type=WatchState)
-    except ValueError as error:
-        raise damaged(path, error) from None
+        if version > _VERSION:
+            raise InputError(f"{path} is damaged, or from a newer streamsim: upgrade to resume it")
+        try:
+            return _read_format_1(file) if version == 1 else _read(file)
+        except (InputError, msgspec.DecodeError) as error:
+            remedy = "restore a copy, or delete it to start afresh"
+            raise InputError(f"{path} cannot be resumed ({error}); {remedy}") from None
 
 
-def damaged(path: Path, cause: Exception) -> InputError:
-    return InputError(f"{path} is damaged ({cause}); restore a copy, or delete it to start afresh")
+def _read(file: BinaryIO) -> WatchState:
+    stored = snapshot.decode(file)
+    history = msgspec.convert(stored["history"], ReadHistory)
+    return WatchState(Monitor.load(stored["monitor"]), history)
+
+
+def _read_format_1(file: BinaryIO) -> WatchState:
+    checksum, body = file.read(4), file.read()
+    if checksum != zlib.crc32(body).to_bytes(4):
+        raise InputError("it is damaged: its checksum does not match")
+    stored = msgspec.msgpack.decode(body)
+    history = msgspec.convert(stored["history"], ReadHistory)
+    return WatchState(Monitor.restore(stored["snapshot"]), history)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes | memoryview]) -> None:
     """Replace a file's contents. If that fails, as on a full disk, the old ones stay."""
+    pieces = [data] if isinstance(data, bytes) else data
     if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-        path.write_bytes(data)
+        path.write_bytes(b"".join(pieces))
         return
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
@@ -20,7 +22,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         with draft.open("wb") as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
-            file.write(data)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

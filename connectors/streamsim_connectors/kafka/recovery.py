@@ -106,7 +106,8 @@ class Recovery:
                 f"offsets {snapshot.offset} to {offset} are needed, and the topic holds {start} "
                 f"to {end}; its retention must outlast any downtime"
             )
-        state = PartitionState.restore(snapshot, needs_key=worker.partitions > 1)
+        keyed = worker.partitions > 1
+        state = await asyncio.to_thread(PartitionState.restore, snapshot, needs_key=keyed)
         most = worker.empty_monitor.settings.max_series
         stored = msgspec.structs.replace(state.monitor.settings, max_series=most)
         if stored != worker.empty_monitor.settings:

@@ -3,17 +3,18 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
 from streamsim.monitor.rules.base import Rule
+from streamsim.monitor.rules.registry import dump_rule
 from streamsim_connectors.kafka.clients import DEADLINE, TRANSIENT, describe, open_producer
 from streamsim_connectors.kafka.publisher import Publisher
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.recovery import Journal, Recovery
 from streamsim_connectors.kafka.state import Change, PartitionState
-from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store
+from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store, in_chunks
 from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.worker import Worker
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 MAX_SNAPSHOT_AGE = 3600.0
 MAX_SNAPSHOT_SHARE = 0.05  # of compute
 MAX_CHANGES = 500
+CHUNKS_AT_ONCE = 16
+MAX_COPIED_CHUNKS = 256  # matching waits while more of a snapshot than this is still unsent
 PROBE_SECONDS = 2.0
 LINGER_SECONDS = 0.004  # once caught up; a fetch costs as much as hundreds of records
 WARNING_GAP_SECONDS = 10.0
@@ -88,11 +91,11 @@ class PartitionRunner:
         self._quiet_until: dict[str, float] = {}
 
     async def run(self) -> None:
-        if self._journal.snapshot is None:
-            # Snapshots without a checkpoint would look like lost offsets.
-            await self._publisher.commit()
-            await self._save()
         async with asyncio.TaskGroup() as tasks:
+            if self._journal.snapshot is None:
+                # Snapshots without a checkpoint would look like lost offsets.
+                await self._publisher.commit()
+                await (await self._begin_save(tasks))
             committing = tasks.create_task(self._publisher.run())
             while not self._worker.stopping.is_set():
                 # A change links to the stored snapshot, so none is made while that is replaced.
@@ -100,13 +103,13 @@ class PartitionRunner:
                     await self._follow_settings()
                     await self._flush_silent()
                     if self._snapshot_due():
-                        self._saving = tasks.create_task(self._save())
+                        self._saving = await self._begin_save(tasks)
                 if await self._step():
                     self._alive()
             if self._saving is not None:
                 await self._saving
             if self._offset != self._journal.offset or self._journal.changes:
-                await self._save()
+                await (await self._begin_save(tasks))
             await self._publisher.commit()
             committing.cancel()
 
@@ -177,7 +180,7 @@ class PartitionRunner:
         if rules is not self._rules:
             form, state = self._settings.record_format, self._state
             if rules != state.monitor.rules or form != state.decoder.form:
-                await self._change(Change(self._offset, form, [rule.to_dict() for rule in rules]))
+                await self._change(Change(self._offset, form, list(map(dump_rule, rules))))
                 self._slicer.start_small()
                 facts = {"offset": self._offset, "control": control, "rules": len(rules)}
                 log.info("rules changed", extra={"partition": self._partition, **facts})
@@ -190,8 +193,13 @@ class PartitionRunner:
         caught_up = not self._reader.lag and now - self._moved < 2 * PROBE_SECONDS
         if patience and caught_up and now - self._swept >= patience / 4:
             self._swept = now
-            if names := self._state.idle.overdue(self._state.monitor.holding(), now, patience):
-                await self._change(Change(self._offset, self._state.decoder.form, flush=names))
+            state = self._state
+            names = state.idle.overdue(state.monitor.holding(), now, patience)
+            timed = any(rule.uses_time for rule in state.monitor.rules)
+            reached = state.stream_time.now() if timed else None
+            if names or reached is not None:
+                form = state.decoder.form
+                await self._change(Change(self._offset, form, flush=names, time=reached))
 
     async def _change(self, change: Change) -> None:
         journal = self._journal
@@ -206,15 +214,33 @@ class PartitionRunner:
         stale = self._offset != journal.offset and time.time() - journal.taken > MAX_SNAPSHOT_AGE
         return journal.seconds >= budget or journal.changes >= MAX_CHANGES or stale
 
-    async def _save(self) -> None:
-        began = time.perf_counter()
-        snapshot, replayed = self._state.snapshot(self._offset), self._journal.seconds
-        self._snapshot_cost = time.perf_counter() - began
+    async def _begin_save(self, tasks: asyncio.TaskGroup) -> asyncio.Task[None]:
+        """Copy the state out in chunks, and return the task that is sending them."""
+        began, taken = time.perf_counter(), time.time()
+        snapshot = self._state.snapshot(self._offset, taken)
         facts = {"partition": self._partition, "offset": self._offset}
-        log.info("snapshot started", extra=facts | {"bytes": len(snapshot.monitor)})
-        pointer = await self._store.write_snapshot(snapshot)
-        since = self._journal.seconds - replayed
-        self._journal = Journal(pointer, snapshot.offset, snapshot.taken, seconds=since)
+        log.info("snapshot started", extra=facts | {"bytes": snapshot.size})
+        copied: asyncio.Queue[bytes] = asyncio.Queue(MAX_COPIED_CHUNKS)
+        saving = tasks.create_task(self._save(copied, self._offset, taken, self._journal.seconds))
+        for count, chunk in enumerate(in_chunks(snapshot), 1):
+            await copied.put(chunk)
+            if count % CHUNKS_AT_ONCE == 0:
+                await self._worker.yield_to_loop()
+                self._alive()
+        await copied.put(b"")
+        self._snapshot_cost = time.perf_counter() - began
+        return saving
+
+    async def _save(
+        self, copied: asyncio.Queue[bytes], offset: int, taken: float, replayed: float
+    ) -> None:
+        async def chunks() -> AsyncIterator[bytes]:
+            while chunk := await copied.get():
+                yield chunk
+
+        pointer = await self._store.write_snapshot(chunks())
+        self._journal = Journal(pointer, offset, taken, seconds=self._journal.seconds - replayed)
+        facts = {"partition": self._partition, "offset": offset}
         await self._publisher.commit()
         log.info("snapshot committed", extra=facts)
         try:

@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 from streamsim import Coded, Monitor
 from streamsim.kernels.core.jit import Ints
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules.registry import rule_from_dict
+from streamsim.monitor.migrations import format_1
+from streamsim.monitor.rules.registry import load_rule
+from streamsim.monitor.snapshot import SnapshotWriter
 from streamsim.monitor.times import to_seconds_array
 from streamsim_connectors.kafka.batch_size import BatchSize
 from streamsim_connectors.kafka.decoder import Decoder, Rejected, Run
 from streamsim_connectors.kafka.idle import IdleTracker, Pace
 from streamsim_connectors.kafka.keys import KeySample
 from streamsim_connectors.kafka.settings import Format
+from streamsim_connectors.runtime.stream_time import StreamTime
 
 
 class Snapshot(msgspec.Struct):
@@ -28,7 +31,7 @@ class Snapshot(msgspec.Struct):
     taken: float
     format: Format | None
     paces: dict[str, Pace]
-    monitor: bytes
+    monitor: Any  # what `Monitor.dump` gave; in format 1, a snapshot's bytes
 
 
 class Change(msgspec.Struct):
@@ -39,6 +42,7 @@ class Change(msgspec.Struct):
     rules: list[dict[str, Any]] | None = None
     flush: list[str] = []
     max_series: int | None = None
+    time: float | None = None  # for `Monitor.advance_to`
 
 
 class PartitionState:
@@ -49,15 +53,18 @@ class PartitionState:
         self.decoder = decoder
         self.idle = IdleTracker(paces or {}, monitor.settings.max_series)
         self.keys = KeySample()
+        self.stream_time = StreamTime()
 
     @classmethod
     def restore(cls, snapshot: Snapshot, *, needs_key: bool) -> Self:
         decoder = Decoder(snapshot.format, needs_key=needs_key)
-        return cls(Monitor.restore(snapshot.monitor), decoder, snapshot.paces)
+        load = Monitor.restore if isinstance(snapshot.monitor, bytes) else Monitor.load
+        return cls(load(snapshot.monitor), decoder, snapshot.paces)
 
-    def snapshot(self, offset: int) -> Snapshot:
-        paces = dict(self.idle.paces)
-        return Snapshot(offset, time.time(), self.decoder.form, paces, self.monitor.snapshot())
+    def snapshot(self, offset: int, taken: float) -> SnapshotWriter:
+        """Nothing may change until all of it has been read."""
+        snapshot = Snapshot(offset, taken, self.decoder.form, self.idle.paces, self.monitor.dump())
+        return SnapshotWriter(msgspec.structs.asdict(snapshot))
 
     def apply(self, change: Change) -> list[Event]:
         self.decoder = Decoder(change.format, needs_key=self.decoder.needs_key)
@@ -65,8 +72,10 @@ class PartitionState:
             self.monitor.settings = msgspec.structs.replace(self.monitor.settings, max_series=most)
             self.idle.capacity = most
         if change.rules is not None:
-            self.monitor.set_rules([rule_from_dict(rule) for rule in change.rules])
-        return self.monitor.flush(change.flush) if change.flush else []
+            stored = [rule if "version" in rule else format_1.rule(rule) for rule in change.rules]
+            self.monitor.set_rules(map(load_rule, stored))
+        events = self.monitor.flush(change.flush) if change.flush else []
+        return events if change.time is None else events + self.monitor.advance_to(change.time)
 
     def process(
         self, records: Sequence[ConsumerRecord], batch: BatchSize
@@ -94,6 +103,7 @@ class PartitionState:
                 yield events, []
                 yield from ((events, []) for events in slices)
                 self.idle.heard(run.names, run.records)
+                self.stream_time.heard(run.times)
                 if self.decoder.needs_key:
                     self.keys.check(run)
 

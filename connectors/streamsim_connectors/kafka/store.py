@@ -8,6 +8,7 @@ import asyncio
 import uuid
 import zlib
 from collections import defaultdict
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from contextlib import suppress
 
 import msgspec
@@ -15,12 +16,13 @@ from aiokafka import TopicPartition, errors
 from aiokafka.admin import RecordsToDelete
 
 from streamsim.errors import InputError
+from streamsim.monitor.snapshot import MAGIC, SnapshotReader
 from streamsim_connectors.kafka.clients import DEADLINE, open_admin, open_producer
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.state import Change, Snapshot
 
-VERSION = 1  # of the checkpoint and of all that it leads to
+VERSION = 2  # of the checkpoint and of all that it leads to
 CHUNK_BYTES = 512 << 10
 
 
@@ -93,30 +95,42 @@ class Store:
         async with open_reader(self._settings, self._settings.state, self._partition) as reader:
             return await reader.start() == await reader.end()
 
-    async def write_snapshot(self, snapshot: Snapshot) -> Pointer:
-        return await self._write("snapshot", msgspec.msgpack.encode(snapshot))
+    async def write_snapshot(self, chunks: AsyncIterable[bytes]) -> Pointer:
+        return await self._write("snapshot", chunks)
 
     async def write_change(self, change: Change, previous: Pointer | None) -> Pointer:
-        return await self._write("change", msgspec.msgpack.encode(Link(change, previous)))
+        async def chunks() -> AsyncIterator[bytes]:
+            for chunk in in_chunks([msgspec.msgpack.encode(Link(change, previous))]):
+                yield chunk
+
+        return await self._write("change", chunks())
 
     async def read(self, base: Pointer, latest: Pointer | None) -> tuple[Snapshot, list[Change]]:
         """Return a snapshot and the changes since, oldest first."""
         topic, end = self._settings.state, (latest or base).last + 1
         blobs: dict[bytes, bytearray] = defaultdict(bytearray)
+        damaged = StateLostError(f"the snapshot in topic {topic} is damaged")
+        key, pieces = base.key.encode(), None
         async with open_reader(self._settings, topic, self._partition) as reader:
             if await reader.start() > base.first or await reader.end() < end:
                 raise StateLostError(f"the snapshot is no longer in topic {topic}")
             reader.seek(base.first)
             async for records in reader.read_to(end):
                 for record in records:
+                    if record.offset == base.first and (record.value or b"").startswith(MAGIC):
+                        pieces = SnapshotReader()  # format 1 has to be read whole
+                    if record.key == key and pieces:
+                        try:
+                            pieces.feed(record.value or b"")
+                        except InputError:
+                            raise damaged from None
                     # Other snapshots here were never committed, and may be large.
-                    if record.key == base.key.encode() or not _is_snapshot(record.key):
+                    elif record.key == key or not _is_snapshot(record.key):
                         blobs[record.key] += record.value or b""
 
         def load(pointer: Pointer) -> bytearray:
-            blob = blobs[pointer.key.encode()]
-            if zlib.crc32(blob) != pointer.checksum:
-                raise StateLostError(f"the snapshot in topic {topic} is damaged")
+            if zlib.crc32(blob := blobs[pointer.key.encode()]) != pointer.checksum:
+                raise damaged
             return blob
 
         changes = []
@@ -124,19 +138,22 @@ class Store:
             link = msgspec.msgpack.decode(load(latest), type=Link)
             changes.append(link.change)
             latest = link.previous
-        return msgspec.msgpack.decode(load(base), type=Snapshot), changes[::-1]
+        try:
+            stored = pieces.finish() if pieces else msgspec.msgpack.decode(load(base))
+        except InputError:
+            raise damaged from None
+        return msgspec.convert(stored, Snapshot), changes[::-1]
 
     async def delete_before(self, snapshot: Pointer) -> None:
         partition = TopicPartition(self._settings.state, self._partition)
         async with open_admin(self._settings) as admin:
             await admin.delete_records({partition: RecordsToDelete(snapshot.first)})
 
-    async def _write(self, kind: str, blob: bytes) -> Pointer:
+    async def _write(self, kind: str, chunks: AsyncIterable[bytes]) -> Pointer:
         key = f"{kind}-{uuid.uuid4().hex}"
         offsets, checksum = [], 0
         async with open_producer(self._settings) as producer:
-            for start in range(0, len(blob), CHUNK_BYTES):
-                chunk = blob[start : start + CHUNK_BYTES]
+            async for chunk in chunks:
                 checksum = zlib.crc32(chunk, checksum)
                 async with asyncio.timeout(DEADLINE):
                     written = await producer.send_and_wait(
@@ -146,6 +163,17 @@ class Store:
         if min(offsets) < 0:
             raise errors.KafkaError("the broker did not say where it stored a chunk")
         return Pointer(key, offsets[0], offsets[-1], checksum)
+
+
+def in_chunks(pieces: Iterable[bytes | memoryview]) -> Iterator[bytes]:
+    """Cut and join pieces to the size of a record."""
+    held = bytearray()
+    for piece in pieces:
+        held += piece
+        while len(held) > CHUNK_BYTES:
+            yield bytes(held[:CHUNK_BYTES])
+            del held[:CHUNK_BYTES]
+    yield bytes(held)
 
 
 def _is_snapshot(key: bytes | None) -> bool:

@@ -21,7 +21,7 @@ def _describer(kind: str) -> Callable[[Event], str]:
     from streamsim.monitor.rules.base import Rule
     from streamsim.monitor.rules.registry import KINDS
 
-    return (KINDS[kind] if kind in KINDS.names() else Rule).describe
+    return KINDS[kind].describe if kind in KINDS else Rule.describe
 
 
 def format_time(seconds: float) -> str:

@@ -16,9 +16,8 @@ from streamsim.errors import InputError
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH, MAX_WINDOW
 from streamsim.monitor.events import Event
 from streamsim.monitor.recent_samples import SHAPE_POINTS
-from streamsim.monitor.rules.thresholds import quiet_correlation
 from streamsim.monitor.rules.base import Rule
-from streamsim.online.matching.template import Threshold, correlation_of
+from streamsim.monitor.rules.thresholds import quiet_correlation
 from streamsim_connectors.runtime.shapes import as_array
 
 Floats = NDArray[np.float64]

@@ -54,7 +54,9 @@ def dump_rule(rule: Rule) -> dict[str, Any]:
 
 def load_rule(stored: dict[str, Any]) -> Rule:
     """Rebuild what `dump_rule` gave. A default that has changed since becomes explicit."""
-    state = migrated(KINDS[stored["kind"]], dict(stored))
+    if (kind := stored["kind"]) not in KINDS:
+        raise InputError(f"it holds a rule of the kind {kind!r:.80}: load the plugin for that")
+    state = migrated(KINDS[kind], dict(stored))
     settings = state["settings"]
     rule = rule_from_dict({k: v for k, v in settings.items() if k not in state["defaulted"]})
     return rule if settings.items() <= rule.settings().items() else rule_from_dict(settings)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streamsim import Monitor
 from streamsim_connectors.files import PointSource, ReadOptions
 from streamsim_connectors.files.resume import Resumption
 from streamsim_connectors.files.state import ReadHistory, WatchState, load_state, save_state
@@ -34,7 +35,7 @@ class Runs:
                 chunks += resumption.finish()
         finally:
             path.unlink()
-        save_state(self.folder / "state", WatchState(b"", resumption.history()))
+        save_state(self.folder / "state", WatchState(Monitor(), resumption.history()))
         self.passed += [value for chunk in chunks for value in chunk.values.tolist()]
         return resumption
 
@@ -154,6 +155,6 @@ def test_any_damage_to_the_state_is_refused(tmp_path):
             path.write_bytes(bad)
             with pytest.raises(ValueError, match=r"damaged|not a streamsim state"):
                 load_state(path)
-    path.write_bytes(good[:16] + b"\x02" + good[17:])
+    path.write_bytes(good[:16] + b"\x03" + good[17:])
     with pytest.raises(ValueError, match="newer streamsim"):
         load_state(path)
