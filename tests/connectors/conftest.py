@@ -4,33 +4,10 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from tests.support.kafka_fixtures import broker, group, unique  # noqa: F401
+from tests.support.live import program
 from tools.browser import NAMES, launch_options
 
-pytest.register_assert_rewrite("tests.support.kafka", "tests.support.live")
-
-from tests.support.live import Commands, Receiver, program  # noqa: E402
-
 LOUD = ("warning", "error")
-
-
-@pytest.fixture(autouse=True)
-def no_proxy(monkeypatch):
-    monkeypatch.setenv("no_proxy", "*")
-
-
-@pytest.fixture
-async def receiver():
-    async with Receiver() as running:
-        yield running
-
-
-@pytest.fixture
-def commands(tmp_path):
-    started = Commands(tmp_path)
-    yield started
-    for command in started.all:
-        command.kill()
 
 
 @asynccontextmanager

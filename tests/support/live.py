@@ -133,8 +133,12 @@ class Command:
         return self._err.read_text()
 
     @property
+    def lines(self):
+        return self._out.read_bytes().split(b"\n")[:-1]
+
+    @property
     def events(self):
-        return [json.loads(line) for line in self._out.read_text().split("\n")[:-1]]
+        return [json.loads(line) for line in self.lines]
 
     async def says(self, pattern):
         def found():
