@@ -1,6 +1,7 @@
 """The rule that looks for repeats of any shape."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,6 @@ class MotifRule(DetectorRule):
         window: The shape's length. It defaults to the template's.
         template: If given, only shapes that resemble it count.
         every_repeat: Report later repeats as well.
-        common: `series` and `transform`, as for any `Rule`.
 
     Example:
         >>> MotifRule("repeat", window=72, min_correlation=0.95).window
@@ -54,7 +54,8 @@ class MotifRule(DetectorRule):
         settle: int | None = None,
         cooldown: int | None = None,
         channels: int = 1,
-        **common: Any,
+        series: str | Sequence[str] | None = None,
+        transform: str | None = None,
     ) -> None:
         self.values = np.zeros((as_count(channels, "channels", 1, MAX_CHANNELS), 0))
         if template is not None:
@@ -99,7 +100,7 @@ class MotifRule(DetectorRule):
             "settle": settle,
             "cooldown": cooldown,
         }
-        super().__init__(name, settings, channels=channels, **common)
+        super().__init__(name, settings, channels=channels, series=series, transform=transform)
 
     def resolved_defaults(self) -> dict[str, Any]:
         correlation = self.threshold.min_correlation

@@ -1,5 +1,6 @@
 """The rule that looks for what a series has not done before."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -37,12 +38,14 @@ class NoveltyRule(DetectorRule):
         *,
         sensitivity: float = 1.0,
         history: int | None = None,
-        **common: Any,
+        channels: int = 1,
+        series: str | Sequence[str] | None = None,
+        transform: str | None = None,
     ) -> None:
         self.window, self.sensitivity, self.history = checked_settings(window, sensitivity, history)
         self.lookback = self.history
         settings = {"window": self.window, "sensitivity": self.sensitivity, "history": history}
-        super().__init__(name, settings, **common)
+        super().__init__(name, settings, series=series, channels=channels, transform=transform)
 
     def resolved_defaults(self) -> dict[str, Any]:
         return {"history": self.history}

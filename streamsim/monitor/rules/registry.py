@@ -38,8 +38,12 @@ def rule_from_dict(settings: Mapping[str, Any]) -> Rule:
         raise InputError(f"{label} needs a kind, one of {', '.join(KINDS.names())}, {keys}")
     try:
         rule_class: Callable[..., Rule] = KINDS[kind]
-        for key, each in inspect.signature(rule_class).parameters.items():
-            if each.default is each.empty and each.kind != each.VAR_KEYWORD and key not in settings:
+        parameters = inspect.signature(rule_class).parameters
+        named = {key: each for key, each in parameters.items() if each.kind != each.VAR_KEYWORD}
+        if len(named) == len(parameters) and (unknown := arguments.keys() - named.keys()):
+            raise InputError(f"unknown option {min(unknown)!r:.80}")
+        for key, each in named.items():
+            if each.default is each.empty and key not in arguments:
                 raise InputError(f"needs a {key}, {keys}")
         return rule_class(**arguments)
     except (TypeError, ValueError) as error:  # another package's kind may refuse with either
