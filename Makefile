@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+JOBS ?= 2
+# In the order of collection, the long group of Kafka tests starts early.
+PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-bounds lint bench kafka kafka-demo soak
+.PHONY: demo test test-quick test-bounds lint bench kafka kafka-demo soak
 
 demo: .venv/.product
 	@mkdir -p build
@@ -9,13 +12,16 @@ demo: .venv/.product
 		--min-correlation 0.95 --report build/demo.html
 
 test: .venv/.test
-	$(BIN)/pytest
+	$(PYTEST)
+
+test-quick: .venv/.test
+	$(PYTEST) -m "not slow" --hypothesis-profile quick
 
 # Cached kernels ignore the setting, so this compiles afresh.
 test-bounds: .venv/.test
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$cache $(BIN)/pytest \
-		tests/online tests/monitor tests/search
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$cache $(PYTEST) \
+		tests/online tests/monitor tests/search tests/stored/test_snapshots.py
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -33,7 +39,7 @@ kafka-demo: .venv/.product
 	$(BIN)/python -m examples.kafka_demo
 
 soak: .venv/.test
-	STREAMSIM_KILLS=100 $(BIN)/pytest tests/kafka/test_exactly_once.py -k random_kills -s
+	STREAMSIM_KILLS=100 $(BIN)/pytest tests/connectors/kafka/test_exactly_once.py -k random_kills -s
 
 .venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,9 +1,11 @@
 """Settings, markers and fixtures for every test."""
 
+import logging
+
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.kafka_fixtures import broker, group, unique  # noqa: F401
+from tests.support.kafka_fixtures import broker, group, kafka_installed, unique  # noqa: F401
 
 pytest.register_assert_rewrite("tests.support.kafka", "tests.support.live")
 
@@ -15,7 +17,36 @@ settings.register_profile(
     max_examples=40,
     suppress_health_check=[HealthCheck.too_slow],
 )
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
 settings.load_profile("seeded")
+
+# A test has a marker if it uses one of these fixtures, itself or through another.
+MARKER_FIXTURES = {
+    "kafka": {"kafka_installed"},
+    "browser": {"browser", "own_page"},
+    "slow": {"kafka_installed", "browser", "own_page", "commands"},
+}
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        used = set(getattr(item, "fixturenames", ()))
+        markers = [marker for marker, fixtures in MARKER_FIXTURES.items() if fixtures & used]
+        for marker in markers:
+            item.add_marker(marker)
+        file = item.nodeid.partition("::")[0]
+        # One process takes a whole group: all that needs the broker, or else a file, whose tests
+        # share their kernels and their browser.
+        item.add_marker(pytest.mark.xdist_group("kafka" if "kafka" in markers else file))
+
+
+@pytest.fixture(autouse=True)
+def library_log_levels():
+    """A command run in this process silences these loggers, which later tests listen to."""
+    yield
+    for name in ("aiokafka", "asyncio"):
+        logging.getLogger(name).setLevel(logging.NOTSET)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -5,7 +5,7 @@ import pytest
 from river import base, checks, datasets
 
 from streamsim import river as ssr
-from tests.support.signals import sine
+from tests.support.streams import sine
 
 ESTIMATORS = [
     ssr.NoveltyDetector(),

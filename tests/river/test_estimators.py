@@ -12,7 +12,7 @@ from river import anomaly, compose, evaluate, linear_model, metrics
 import streamsim as ss
 from streamsim import river as ssr
 from tests.support.shared_data import ROOT
-from tests.support.signals import eventful, noise, sine
+from tests.support.streams import eventful, noise, sine
 
 TEMPLATES = {"rise": [1, 2, 3, 4], "peak": [0, 1, 5, 1, 0]}
 MODELS = [

@@ -11,8 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 from streamsim.search import BagOfPatternsClassifier, PatternMatrix
 from tests.oracles import symbolic as oracles
 from tests.support.shared_data import shared
+from tests.support.streams import awkward, seeds
 from tests.support.symbolic_data import ecg_excerpts, ucr, waves
-from tests.support.symbolic_streams import awkward, seeds
 
 
 @given(seeds, st.sampled_from([(9, 4, 3), (16, 6, 4), (12, 11, 26)]))

@@ -18,6 +18,7 @@ def test_a_state_goes_on_with_a_file(following, rules, capfd, tmp_path, monkeypa
     assert run(capfd, *watch).events == []
 
 
+@pytest.mark.slow
 @each_stored("following", "states/*/*.pipe.csv.gz")
 def test_a_state_goes_on_with_a_pipe(following, tmp_path):
     copy_unpacked(following.parent, tmp_path)

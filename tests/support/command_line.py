@@ -11,6 +11,7 @@ import pytest
 from streamsim_connectors.cli import main
 from tests.support.shared_data import ROOT
 
+PATIENCE = 180  # seconds; a first run compiles, perhaps with every core busy
 COMMAND = [sys.executable, "-m", "streamsim_connectors.cli"]
 ENVIRONMENT = os.environ | {
     "TERM": "xterm",

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import subprocess
-import sys
 import time
 from collections import defaultdict
 from contextlib import asynccontextmanager
@@ -19,9 +18,8 @@ from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.store import Store, parse_checkpoint
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
+from tests.support.command_line import COMMAND, PATIENCE
 
-STREAMSIM = [sys.executable, "-m", "streamsim_connectors.cli"]
-PATIENCE = 180  # seconds; a first run compiles
 PHASE = np.linspace(0, 1, 32)
 BUMP = np.exp(-(((PHASE - 0.4) / 0.15) ** 2)).round(4)
 WAVE = np.sin(2 * np.pi * PHASE).round(4)
@@ -74,7 +72,7 @@ class WorkerProcess:
     def __init__(self, rules_file: Path, log: Path):
         self._log = log
         with log.open("wb") as output:
-            command = [*STREAMSIM, "serve", str(rules_file)]
+            command = [*COMMAND, "serve", str(rules_file)]
             self.process = subprocess.Popen(command, stderr=output)
 
     def logged(self, message):

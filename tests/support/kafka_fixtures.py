@@ -1,4 +1,4 @@
-"""Fixtures for any test that needs a real broker: import them into its conftest.py."""
+"""Fixtures for any test that needs a real broker."""
 
 import os
 import uuid
@@ -8,7 +8,8 @@ import pytest
 from tools.broker import Broker, missing_programs
 
 
-def require_broker():
+@pytest.fixture(scope="session")
+def kafka_installed():
     if missing := missing_programs():
         reason = f"Kafka tests need Java 17 and Maven; not found: {', '.join(missing)}"
         if os.environ.get("STREAMSIM_REQUIRE_KAFKA"):
@@ -17,8 +18,7 @@ def require_broker():
 
 
 @pytest.fixture(scope="session")
-def broker():
-    require_broker()
+def broker(kafka_installed):
     with Broker() as running:
         yield running
 

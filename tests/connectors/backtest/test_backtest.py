@@ -6,7 +6,7 @@ import pytest
 import streamsim as ss
 from tests.support.command_line import run
 from tests.support.shared_data import EXAMPLES, shared
-from tests.support.signals import noise
+from tests.support.streams import noise
 
 BUMP = 12 * np.sin(np.arange(40) / 4) * np.hanning(40)
 STARTS = [500, 1200, 2000, 2600]

@@ -12,7 +12,7 @@ import pytest
 
 from tests.connectors.cli.test_state import HEADER, JUST_AFTER_A_MATCH, ROWS
 from tests.connectors.cli.test_watch import ECG, RULE
-from tests.support.command_line import run, spawn
+from tests.support.command_line import PATIENCE, run, spawn
 
 
 @pytest.fixture
@@ -34,9 +34,11 @@ def test_events_appear_live_and_a_signal_saves_the_state(capfd, tmp_path, expect
     state = ("--state", tmp_path / "state")
     with spawn("watch", "-", *RULE, *state) as process:
         send(process, [HEADER, *ROWS[: expected[0]["end"] + 20]])
-        assert select.select([process.stdout], [], [], 60)[0], "no event while the pipe is open"
+        assert select.select([process.stdout], [], [], PATIENCE)[0], (
+            "no event while the pipe is open"
+        )
         process.send_signal(number)
-        assert process.wait(60) == 128 + number
+        assert process.wait(PATIENCE) == 128 + number
         events = events_in(process.stdout.read())
         assert process.stderr.read().startswith(b"Stopped after")
     assert events + run(capfd, "watch", ECG, *state, "--flush").events == expected
@@ -45,7 +47,7 @@ def test_events_appear_live_and_a_signal_saves_the_state(capfd, tmp_path, expect
 def test_a_pipe_that_runs_backwards_is_refused_and_loses_nothing(expected):
     with spawn("watch", "-", *RULE) as process:
         text = "".join([HEADER, *ROWS[:JUST_AFTER_A_MATCH], ROWS[0]])
-        out, err = process.communicate(text.encode(), 60)
+        out, err = process.communicate(text.encode(), PATIENCE)
     assert process.returncode == 2
     assert f"standard input, line {JUST_AFTER_A_MATCH + 2}: time runs backwards" in err.decode()
     assert events_in(out) == [event for event in expected if event["end"] <= JUST_AFTER_A_MATCH]
@@ -56,7 +58,7 @@ def test_a_closed_pipe_is_quiet_and_saves_nothing_unsent(tmp_path, expected):
     os.close(reading)
     with spawn("watch", ECG, *RULE, "--state", tmp_path / "state", stdout=writing) as process:
         os.close(writing)
-        assert process.communicate(timeout=60)[1] == b""
+        assert process.communicate(timeout=PATIENCE)[1] == b""
     assert process.returncode == 128 + signal.SIGPIPE
     assert not (tmp_path / "state").exists()
 
@@ -71,7 +73,7 @@ def test_a_write_that_runs_out_of_room_keeps_the_old_state(capfd, tmp_path, expe
         resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 
     with spawn("watch", ECG, *state, preexec_fn=shrink_the_disk) as process:
-        err = process.communicate(timeout=60)[1].decode()
+        err = process.communicate(timeout=PATIENCE)[1].decode()
     assert (process.returncode, err.count("\n")) == (2, 1)
     assert "cannot save" in err
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -5,14 +5,15 @@ import time
 import streamsim as ss
 from streamsim.formats.tables.templates import read_template
 from streamsim_connectors.files import read_points
-from tests.support.kafka import STREAMSIM, rules_toml
+from tests.support.command_line import COMMAND
+from tests.support.kafka import rules_toml
 from tools.broker import free_port
 
 ECG, PVC = "examples/data/ecg.csv", "examples/data/pvc.csv"
 
 
 def run(*arguments, status=0, **options):
-    command = [*STREAMSIM, *map(str, arguments)]
+    command = [*COMMAND, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     assert done.returncode == status, done.stderr
     return done

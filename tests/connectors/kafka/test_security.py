@@ -15,7 +15,6 @@ from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics
 from tests.support.kafka import MATCH, Group
-from tests.support.kafka_fixtures import require_broker
 from tools.broker import Broker, free_port
 
 PASSWORD = "correct-horse-battery"
@@ -26,9 +25,8 @@ PREFIXED, ALLOW = 4, 3
 
 
 @pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
+def certificate(kafka_installed, tmp_path_factory):
     """One self-signed certificate serves as authority, broker and client."""
-    require_broker()
     folder = tmp_path_factory.mktemp("tls")
     command = (
         "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out cert.pem "

@@ -4,7 +4,7 @@ import pytest
 import streamsim as ss
 from streamsim.monitor.rules.registry import rule_from_dict
 from tests.oracles.novelty import standardised
-from tests.support.signals import eventful, noise, sine
+from tests.support.streams import eventful, noise, sine
 
 TIME = np.arange(20_000)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import streamsim as ss
 from tests.oracles import symbolic as oracles
 from tests.support.shared_data import EXAMPLES, shared
+from tests.support.streams import awkward, batches, seeds
 from tests.support.symbolic_data import WAVES, ecg
-from tests.support.symbolic_streams import awkward, batches, seeds
 
 tols = st.sampled_from([0.001, 0.02, 0.1, 0.5])
 REAL = {

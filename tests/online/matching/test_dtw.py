@@ -8,8 +8,17 @@ from streamsim.kernels.core.jit import kernel
 from streamsim.online.matching.methods.dtw import DTW
 from streamsim.online.matching.template import Template
 from tests.oracles import elastic as oracles
-from tests.support.feeding import at_once, in_pieces, monitored, spans
-from tests.support.streams import Q, faults, planted, seeds, stream
+from tests.support.streams import (
+    Q,
+    at_once,
+    faults,
+    in_pieces,
+    monitored,
+    planted,
+    seeds,
+    spans,
+    stream,
+)
 
 
 def case(rng, faults, channels, length=700):

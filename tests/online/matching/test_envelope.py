@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from streamsim import MatchRule, NearestRule, TemplateMatcher
 from streamsim.search import EnvelopeSearch, envelope_match
 from tests.oracles import elastic as oracles
-from tests.support.feeding import at_once, in_pieces, monitored, spans
-from tests.support.streams import seeds
+from tests.support.streams import at_once, in_pieces, monitored, seeds, spans
 
 settings_of_pieces = st.fixed_dictionaries(
     {

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from streamsim import MatchRule, TemplateMatcher
 from tests.oracles import elastic as oracles
-from tests.support.feeding import at_once, in_pieces, monitored, spans
-from tests.support.streams import seeds
+from tests.support.streams import at_once, in_pieces, monitored, seeds, spans
 
 
 def spring(template, max_distance, **options):

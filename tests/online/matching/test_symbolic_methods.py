@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import streamsim as ss
 from tests.oracles import symbolic as oracles
+from tests.support.streams import awkward, batches, seeds
 from tests.support.symbolic_data import WAVES, ecg
-from tests.support.symbolic_streams import awkward, batches, seeds
 
 
 def matches(templates, x, seed=0, **options):

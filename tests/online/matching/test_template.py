@@ -6,8 +6,7 @@ import pytest
 from streamsim import TemplateMatcher
 from streamsim.errors import InputError
 from streamsim.online.matching.template import METHODS, Template
-from tests.support.feeding import at_once
-from tests.support.streams import planted
+from tests.support.streams import at_once, planted
 
 SHAPE = np.sin(np.arange(300) / 9) * np.arange(300) / 50
 

@@ -6,7 +6,7 @@ import pytest
 
 import streamsim as ss
 from tests.oracles import novelty as oracle
-from tests.support.signals import eventful, noise, sine
+from tests.support.streams import eventful, noise, sine
 
 
 @pytest.mark.parametrize(("history", "length"), [(2048, 4500), (8192, 8400)])

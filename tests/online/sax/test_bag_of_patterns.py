@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import streamsim as ss
 from streamsim.online.sax.spelling import paa
 from tests.oracles import symbolic as oracles
-from tests.support.symbolic_streams import awkward, batches, seeds
+from tests.support.streams import awkward, batches, seeds
 
 spellings = st.integers(2, 70).flatmap(
     lambda window: st.tuples(st.just(window), st.integers(1, min(window, 11)), st.integers(2, 26))
