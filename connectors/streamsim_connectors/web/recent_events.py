@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.events import Event
+from streamsim.monitor.rules.registry import KINDS
 from streamsim_connectors.web.rows import row_of
 
 MAX_EVENTS = 20_000
@@ -38,6 +39,7 @@ class RecentEvents:
         self._by_id: dict[str, _Entry] = {}
         self._bars: dict[int, Counter[str]] = {}
         self.total = self.bytes = 0
+        self.kinds = dict.fromkeys(KINDS.names())  # and any other that an event has had
 
     def __len__(self) -> int:
         return len(self._by_id)
@@ -52,6 +54,8 @@ class RecentEvents:
             self.total += 1
             if live and (event.rule in bar or len(bar) < MAX_RULES):
                 bar[event.rule] += 1
+            if len(self.kinds) < MAX_RULES:
+                self.kinds[event.kind] = None
             series = event.series.casefold()
             entry = _Entry(self.total, event.id, series, event.kind, event.to_json())
             self._by_rule.setdefault(event.rule, deque()).append(entry)

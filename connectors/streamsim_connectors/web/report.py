@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from streamsim.formats.chunk import Chunk
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.base import Rule
+from streamsim.monitor.rules.registry import KINDS
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.page import render
-from streamsim_connectors.web.rows import template_of, terms_of
+from streamsim_connectors.web.rows import described, template_of, terms_of
 from streamsim_connectors.web.thinning import Thinner
 
 MAX_EVENTS = 50_000
@@ -46,7 +47,7 @@ class Report(Sink):
             early = self._by_rule[event.rule] <= ALWAYS_KEPT
             if early or len(self._events) < MAX_EVENTS:
                 whole = early or self._bytes < SHAPE_BYTES
-                encoded = (event if whole else without_shapes(event)).to_json()
+                encoded = msgspec.json.encode(described(event if whole else without_shapes(event)))
                 self._events.append(msgspec.Raw(encoded))
                 self._bytes += len(encoded)
 
@@ -69,14 +70,15 @@ class Report(Sink):
             "title": self._title,
             "series": series,
             "events": self._events,
-            "rules": [self._described(rule) for rule in rules],
+            "rules": [self._listing(rule) for rule in rules],
+            "kinds": KINDS.names(),
             "total": self._by_rule.total(),
         }
         numbers = np.concatenate(columns).astype("<f8").tobytes()
         page = render("report", facts=msgspec.json.encode(facts), numbers=numbers)
         write_atomically(self.path, page)
 
-    def _described(self, rule: Rule) -> dict[str, Any]:
+    def _listing(self, rule: Rule) -> dict[str, Any]:
         count = self._by_rule[rule.name]
         return {
             "name": rule.name,

@@ -2,17 +2,32 @@
 
 from typing import Any
 
+import msgspec
+
 from streamsim.monitor.events import Event
 from streamsim.monitor.recent_samples import thinned
 from streamsim.monitor.rules.base import Rule
+from streamsim_connectors.runtime.event_text import describe_finding
 from streamsim_connectors.runtime.shapes import as_array, sketch, without_shapes
 
 _SKETCH_POINTS = 40
 
 
+def has_normal_neighbor(event: Event) -> bool:
+    """Whether the event is unlike its neighbour. Other kinds are reported for being like it."""
+    return event.kind == "novelty"
+
+
+def described(event: Event) -> dict[str, Any]:
+    """An event with all that depends on its kind, so that the page need know no kind."""
+    words = {"found": describe_finding(event), "normal_neighbor": has_normal_neighbor(event)}
+    return {**msgspec.to_builtins(event), **words}
+
+
 def row_of(event: Event) -> dict[str, Any]:
     """An event for the feed: its facts, and its first channel on a scale of 0 to 99."""
-    return {"event": without_shapes(event), "sketch": sketch(event.values, _SKETCH_POINTS, 99)}
+    heights = sketch(event.values, _SKETCH_POINTS, 99)
+    return {"event": described(without_shapes(event)), "sketch": heights}
 
 
 def template_of(rule: Rule) -> dict[str, Any] | None:

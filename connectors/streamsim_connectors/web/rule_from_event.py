@@ -1,7 +1,6 @@
 """Watch for this: from an event's shape to a match rule."""
 
 import glob
-import json
 import math
 from collections.abc import Container, Iterable
 from itertools import count
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+import tomli_w
 from numpy.typing import NDArray
 
 from streamsim import MatchRule
@@ -19,6 +19,7 @@ from streamsim.monitor.recent_samples import SHAPE_POINTS
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.thresholds import quiet_correlation
 from streamsim_connectors.runtime.shapes import as_array
+from streamsim_connectors.web.rows import has_normal_neighbor
 
 Floats = NDArray[np.float64]
 Point = float | Annotated[list[float], msgspec.Meta(min_length=1, max_length=MAX_CHANNELS)]
@@ -70,7 +71,9 @@ def suggest(event: Event, taken: Container[str]) -> dict[str, Any] | None:
     stops short of the neighbour.
     """
     values, length = as_array(event.values), event.end - event.start
-    normal = as_array(event.neighbor.values if event.neighbor and event.kind == "novelty" else None)
+    normal = as_array(
+        event.neighbor.values if event.neighbor and has_normal_neighbor(event) else None
+    )
     if not values.size or not np.isfinite(values).all() or length < len(values):
         return None
     spread = values - values.mean(axis=0)
@@ -114,13 +117,5 @@ def _correlation(one: Floats, other: Floats) -> float:
 
 def rules_toml(rules: Iterable[Rule]) -> str:
     """Return rules as a rules file holds them."""
-
-    def written(value: object) -> str:
-        # TOML reads JSON's strings, numbers and arrays, but for a bare DEL.
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-    lines = []
-    for rule in rules:
-        settings = sorted(rule.to_dict().items(), key=lambda item: item[0] == "template")
-        lines += ["[[rule]]", *(f"{key} = {written(value)}" for key, value in settings), ""]
-    return "\n".join(lines)
+    tables = [sorted(rule.to_dict().items(), key=lambda e: e[0] == "template") for rule in rules]
+    return tomli_w.dumps({"rule": list(map(dict, tables))})

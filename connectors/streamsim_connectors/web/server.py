@@ -19,7 +19,7 @@ from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.page import render
 from streamsim_connectors.web.recent_events import RATE_STEP, EventFilter, RecentEvents
-from streamsim_connectors.web.rows import template_of, terms_of
+from streamsim_connectors.web.rows import described, template_of, terms_of
 from streamsim_connectors.web.rule_from_event import NewRule, rules_toml, suggest
 
 MAX_ROWS = 500
@@ -124,6 +124,7 @@ class _Site:
                     EventFilter(poll.rule, poll.series, poll.kind), poll.after, poll.limit
                 ),
                 "seen_rules": recent.rule_names(),
+                "kinds": list(recent.kinds),
                 "rates": recent.rates(),
                 "rate_step": RATE_STEP,
                 "rules_version": version,
@@ -133,7 +134,7 @@ class _Site:
 
     def _rule_list(self) -> tuple[str, bytes]:
         if self._listed[0] is not (rules := self._backend.rules):
-            encoded = msgspec.json.encode([_described(each, self._backend) for each in rules])
+            encoded = msgspec.json.encode([_listing(each, self._backend) for each in rules])
             self._listed = rules, hashlib.sha256(encoded).hexdigest()[:16], encoded
         return self._listed[1:]
 
@@ -147,7 +148,9 @@ class _Site:
         rule = rules[event.rule].rule if event.rule in rules else None
         taken = {*rules, *self._recent.rule_names()}
         template = rule and template_of(rule)
-        return _json({"event": event, "template": template, "suggestion": suggest(event, taken)})
+        return _json(
+            {"event": described(event), "template": template, "suggestion": suggest(event, taken)}
+        )
 
     async def receivers(self, request: web.Request) -> web.Response:
         rule, series = request.query.get("rule", "").strip(), request.query.get("series")
@@ -177,7 +180,7 @@ class _Site:
         return _json({"name": name})
 
 
-def _described(listed: ListedRule, backend: PageBackend) -> dict[str, Any]:
+def _listing(listed: ListedRule, backend: PageBackend) -> dict[str, Any]:
     return {
         "name": listed.name,
         "kind": listed.kind,

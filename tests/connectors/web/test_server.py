@@ -128,7 +128,7 @@ def test_a_storm_fills_the_list_no_further_and_hides_no_other_rule(monkeypatch):
     assert 490 <= len(recent) <= 500
 
     def ids(wanted, after=0, limit=3):
-        return [row["event"].id for row in recent.rows(wanted, after, limit)]
+        return [row["event"]["id"] for row in recent.rows(wanted, after, limit)]
 
     assert ids(EventFilter()) == ["e10000", "e9999", "e9998"]
     assert ids(EventFilter(), after=recent.total - 1) == ["e10000"]

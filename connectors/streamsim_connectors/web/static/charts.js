@@ -3,12 +3,11 @@
 Bokeh.set_log_level("warn");
 
 const darkness = matchMedia("(prefers-color-scheme: dark)");
-const KINDS = ["match", "nearest", "motif", "novelty"];
 
 function palette() {
-  const style = getComputedStyle(document.body);
-  const names = ["grid", "line", "quiet", "trace", "reference", ...KINDS];
-  return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
+  const plain = ["grid", "line", "quiet", "trace", "reference"].map((name) => [name, cssValue(`--${name}`)]);
+  const kinds = new Map([...kindVariables].map(([kind, name]) => [kind, cssValue(name)]));
+  return { ...Object.fromEntries(plain), kinds };
 }
 
 function extent(...arrays) {

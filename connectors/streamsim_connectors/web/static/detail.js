@@ -18,16 +18,22 @@ function fitted(reference, values) {
 
 function referenceOf(event, template) {
   if (event.neighbor?.values) {
-    const label = event.kind === "novelty" ? "Closest earlier window" : "Earlier window";
-    const fit = event.kind !== "novelty" && event.correlation != null;
+    const label = event.normal_neighbor ? "Closest earlier window" : "Earlier window";
+    const fit = !event.normal_neighbor && event.correlation != null;
     return { shape: event.neighbor.values, fit, label: `${label}, at ${whenText(event.neighbor)}` };
   }
   return template && { shape: template.values, fit: template.normalize, label: "Template" };
 }
 
+function valueText(value) {
+  if (typeof value === "number") return figure(value);
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 function factsOf(event) {
   const seconds = event.end_time - event.start_time;
   return [
+    ["Found", event.found],
     ["Start", event.start_time == null ? null : timeText(event.start_time)],
     ["Length", seconds > 0 ? lengthText(seconds) : null],
     ["Rows", `${event.start}:${event.end}`],
@@ -38,6 +44,8 @@ function factsOf(event) {
     ["Distance", event.distance],
     ["Scale", event.scale],
     ["Words", event.words?.join(" ")],
+    ["Transform", event.transform],
+    ...Object.entries(event.details ?? {}),
   ].filter(([, value]) => value != null);
 }
 
@@ -48,7 +56,7 @@ class Detail {
 
   prepare() {
     this.chart = new Chart(byId("detail-chart"));
-    const own = (colors) => colors[this.event.kind] ?? colors.trace;
+    const own = (colors) => colors.kinds.get(this.event.kind);
     const layers = (style, color) => [
       this.chart.layer("line", ["x", "y"], { line_width: 2, line_join: "round", ...style }, (c) => ({ line_color: color(c) })),
       this.chart.layer("scatter", ["x", "y"], { size: 7, line_color: null }, (c) => ({ fill_color: color(c) })),
@@ -61,11 +69,11 @@ class Detail {
     Object.assign(this, { event, whyNoShape, reference: referenceOf(event, template) });
     byId("detail-empty").hidden = true;
     byId("detail-body").hidden = false;
-    byId("detail").dataset.kind = event.kind;
+    byId("detail").style = kindStyle(event.kind);
     byId("detail-series").textContent = byId("detail-series").title = event.series;
     byId("detail-rule").replaceChildren(kindOf(event.kind), nameOf(event.rule));
     const fact = ([name, value]) =>
-      element("div", {}, element("dt", {}, name), element("dd", {}, typeof value === "number" ? figure(value) : value));
+      element("div", {}, element("dt", {}, name), element("dd", {}, valueText(value)));
     byId("facts").replaceChildren(...factsOf(event).map(fact));
     setChannels(byId("detail-channel"), event.values?.[0]?.length ?? 1);
     this.draw();

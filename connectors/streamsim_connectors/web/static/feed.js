@@ -59,10 +59,10 @@ class Chooser {
 function eventRow({ event, sketch: heights }) {
   return element(
     "div",
-    { class: "row", "data-kind": event.kind },
+    { class: "row", style: kindStyle(event.kind) },
     sketch(heights ?? channelOf(event.values, 0)),
     nameOf(event.series, "name clip"),
-    element("span", { class: "figure" }, strengthText(event)),
+    element("span", { class: "figure clip" }, strengthText(event)),
     element("span", { class: "quiet clip" }, kindOf(event.kind), nameOf(event.rule)),
     element("span", { class: "quiet when" }, briefWhen(event)),
   );
@@ -101,9 +101,11 @@ class EventList extends Chooser {
     return { rule: rule.value, series: series.value.trim(), kind: kind.value };
   }
 
-  setRules(names) {
-    const all = [...new Set([...names, this.filter.rule])].filter(Boolean).sort();
-    setOptions(this.fields.rule, [["", "All rules"], ...all.map((name) => [name, name])]);
+  setChoices(rules, kinds) {
+    const options = (names) => [...new Set(names)].filter(Boolean).map((name) => [name, name]);
+    setOptions(this.fields.rule, [["", "All rules"], ...options([...rules, this.filter.rule].sort())]);
+    setOptions(this.fields.kind, [["", "All kinds"], ...options([...kinds, this.filter.kind])]);
+    kinds.forEach(kindStyle);
   }
 
   // `nothing` is the heading and the text for a feed that is empty without any filter.

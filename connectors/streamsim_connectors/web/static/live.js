@@ -111,7 +111,7 @@ class Live {
     const rates = new Map(Object.entries(server.rates));
     const lastMinute = sum([...rates.values()].map((counts) => sum(counts.slice(-60 / server.rate_step))));
     this.rules.setRates(rates, server.rate_step);
-    this.feed.setRules([...this.ruleNames, ...server.seen_rules]);
+    this.feed.setChoices([...this.ruleNames, ...server.seen_rules], server.kinds);
     document.title = `${server.title} · streamsim`;
     setText(byId("title"), server.title);
     setText(byId("totals"), `${counted(lastMinute, "event")} in the last minute`);

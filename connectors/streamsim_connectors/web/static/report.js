@@ -128,7 +128,7 @@ class SeriesChart {
     const placeOf = (event) => `${event.kind} ${Math.round(((this.spanOf(event)[0] - start) / (end - start)) * MOST_MARKS)}`;
     const marked = [...new Map(visible.map((event) => [event === this.chosen ? "" : placeOf(event), event])).values()];
     const [spans, colors] = [marked.map((event) => this.spanOf(event)), palette()];
-    const fill_color = marked.map((event) => colors[event.kind] ?? colors.quiet);
+    const fill_color = marked.map((event) => colors.kinds.get(event.kind));
     this.bands.data = {
       x0: spans.map((span) => span[0]),
       x1: spans.map((span) => span[1]),
@@ -190,7 +190,7 @@ class ReportPage {
   }
 
   drawFacts() {
-    const { title, rules, events, total } = this.facts;
+    const { title, rules, kinds, events, total } = this.facts;
     const points = this.ranked.reduce((sum, each) => sum + each.points, 0);
     document.title = `${title} · streamsim report`;
     byId("title").textContent = title;
@@ -200,7 +200,7 @@ class ReportPage {
     byId("series-count").textContent = whole(this.series.size);
     byId("rules-count").textContent = whole(rules.length);
     for (const rule of rules) byId("rules").append(ruleItem(rule, element("span", { class: "rate" }, counted(rule.events, "event"))));
-    this.feed.setRules(rules.map((rule) => rule.name));
+    this.feed.setChoices(rules.map((rule) => rule.name), [...kinds, ...events.map((event) => event.kind)]);
     byId("banner").hidden = events.length === total;
     byId("banner").textContent = `This report holds ${whole(events.length)} of the run's ${whole(total)} events.`;
   }

@@ -85,7 +85,7 @@ class NewRuleForm {
     byId("new-rule-name").value = suggestion.name;
     byId("new-rule-series").options[0].textContent = `Only ${event.series}`;
     // One series' level or novelty may be normal in another.
-    byId("new-rule-series").value = suggestion.by === "shape" && event.kind !== "novelty" ? "all" : "one";
+    byId("new-rule-series").value = suggestion.by === "shape" && !event.normal_neighbor ? "all" : "one";
     byId("new-rule-by").value = suggestion.by === "shape" ? "shape" : "values";
     byId("new-rule-by").disabled = suggestion.by === "level";
     byId("new-rule-error").textContent = "";

@@ -16,8 +16,22 @@ function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+const cssValue = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
 const nameOf = (text, style = "") => element("bdi", { class: style, title: text }, text);
 const kindOf = (kind) => element("span", { class: "kind" }, kind);
+
+// The CSS variable that holds each kind's colour. The style sheet need not know the kind.
+const kindVariables = new Map();
+
+function kindStyle(kind) {
+  if (!kindVariables.has(kind)) {
+    const name = `--kind-${kind.replace(/\W/g, "-")}`;
+    const hue = [...kind].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 360, 0);
+    if (!cssValue(name)) document.body.style.setProperty(name, `hsl(${hue}, 70%, var(--lightness))`);
+    kindVariables.set(kind, name);
+  }
+  return `--kind: var(${kindVariables.get(kind)})`;
+}
 
 const whole = new Intl.NumberFormat("en").format;
 const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 }).format;
@@ -54,7 +68,7 @@ function lengthText(seconds) {
 function strengthText(event) {
   if (event.score != null) return `score ${+event.score.toPrecision(3)}`;
   if (event.correlation != null) return `r ${event.correlation.toFixed(3)}`;
-  return event.distance == null ? "" : `distance ${figure(event.distance)}`;
+  return event.distance == null ? event.found : `distance ${figure(event.distance)}`;
 }
 
 function setOptions(select, options) {
@@ -79,5 +93,5 @@ function ruleItem(rule, ...more) {
     element("p", {}, nameOf(rule.name, "name")),
     element("p", { class: "quiet" }, kindOf(rule.kind), nameOf(terms)),
   );
-  return element("li", { "data-kind": rule.kind }, names, ...more);
+  return element("li", { style: kindStyle(rule.kind) }, names, ...more);
 }
