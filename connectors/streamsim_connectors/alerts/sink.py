@@ -1,7 +1,7 @@
 """Alerts from `streamsim watch`. They leave on another thread, so matching never waits."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from streamsim.monitor.events import Event
@@ -12,12 +12,16 @@ from streamsim_connectors.runtime.background import Background, run_together
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.text import counted
 
+_PATIENCE_AFTER_SIGNAL = 5.0  # seconds; a service manager soon follows SIGTERM with SIGKILL
+
 
 class AlertSink(Sink):
     wants_shapes = True
 
-    def __init__(self, destinations: Sequence[Destination], folder: Path) -> None:
-        self.destinations = destinations
+    def __init__(
+        self, destinations: Sequence[Destination], folder: Path, patience: float = 60
+    ) -> None:
+        self.destinations, self._patience = destinations, patience
         self._outbox = Outbox(folder, [destination.name for destination in destinations])
         self._senders = [Sender(destination) for destination in destinations]
         jobs = (c.run(OutboxQueue(self._outbox, c.destination.name)) for c in self._senders)
@@ -27,8 +31,10 @@ class AlertSink(Sink):
         self._outbox.put((d.name, e) for d in self.destinations for e in events if d.takes(e))
         self._thread.check()
 
-    def drain(self, patience: float) -> None:
+    def end(self, announce: Callable[[str], None], stopped: bool) -> None:
         """Send what is left, until it is all settled or nothing has been for `patience` seconds."""
+        announce("Sending alerts")
+        patience = min(self._patience, _PATIENCE_AFTER_SIGNAL) if stopped else self._patience
         for sender in self._senders:
             sender.draining = True
         settled, deadline = -1, 0.0

@@ -29,3 +29,9 @@ def option_group(
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
+
+
+def with_options(
+    name: str, build: Callable[..., object], first: bool = False
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return functools.partial(option_group, name=name, build=build, first=first)

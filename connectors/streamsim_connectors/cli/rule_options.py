@@ -1,6 +1,5 @@
 """The options that say what to watch for, shared by every command that builds a monitor."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.option_groups import option, option_group
+from streamsim_connectors.cli.option_groups import option, with_options
 
 if TYPE_CHECKING:
     from streamsim.monitor.rules.base import Rule
@@ -23,6 +22,7 @@ class RuleSetup:
     connectors: dict[str, Any]
     adaptable: set[str] = field(default_factory=set)  # from --motif and --novelty
     file: Path | None = None
+    added: "list[Rule]" = field(default_factory=list)  # on the live page, in earlier runs
 
     def resume_added(self, path: Path) -> "list[Rule]":
         """Take on and return the rules that the live page saved, unless ours have their names."""
@@ -30,10 +30,10 @@ class RuleSetup:
 
         own = {rule.name for rule in self.rules}
         saved = load_config(path).rules if path.exists() else []
-        added = [rule for rule in saved if rule.name not in own]
+        self.added = [rule for rule in saved if rule.name not in own]
         if own:  # giving any would replace the state's own
-            self.rules += added
-        return added
+            self.rules += self.added
+        return self.added
 
     def adapt(self, channels: int) -> None:
         """Make the adaptable rules take series of this many channels."""
@@ -102,6 +102,4 @@ def _setup(
     return setup
 
 
-def with_rule_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the rule options, which it receives as one RuleSetup named `setup`."""
-    return option_group(command, "setup", _setup, first=True)
+with_rule_options = with_options("setup", _setup, first=True)

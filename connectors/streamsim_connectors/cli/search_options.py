@@ -19,6 +19,12 @@ MaxDistance = Annotated[
 ]
 Raw = Annotated[bool, typer.Option("--raw", help="Compare values, not z-normalised shapes.")]
 PlotFile = Annotated[Path | None, option("--plot", "FILE", "Draw the results: .png, .svg or .pdf.")]
+Window = Annotated[
+    int | None,
+    option("--window", "POINTS", "Points in a word. Default: twice the root of the length."),
+]
+WordLength = Annotated[int | None, option("--word-length", "N", "Letters in a word. Default: 6.")]
+Alphabet = Annotated[int | None, option("--alphabet", "N", "Different letters. Default: 4.")]
 
 
 def squared_limit(
@@ -48,3 +54,16 @@ def plotting(path: Path) -> ModuleType:
         raise InputError(f"--plot: there is no folder {path.parent}")
     matplotlib.use("agg")
     return plot
+
+
+def spelling_settings(
+    length: int, window: int | None, word_length: int | None, alphabet: int | None
+) -> tuple[int, int, int]:
+    """Fill in the defaults for series of about this length."""
+    from streamsim.online.sax.spelling import default_window
+
+    if word_length is None:
+        word_length = min(6, max(length if window is None else window, 1))
+    if window is None:
+        window = default_window(length, word_length)
+    return window, word_length, 4 if alphabet is None else alphabet

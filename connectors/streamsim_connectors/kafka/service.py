@@ -80,8 +80,8 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
             await clients.check_connection(self._settings)
             worker.health.waiting("group", "starting")
             if self._settings.metrics is not None:
-                listen = str(self._settings.metrics)
-                await stack.enter_async_context(serve_status(listen, worker.metrics, worker.health))
+                listen, registry = str(self._settings.metrics), worker.metrics.registry
+                await stack.enter_async_context(serve_status(listen, registry, worker.health))
             async with self._tasks:
                 working = self._tasks.create_task(self._work())
                 await stop.wait()

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,6 @@ from prometheus_client import (
     Counter,
     Gauge,
     Histogram,
-    Metric,
     ProcessCollector,
     generate_latest,
 )
@@ -29,7 +28,7 @@ STALL_SECONDS = 30.0
 LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
 
-class Metrics(Collector):
+class Metrics:
     """One worker's metrics. No label names a series, so their number stays small."""
 
     def __init__(self) -> None:
@@ -61,9 +60,6 @@ class Metrics(Collector):
         self._lag = self._gauge("lag_records", "Input offsets not yet read.", "partition")
         self._series = self._gauge("series", "Series held in memory.", "partition")
         self._age = self._gauge("snapshot_age_seconds", "Age of the stored snapshot.", "partition")
-
-    def collect(self) -> Iterable[Metric]:
-        return self.registry.collect()
 
     def count(self, before: "Stats", after: "Stats") -> None:
         """Add what a monitor did between two readings of its statistics."""
@@ -116,7 +112,7 @@ class Health:
 
 @asynccontextmanager
 async def serve_status(listen: str, metrics: Collector, health: Health) -> AsyncIterator[None]:
-    """Serve `/metrics` and `/health` while the block runs. `metrics` may be a registry."""
+    """Serve `/metrics` and `/health` while the block runs."""
 
     async def show_metrics(_: web.Request) -> web.Response:
         kind = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}

@@ -1,28 +1,28 @@
 """Where a watch sends what it reads and finds."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from threading import Lock
 
-if TYPE_CHECKING:
-    from streamsim.formats.chunk import Chunk
-    from streamsim.monitor.events import Event
+from streamsim import Event, Monitor
+from streamsim.formats.chunk import Chunk
 
 
 class Sink:
-    """Override what you need. Each chunk comes before the events that it causes.
-
-    The state is saved only after `flush` returns, so an event is never saved as sent before it is.
-    """
+    """Override what you need. The state is saved after `events` returns, as if they were sent."""
 
     wants_shapes = False  # give it the events' values, even if the rules file does not ask
 
-    def points(self, chunk: "Chunk") -> None:
-        """See the points that the monitor has just taken."""
+    def begin(self, monitor: Monitor, lock: Lock) -> None:
+        """Called before the first point. Another thread must hold `lock` to use the monitor."""
 
-    def events(self, events: "list[Event]") -> None:
+    def points(self, chunk: Chunk) -> None:
+        """See the points that the monitor has just taken, before the events that they cause."""
+
+    def events(self, events: list[Event]) -> None:
         """Take one or more events."""
 
-    def flush(self) -> None:
-        """Finish sending the events taken so far."""
+    def end(self, announce: Callable[[str], None], stopped: bool) -> None:
+        """Called however the watch ends; `stopped` is by a signal. `announce` any long work."""
 
-    def close(self) -> None:
-        """Called once at the end, however the watch ends."""
+    def summary(self) -> Iterator[str]:
+        return iter(())

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from typing import Protocol
 
 from streamsim import Event, Monitor
@@ -43,7 +44,7 @@ class Watch:
         keeper: StateKeeper | None = None,
         flush: bool = False,
     ) -> None:
-        self.monitor, self.source, self._sinks, self.keeper = monitor, source, sinks, keeper
+        self.monitor, self.source, self.sinks, self.keeper = monitor, source, sinks, keeper
         self.lock = threading.Lock()  # the live page changes rules from another thread
         self._shapes_asked = monitor.shapes
         monitor.shapes |= any(sink.wants_shapes for sink in sinks)
@@ -56,7 +57,10 @@ class Watch:
 
     def run(self, progress: Progress = lambda *_: None) -> None:
         """Read to the input's end, a signal or bad input. Any other fault saves nothing."""
-        with Interrupts() as interrupts:
+        with ExitStack() as endings, Interrupts() as interrupts:
+            for sink in self.sinks:
+                sink.begin(self.monitor, self.lock)
+                endings.callback(self._end_sink, sink, progress)
             try:
                 self._emit(self.keeper.released if self.keeper else [])
                 self._read(interrupts, progress)
@@ -99,13 +103,13 @@ class Watch:
             advice = self.source.channel_advice * isinstance(error, ChannelError)
             raise InputError(f"{self.source.name}: {error}{advice and '; '}{advice}") from None
         self.points += len(chunk)
-        for sink in self._sinks:
+        for sink in self.sinks:
             sink.points(chunk)
         self._emit(events)
 
     def _emit(self, events: list[Event]) -> None:
         self.events.update(event.rule for event in events)
-        for sink in self._sinks if events else ():
+        for sink in self.sinks if events else ():
             unwanted = self.monitor.shapes and not (self._shapes_asked or sink.wants_shapes)
             sink.events(list(map(without_shapes, events)) if unwanted else events)
 
@@ -116,10 +120,13 @@ class Watch:
             self._emit(events)
         self._save()
 
+    def _end_sink(self, sink: Sink, progress: Progress) -> None:
+        with Interrupts() as interrupts, suppress(Stopped), interrupts.allowed():
+            sink.end(lambda stage: progress(stage, 0, None), bool(self.signal))
+        self.signal = self.signal or interrupts.received
+
     def _save(self) -> None:
         if self.keeper:
-            for sink in self._sinks:
-                sink.flush()
             with self.lock:
                 # A later run must not inherit the shapes that only this one's sinks wanted.
                 shapes, self.monitor.shapes = self.monitor.shapes, self._shapes_asked

@@ -31,6 +31,8 @@ def summarise(watch: Watch, seconds: float) -> Iterator[str]:
     yield from source.notes()
     yield from _counters(watch, _NOTED)
     yield from watch.keeper.notes(watch.points) if watch.keeper else ()
+    for sink in watch.sinks:
+        yield from sink.summary()
 
 
 def warnings(watch: Watch) -> Iterator[str]:

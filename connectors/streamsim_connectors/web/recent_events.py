@@ -6,6 +6,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import msgspec
+
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.registry import KINDS
@@ -24,7 +26,7 @@ class _Entry(NamedTuple):
     json: bytes
 
 
-class EventFilter(NamedTuple):
+class EventFilter(msgspec.Struct):
     rule: str = ""
     series: str = ""  # any part of the name, in any case
     kind: str = ""

@@ -1,23 +1,24 @@
 """`streamsim watch --report`: every series with its events, in one file that opens offline."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from streamsim import Monitor
 from streamsim.formats.chunk import Chunk
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import KINDS
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.page import render
-from streamsim_connectors.web.rows import described, template_of, terms_of
+from streamsim_connectors.web.rows import described, listing, template_of
 from streamsim_connectors.web.thinning import Thinner
 
 MAX_EVENTS = 50_000
@@ -28,14 +29,17 @@ ALWAYS_KEPT = 20  # of each rule, whatever the others have used up
 class Report(Sink):
     wants_shapes = True
 
-    def __init__(self, path: Path, title: str, first_positions: Mapping[str, int]) -> None:
-        """A resumed series' events count positions from before this run's first point."""
-        self.path, self._title, self._first_positions = path, title, first_positions
+    def __init__(self, path: Path, title: str) -> None:
+        self.path, self._title, self._written = path, title, False
         self._thinner = Thinner()
         self._events: list[msgspec.Raw] = []
         self._by_rule: Counter[str] = Counter()
         self._by_series: Counter[str] = Counter()
         self._bytes = 0
+
+    def begin(self, monitor: Monitor, lock: Lock) -> None:
+        # A resumed series' events count positions from before this run's first point.
+        self._monitor, self._first_positions = monitor, monitor.positions()
 
     def points(self, chunk: Chunk) -> None:
         self._thinner.add(chunk)
@@ -51,7 +55,8 @@ class Report(Sink):
                 self._events.append(msgspec.Raw(encoded))
                 self._bytes += len(encoded)
 
-    def write(self, rules: Iterable[Rule]) -> None:
+    def end(self, announce: Callable[[str], None], stopped: bool) -> None:
+        announce("Writing the report")
         series: list[dict[str, Any]] = []
         columns: list[NDArray[Any]] = [np.empty(0)]
         offset = 0
@@ -66,25 +71,24 @@ class Report(Sink):
                 | {"run": run, "offset": offset, "size": size, "channels": channels}
             )
             offset += size * (1 + channels)
+        rules = []
+        for rule in self._monitor.rules:
+            count = self._by_rule[rule.name]
+            drawn = {"events": count, "template": template_of(rule) if count else None}
+            rules.append(listing(rule) | drawn)
         facts = {
             "title": self._title,
             "series": series,
             "events": self._events,
-            "rules": [self._listing(rule) for rule in rules],
+            "rules": rules,
             "kinds": KINDS.names(),
             "total": self._by_rule.total(),
         }
         numbers = np.concatenate(columns).astype("<f8").tobytes()
         page = render("report", facts=msgspec.json.encode(facts), numbers=numbers)
         write_atomically(self.path, page)
+        self._written = True
 
-    def _listing(self, rule: Rule) -> dict[str, Any]:
-        count = self._by_rule[rule.name]
-        return {
-            "name": rule.name,
-            "kind": rule.kind,
-            "series": sorted(rule.pattern.patterns),
-            "terms": terms_of(rule),
-            "events": count,
-            "template": template_of(rule) if count else None,
-        }
+    def summary(self) -> Iterator[str]:
+        if self._written:
+            yield f"Report: {self.path}"

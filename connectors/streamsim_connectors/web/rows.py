@@ -39,11 +39,12 @@ def template_of(rule: Rule) -> dict[str, Any] | None:
     return {"values": values, "normalize": settings.get("normalize", True)}
 
 
-def terms_of(rule: Rule) -> str:
-    """Return the settings that differ from the defaults, as a line of text."""
-    hidden = ("name", "kind", "series", "template")
-    return ", ".join(
+def listing(rule: Rule) -> dict[str, Any]:
+    """A rule for the page's list, with its other settings as a line of text."""
+    terms = ", ".join(
         f"{key} {value:g}" if isinstance(value, float) else f"{key} {str(value).lower()}"
         for key, value in rule.to_dict().items()
-        if key not in hidden
+        if key not in ("name", "kind", "series", "template")
     )
+    series = sorted(rule.pattern.patterns)
+    return {"name": rule.name, "kind": rule.kind, "series": series, "terms": terms}

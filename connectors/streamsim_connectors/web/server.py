@@ -19,7 +19,7 @@ from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.page import render
 from streamsim_connectors.web.recent_events import RATE_STEP, EventFilter, RecentEvents
-from streamsim_connectors.web.rows import described, template_of, terms_of
+from streamsim_connectors.web.rows import described, listing, template_of
 from streamsim_connectors.web.rule_from_event import NewRule, rules_toml, suggest
 
 MAX_ROWS = 500
@@ -62,10 +62,7 @@ class PageBackend(ABC):
         """Return once the rule has left `rules`."""
 
 
-class _Poll(msgspec.Struct):
-    rule: str = ""
-    series: str = ""
-    kind: str = ""
+class _Poll(EventFilter):
     after: Annotated[int, msgspec.Meta(ge=0)] = 0
     limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)] = 100
     rules: str = ""  # the version that the page has
@@ -120,9 +117,7 @@ class _Site:
                 "ended": backend.ended,
                 "keeps_rules": backend.keeps_rules,
                 "total": recent.total,
-                "rows": recent.rows(
-                    EventFilter(poll.rule, poll.series, poll.kind), poll.after, poll.limit
-                ),
+                "rows": recent.rows(poll, poll.after, poll.limit),
                 "seen_rules": recent.rule_names(),
                 "kinds": list(recent.kinds),
                 "rates": recent.rates(),
@@ -181,14 +176,8 @@ class _Site:
 
 
 def _listing(listed: ListedRule, backend: PageBackend) -> dict[str, Any]:
-    return {
-        "name": listed.name,
-        "kind": listed.kind,
-        "series": listed.series,
-        "added": listed.origin != "file",
-        "alerts": backend.receivers(listed.name),
-        "terms": terms_of(listed.rule) if listed.rule else "",
-    }
+    facts = listing(listed.rule) if listed.rule else listed._asdict()
+    return facts | {"added": listed.origin != "file", "alerts": backend.receivers(listed.name)}
 
 
 def page_app(backend: PageBackend, access: Access) -> web.Application:

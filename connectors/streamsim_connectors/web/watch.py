@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from streamsim import Monitor
@@ -21,7 +21,7 @@ from streamsim_connectors.web.server import PageBackend, page_app
 
 
 class LivePage(PageBackend, Sink):
-    """It is up before the input's first line, and has no rules until `attach`."""
+    """It is up before the input's first line, and has no rules until `begin`."""
 
     wants_shapes = True
 
@@ -42,8 +42,7 @@ class LivePage(PageBackend, Sink):
         listener, self.address = access.bind()
         self._server = Background(self._serve(access, listener))
 
-    def attach(self, monitor: Monitor, lock: threading.Lock) -> None:
-        """`lock` is held by whichever thread is using the monitor."""
+    def begin(self, monitor: Monitor, lock: threading.Lock) -> None:
         self._monitor, self._lock = monitor, lock
         self._list_rules()
         self.problem = None
@@ -54,6 +53,9 @@ class LivePage(PageBackend, Sink):
 
     def events(self, events: list[Event]) -> None:
         self._server.call(self.recent.add, events)
+
+    def end(self, announce: Callable[[str], None], stopped: bool) -> None:
+        self.ended = True
 
     def failures(self) -> list[str]:
         return self._alerts.failures() if self._alerts else []

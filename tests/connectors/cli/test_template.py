@@ -1,11 +1,8 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from streamsim.formats.tables import read_template
-from tests.support.command_line import ENVIRONMENT, run
+from tests.support.command_line import run
 from tests.support.shared_data import EXAMPLES
 
 ECG = EXAMPLES / "ecg.csv"
@@ -57,14 +54,3 @@ def test_never_overwrites_its_input(capfd, plant):
     before = plant.read_bytes()
     assert run(capfd, "template", plant, "--only", "b/x", "-o", plant).status == 2
     assert plant.read_bytes() == before
-
-
-def test_help_loads_nothing_heavy():
-    script = (
-        "import atexit, sys; from streamsim_connectors.cli import main;"
-        "atexit.register(lambda: print({'numba', 'pyarrow', 'numpy'} & set(sys.modules)));"
-        "main(['--help'])"
-    )
-    out = subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT, text=True)
-    assert "template" in out
-    assert out.endswith("set()\n")

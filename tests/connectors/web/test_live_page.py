@@ -22,7 +22,7 @@ PULSE = np.concatenate([noise(40), 3 * BUMP + noise(32), noise(40)])
 
 def serving(port=0, token="", alerts=None):
     server = LivePage(Access("127.0.0.1", port, token), "test", [], None, alerts)
-    server.attach(ss.Monitor([MATCH]), threading.Lock())
+    server.begin(ss.Monitor([MATCH]), threading.Lock())
     return closing(server)
 
 
@@ -164,3 +164,23 @@ async def test_at_a_thousand_events_a_second_it_keeps_up_and_can_be_used(page):
         newest = page.locator("#feed .row .name").first
         await expect(newest).to_have_text(f"pump-{server.recent.total - 1}")
         await expect(page.locator("#feed .row")).to_have_count(100)
+
+
+@in_browser
+async def test_an_unknown_kind_gets_a_colour_a_filter_and_its_own_facts(page):
+    details = {"level": 2.5, "cause": MARKUP, "channels": ["x"]}
+    bare = {"distance": None, "correlation": None}
+    with serving() as server:
+        server.events([event(1), event(2, kind="leak", details=details, **bare)])
+        await page.goto(server.address)
+        facts = page.locator("#facts div")
+        await expect(facts.first).to_contain_text("Foundleak")
+        shown = await facts.all_text_contents()
+        assert shown[-3:] == ["level2.5", f"cause{MARKUP}", 'channels["x"]']
+        script = "all => all.map((node) => getComputedStyle(node).color)"
+        colors = await page.locator("#feed .kind, #feed .when, #feed .name").evaluate_all(script)
+        assert len(set(colors)) == 4
+        line = await page.evaluate("live.detail.chart.tinted[2][0].line_color")
+        assert line["value"].startswith("hsl(")
+        await page.get_by_label("Filter by kind").select_option("leak")
+        await expect(page.locator("#feed .row .name")).to_have_text(["pump-2"])

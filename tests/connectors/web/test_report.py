@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from playwright.async_api import expect
@@ -90,10 +92,11 @@ async def test_the_demos_report_zooms_and_shows_its_events(tmp_path, capsys, pag
 async def test_one_spike_in_ten_million_points_is_drawn(tmp_path, page):
     values = noise(10**7)
     values[[1_234_567, 8_000_001]] = 9, -7
-    report = Report(tmp_path / "out.html", "long", {})
+    report = Report(tmp_path / "out.html", "long")
+    report.begin(ss.Monitor(), threading.Lock())
     for part in np.split(values, 100):
         report.points(Chunk(["long"], np.zeros(len(part), np.int32), part, None))
-    report.write([])
+    report.end(print, stopped=False)
     assert report.path.stat().st_size < 5 << 20
     await show(page, report.path)
     x, y = await page.evaluate(DRAWN)
@@ -135,12 +138,13 @@ async def test_names_stay_text_and_a_resumed_run_marks_the_right_rows(tmp_path, 
 async def test_channels_gaps_and_events_past_the_limit(tmp_path, page, monkeypatch):
     monkeypatch.setattr("streamsim_connectors.web.report.MAX_EVENTS", 30)
     values = np.column_stack([np.full(50, np.nan), np.arange(50.0)])
-    report = Report(tmp_path / "out.html", "pair", {})
+    report = Report(tmp_path / "out.html", "pair")
+    report.begin(ss.Monitor(), threading.Lock())
     report.points(Chunk(["pair"], np.zeros(50, np.int32), values, None))
     shape = [[None, 1.0], [None, 2.0]]
     report.events([event(number, series="pair", values=shape) for number in range(40)])
     report.events([event(40, series="pair", rule="rare")])
-    report.write([])
+    report.end(print, stopped=False)
     await show(page, report.path)
     await expect(page.locator("#banner")).to_have_text(
         "This report holds 31 of the run's 41 events."

@@ -24,7 +24,7 @@ NEW_RULE = {"name": "new", "values": [0, 1, 5, 2], "length": 4}
 def server(request):
     access = Access("127.0.0.1", 0, getattr(request, "param", ""))
     with closing(LivePage(access, "test", [], None)) as running:
-        running.attach(ss.Monitor([MATCH]), threading.Lock())
+        running.begin(ss.Monitor([MATCH]), threading.Lock())
         yield running
 
 

@@ -8,6 +8,7 @@ import typer
 from streamsim.errors import InputError
 from streamsim_connectors.cli.kafka_options import Bootstrap, Group, Output
 from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.runtime.logs import log_to_stderr
 
 
 def alerts(
@@ -30,7 +31,6 @@ def alerts(
     from streamsim_connectors.alerts.topic import send_alerts
     from streamsim_connectors.kafka.settings import merge_settings
     from streamsim_connectors.runtime.background import run_until_signal
-    from streamsim_connectors.runtime.logs import log_to_stderr
 
     since = time.time() if skip_old else 0.0
     log_to_stderr(structured=True)

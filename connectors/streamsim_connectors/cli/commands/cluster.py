@@ -8,7 +8,6 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
-from streamsim_connectors.cli import word_options
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.output_options import FormatOption, wants_table
 from streamsim_connectors.runtime.text import counted, printable
@@ -41,9 +40,9 @@ def cluster(
         int | None,
         typer.Option(metavar="POINTS", min=2, help="Group excerpts of this length instead."),
     ] = None,
-    window: word_options.Window = None,
-    word_length: word_options.WordLength = None,
-    alphabet: word_options.Alphabet = None,
+    window: shared.Window = None,
+    word_length: shared.WordLength = None,
+    alphabet: shared.Alphabet = None,
     plot: shared.PlotFile = None,
     output_format: FormatOption = None,
 ) -> None:
@@ -61,9 +60,7 @@ def cluster(
         raise InputError("cluster takes series of one channel; leave --channels out")
     series = _excerpts(load_series(file, options), split)
     everything = Collection.checked(series)
-    settings = word_options.spelling_settings(
-        everything.usual_length, window, word_length, alphabet
-    )
+    settings = shared.spelling_settings(everything.usual_length, window, word_length, alphabet)
     has_words = everything.bags(Spelling(*settings)).has_words
     usable = {name: series[name] for name, kept in zip(series, has_words, strict=True) if kept}
     if len(usable) < max(groups or 0, 2):

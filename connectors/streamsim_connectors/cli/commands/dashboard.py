@@ -7,6 +7,7 @@ import typer
 
 from streamsim_connectors.cli.kafka_options import Bootstrap, Control, Group, Output
 from streamsim_connectors.cli.sink_options import Listen, announce
+from streamsim_connectors.runtime.logs import log_to_stderr
 
 
 def dashboard(
@@ -25,7 +26,6 @@ def dashboard(
     from streamsim_connectors.alerts.destinations import read_routes
     from streamsim_connectors.kafka.settings import merge_settings
     from streamsim_connectors.runtime.background import run_until_signal
-    from streamsim_connectors.runtime.logs import log_to_stderr
     from streamsim_connectors.web.access import Access
     from streamsim_connectors.web.topic import serve_dashboard
 

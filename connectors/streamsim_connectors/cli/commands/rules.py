@@ -1,6 +1,5 @@
 """`streamsim rules`: changes the rules of a running Kafka service."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,8 +7,9 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Control, Group
-from streamsim_connectors.cli.option_groups import option_group
+from streamsim_connectors.cli.option_groups import with_options
 from streamsim_connectors.cli.rule_options import rule_name_of
+from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.runtime.text import printable
 from streamsim_connectors.terminal.output import say
 
@@ -25,17 +25,13 @@ def _settings(
     config: Config = None, bootstrap: Bootstrap = None, group: Group = None, control: Control = None
 ) -> "KafkaSettings":
     from streamsim_connectors.kafka.settings import load_settings
-    from streamsim_connectors.runtime.logs import log_to_stderr
 
     log_to_stderr(structured=False)
     return load_settings(config, bootstrap=bootstrap, group=group, control=control)
 
 
-_with_settings = partial(option_group, name="settings", build=_settings)
-
-
 @rules.command()
-@_with_settings
+@with_options("settings", _settings)
 def add(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A template, or a .toml file of any rules.")
@@ -62,7 +58,7 @@ def add(
 
 
 @rules.command()
-@_with_settings
+@with_options("settings", _settings)
 def remove(name: str, settings: "KafkaSettings") -> None:
     """Remove a rule, even one from the workers' file."""
     import asyncio
@@ -74,7 +70,7 @@ def remove(name: str, settings: "KafkaSettings") -> None:
 
 
 @rules.command("list")
-@_with_settings
+@with_options("settings", _settings)
 def show(settings: "KafkaSettings") -> None:
     """List the rules in force: name, kind, series and origin, separated by tabs."""
     import asyncio

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from streamsim_connectors.cli.kafka_options import Bootstrap, Control, Group, Input, Output
+from streamsim_connectors.runtime.logs import log_to_stderr
 
 
 def serve(
@@ -38,7 +39,6 @@ def serve(
     from streamsim.monitor.config import load_config
     from streamsim_connectors.kafka import service
     from streamsim_connectors.kafka.settings import merge_settings
-    from streamsim_connectors.runtime.logs import log_to_stderr
 
     config = load_config(rules) if rules else None
     settings = merge_settings(

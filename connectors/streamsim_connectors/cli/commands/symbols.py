@@ -8,7 +8,6 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
-from streamsim_connectors.cli import word_options
 from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.cli.output_options import FormatOption, wants_table
@@ -46,9 +45,9 @@ def symbols(
     alpha: Annotated[
         float | None, option("--alpha", "A", "How unlike one symbol's pieces may be. Default: 0.5.")
     ] = None,
-    window: word_options.Window = None,
-    word_length: word_options.WordLength = None,
-    alphabet: word_options.Alphabet = None,
+    window: shared.Window = None,
+    word_length: shared.WordLength = None,
+    alphabet: shared.Alphabet = None,
     only: Only = None,
     plot: shared.PlotFile = None,
     output_format: FormatOption = None,
@@ -95,7 +94,7 @@ def _transcribe(x: "Floats", method: Scheme, given: dict[str, Any]) -> "Transcri
     from streamsim.online.transcript import abba_transcript, sax_transcript
 
     if method is Scheme.SAX:
-        settings = word_options.spelling_settings(len(x), *map(given.get, _OPTIONS_OF[method]))
+        settings = shared.spelling_settings(len(x), *map(given.get, _OPTIONS_OF[method]))
         return sax_transcript(x, Spelling(*settings))
     model = (FABBA if method is Scheme.FABBA else ABBA)(**given)
     return abba_transcript(x, model, model.fit_transform(x))

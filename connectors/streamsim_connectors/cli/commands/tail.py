@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Group, Output
+from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.terminal.output import write_out
 
 
@@ -27,7 +28,6 @@ def tail(
 
     from streamsim_connectors.kafka.events import read_events
     from streamsim_connectors.kafka.settings import load_settings
-    from streamsim_connectors.runtime.logs import log_to_stderr
     from streamsim_connectors.terminal.events import event_printer
 
     settings = load_settings(config, bootstrap=bootstrap, output=output, group=group)

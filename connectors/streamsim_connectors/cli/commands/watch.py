@@ -1,7 +1,7 @@
 """`streamsim watch`: runs rules over a file or a pipe."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,10 +9,11 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
-from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.option_groups import option, with_options
 from streamsim_connectors.cli.output_options import FormatOption, wants_table
 from streamsim_connectors.cli.rule_options import RuleSetup, with_rule_options
-from streamsim_connectors.cli.sink_options import SinkOptions, with_sink_options
+from streamsim_connectors.cli.sink_options import SinkOptions
+from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
 from streamsim_connectors.terminal.output import say
 from streamsim_connectors.terminal.progress import ProgressBar
 
@@ -26,12 +27,12 @@ _LOADING = "Loading kernels, which the first run compiles"
 
 
 @with_input_options
-@with_sink_options
+@with_options("sending", SinkOptions)
 @with_rule_options
 def watch(
     file: InputFile,
     setup: RuleSetup,
-    sinks: SinkOptions,
+    sending: SinkOptions,
     options: "ReadOptions",
     state: Annotated[
         Path | None, option("--state", "FILE", "Resume from this file, and save to it.")
@@ -59,7 +60,7 @@ def watch(
     with ExitStack() as lasting, ExitStack() as stack:
         if state:
             lasting.enter_context(locked(state))
-        sinks.open(lasting, setup, file, state)
+        sinks = sending.open(lasting, setup, file, state)
         bar = stack.enter_context(ProgressBar(not quiet))
         bar.update(_LOADING)
         start = start_monitor(setup.rules, setup.options, state)
@@ -73,25 +74,26 @@ def watch(
         if setup.adaptable and source.channels() > 1:
             setup.adapt(source.channels())
             start = start_monitor(setup.rules, setup.options, state)
-        monitor = start.monitor
+        monitor, keeper = start.monitor, None
+        for rule in setup.added:
+            if rule not in monitor.rules:  # the last run died before it saved its state
+                monitor.set_rules({r.name: r for r in (*monitor.rules, rule)}.values())
+        if state:
+            keeper = StateFile(state, start, source, skip_old=skip_old, last_run=flush)
         rules = (rule.name for rule in monitor.rules)
-        printer = event_printer(bar.write, wants_table(output_format), source.names, rules)
-        keeper = (
-            StateFile(state, start, source, skip_old=skip_old, last_run=flush) if state else None
-        )
         # Standard output comes last: it may block, or be closed.
-        run = Watch(monitor, source, [*sinks.for_monitor(monitor), printer], keeper, flush)
-        sinks.begin(run)
-        try:
-            run.run(bar.update)
-        finally:
-            sinks.finish(run, bar.update)
+        sinks.append(event_printer(bar.write, wants_table(output_format), source.names, rules))
+        run = Watch(monitor, source, sinks, keeper, flush)
+        run.run(bar.update)
         stack.close()
-        summary = () if quiet else (*summarise(run, time.monotonic() - began), *sinks.summary())
-        say(*summary, *warnings(run))
-        sinks.tell_problems()
+        say(*(() if quiet else summarise(run, time.monotonic() - began)), *warnings(run))
+        sending.tell_problems()
         if run.signal:
             raise typer.Exit(128 + run.signal)
-        sinks.wait_for_signal()
-        if sinks.tell_problems():  # sending went on while the page was up
+        if sending.ui:
+            with Interrupts() as interrupts, suppress(Stopped), interrupts.allowed():
+                say("The input has ended. Ctrl-C closes the page.")
+                while True:
+                    time.sleep(3600)
+        if sending.tell_problems():  # that went on while the page was up
             raise typer.Exit(UNDELIVERED)
