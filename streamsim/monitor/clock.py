@@ -16,6 +16,7 @@ _POINTS_PER_SERIES = 32  # unless there are so many series that their runs would
 _MOST_SAMPLES = 1 << 20
 
 _IN_ARRIVAL_ORDER = Pinned(arrival.in_arrival_order)
+_ON_GRID, _DRAIN = Pinned(grid.on_grid), Pinned(grid.drain)
 
 
 class Clock(Versioned):
@@ -25,7 +26,7 @@ class Clock(Versioned):
         self.rows = Rows(series=((), arrival.SERIES))
         self.tally = np.zeros(1, arrival.TALLY)
         self.samples_per_point = 2  # the point, and a break before it
-        self._batches: dict[int, arrival.Batch] = {}
+        self._batches: dict[int, arrival.SampleBatch] = {}
 
     @property
     def most_points(self) -> int:
@@ -36,20 +37,22 @@ class Clock(Versioned):
         self.rows.grow(slot + 1)
         self.rows.clear(slot)
 
-    def arrange(self, points: arrival.Points) -> tuple[Ints, Floats]:
+    def arrange(self, points: arrival.SlottedPoints) -> tuple[Ints, Floats]:
         """Return the runs and the samples that some points give. Both last until the next call."""
-        batch = self._batch(*points[1].shape)
-        return batch[1][: self._fill(points, batch)], batch[2]
+        batch = self._batch(*points.values.shape)
+        return batch.runs[: self._fill(points, batch)], batch.samples
 
-    def _fill(self, points: arrival.Points, batch: arrival.Batch) -> int:
+    def _fill(self, points: arrival.SlottedPoints, batch: arrival.SampleBatch) -> int:
         count: int = _IN_ARRIVAL_ORDER.call(points, self.rows.arrays["series"], self.tally, batch)
         return count
 
-    def _batch(self, channels: int, points: int) -> arrival.Batch:
+    def _batch(self, channels: int, points: int) -> arrival.SampleBatch:
         batch = self._batches.get(channels)
-        if batch is None or len(batch[0]) < points:
+        if batch is None or len(batch.order) < points:
             samples = np.empty((channels + arrival.STAMPS, points * self.samples_per_point + 8))
-            batch = np.empty(points, np.int64), np.empty((points, 3), np.int64), samples
+            batch = arrival.SampleBatch(
+                np.empty(points, np.int64), np.empty((points, 3), np.int64), samples
+            )
             self._batches[channels] = batch
         return batch
 
@@ -59,7 +62,7 @@ class Clock(Versioned):
 
     def drain(self, slot: int, channels: int, until: float = math.inf) -> tuple[Ints, Floats]:
         """Turn into samples, as `arrange` does, a series' points that need wait only `until`."""
-        return np.empty((0, 3), np.int64), self._batch(channels, 1)[2]
+        return np.empty((0, 3), np.int64), self._batch(channels, 1).samples
 
     def dump(self) -> dict[str, Any]:
         return {"tally": self.tally, **self.rows.dump()}
@@ -75,7 +78,7 @@ class GridClock(Clock):
     def __init__(self, step: float, max_gap: float, lateness: float) -> None:
         super().__init__()
         longest_hole, open_cells = whole_steps(max_gap, step), whole_steps(lateness, step) + 3
-        self._spacing = (step, lateness, longest_hole)
+        self._settings = grid.GridSettings(step, lateness, longest_hole)
         self.rows = Rows(
             series=((), arrival.SERIES),
             grids=((), grid.GRID),
@@ -91,20 +94,21 @@ class GridClock(Clock):
             self.rows.arrays["cells"] = np.pad(cells, more)
         super().admit(slot, channels)
 
-    def _fill(self, points: arrival.Points, batch: arrival.Batch) -> int:
+    def _fill(self, points: arrival.SlottedPoints, batch: arrival.SampleBatch) -> int:
         series, grids, cells = self.rows.arrays.values()
-        return grid.on_grid(points, series, self.tally, batch, grids, cells, self._spacing)
+        count: int = _ON_GRID.call(points, series, self.tally, batch, grids, cells, self._settings)
+        return count
 
     def holding(self, until: float = math.inf) -> Ints:
         grids = self.rows.dump()["grids"]
-        step, lateness, _ = self._spacing
+        step, lateness, _ = self._settings
         started = grids["next_cell"] * step <= until - lateness
         return np.flatnonzero((grids["filled"] > 0) & started | (grids["patience"] > 0))
 
     def drain(self, slot: int, channels: int, until: float = math.inf) -> tuple[Ints, Floats]:
         series, grids, cells = self.rows.arrays.values()
-        samples = self._batch(channels, 1)[2]
-        count = grid.drain(slot, until, series, self.tally, samples, grids, cells, self._spacing)
+        samples = self._batch(channels, 1).samples
+        count = _DRAIN.call(slot, until, series, self.tally, samples, grids, cells, self._settings)
         return np.array([[slot, 0, count]]), samples
 
     def load(self, stored: dict[str, Any]) -> None:

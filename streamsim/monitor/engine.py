@@ -5,7 +5,7 @@ from typing import Any
 
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.time.arrival import STAMPS, Points
+from streamsim.kernels.time.arrival import STAMPS, SlottedPoints
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.clock import clock_for
 from streamsim.monitor.events import Event
@@ -78,7 +78,7 @@ class Engine:
     def least_recent(self) -> int:
         return self.index.least_recent(self.clock.rows["series"]["last_point"])
 
-    def process(self, points: Points, shapes: bool) -> list[Event]:
+    def process(self, points: SlottedPoints, shapes: bool) -> list[Event]:
         """Take at most `clock.most_points` points."""
         return self._run(*self.clock.arrange(points), shapes)
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import ChannelError, InputError
 from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.time.arrival import SlottedPoints
 from streamsim.limits import DEFAULT_MAX_SERIES
 from streamsim.monitor import snapshot
 from streamsim.monitor.config import load_config
@@ -66,7 +67,7 @@ class Monitor:
         self.shapes = as_flag(shapes, "shapes")
         self._engine = Engine(self.settings)
         self._engine.set_rules(rules)
-        self._point = np.zeros(1, np.int64), np.zeros((1, 1)), np.zeros(1)
+        self._point = SlottedPoints(np.zeros(1, np.int64), np.zeros((1, 1)), np.zeros(1))
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:
@@ -179,7 +180,9 @@ class Monitor:
         size = self._engine.clock.most_points
         for begin in range(0, len(slots), size):
             part = slice(begin, begin + size)
-            points = slots[part], np.ascontiguousarray(samples[:, part]), seconds[part]
+            points = SlottedPoints(
+                slots[part], np.ascontiguousarray(samples[:, part]), seconds[part]
+            )
             events += self._engine.process(points, self.shapes)
         return events
 

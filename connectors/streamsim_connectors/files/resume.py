@@ -10,7 +10,7 @@ from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables.errors import quoted
 from streamsim_connectors.files.state import Fingerprint, LastLine, ReadHistory
-from streamsim_connectors.files.watermarks import Marks
+from streamsim_connectors.files.watermarks import Watermarks
 from streamsim_connectors.runtime.source import Source
 
 _FILES_REMEMBERED = 10_000
@@ -45,7 +45,7 @@ class Resumption:
         self, history: ReadHistory, source: Source, *, skip_old: bool, last_run: bool
     ) -> None:
         self._history, self._source, self._skip_old = history, source, skip_old
-        self._marks, self._digest = Marks(history), _Digest()
+        self._watermarks, self._digest = Watermarks(history), _Digest()
         self._timed, self._files = history.timed, list(history.files)
         source.drop_wild()
         self._known = self._known_points()
@@ -56,7 +56,7 @@ class Resumption:
         self.last_line = history.last_line
         self.skipped = 0
         self.forced = False  # `skip_old` dropped points that had not been read before
-        self._whole = self._rehearse() if history.timed and not source.live else self._marks
+        self._whole = self._rehearse() if history.timed and not source.live else self._watermarks
 
     def admit(self, chunk: Chunk) -> list[Chunk]:
         """Return what the monitor should get for the source's next chunk."""
@@ -82,15 +82,15 @@ class Resumption:
     def finish(self) -> list[Chunk]:
         """Call at the input's end. Returns a kept line, if this is the last run."""
         if self._source.live:
-            self._check(self._marks, ended=True)
+            self._check(self._watermarks, ended=True)
         return self._release_last_line() if self._last_run else []
 
     def history(self) -> ReadHistory:
         """Return the record of everything admitted so far."""
         files = self._files + [self._passed] * (self._passed is not None)
         recent = list(dict.fromkeys(file for file in reversed(files) if file))[:_FILES_REMEMBERED]
-        marks = self._marks.export()
-        return replace(marks, files=recent[::-1], last_line=self.last_line, timed=self._timed)
+        watermarks = self._watermarks.export()
+        return replace(watermarks, files=recent[::-1], last_line=self.last_line, timed=self._timed)
 
     def _known_points(self) -> int:
         """Return the length of the longest earlier file with which this one starts."""
@@ -108,29 +108,29 @@ class Resumption:
             digest.add(chunk)
         return known
 
-    def _rehearse(self) -> Marks:
-        marks, position = Marks(self._history), 0
+    def _rehearse(self) -> Watermarks:
+        watermarks, position = Watermarks(self._history), 0
         for chunk in self._source:
             self._check_timing(chunk)
-            marks.admit(chunk, max(0, self._known - position))
+            watermarks.admit(chunk, max(0, self._known - position))
             position += len(chunk)
-        self._check(marks, ended=True)
-        return marks
+        self._check(watermarks, ended=True)
+        return watermarks
 
     def _fresh(self, chunk: Chunk, position: int) -> np.ndarray:
         known = max(0, self._known - position)
         if chunk.times is None:
             return np.arange(len(chunk)) >= known
-        fresh = self._marks.admit(chunk, known)
+        fresh = self._watermarks.admit(chunk, known)
         if self._source.live and self._source.allow_late:
             return np.ones(len(chunk), bool)  # the monitor itself drops and counts what is late
         if self._source.live and (self.skipped or not fresh.all()):
-            self._check(self._marks, ended=False)
+            self._check(self._watermarks, ended=False)
         return fresh
 
-    def _check(self, marks: Marks, ended: bool) -> None:
+    def _check(self, watermarks: Watermarks, ended: bool) -> None:
         late_is_fine = self._source.live and self._source.allow_late
-        if late_is_fine or (name := marks.conflict(ended)) is None:
+        if late_is_fine or (name := watermarks.conflict(ended)) is None:
             return
         if not self._skip_old:
             raise InputError(

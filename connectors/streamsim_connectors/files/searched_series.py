@@ -6,7 +6,8 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.ring import STOP
-from streamsim.kernels.time.arrival import PAUSE_FACTOR
+from streamsim.kernels.time.arrival import SlottedPoints
+from streamsim.kernels.time.jumps import is_jump
 from streamsim.monitor.clock import Clock
 from streamsim.monitor.events import Event, Span
 from streamsim.online.matching.template import correlation_of
@@ -56,11 +57,11 @@ def _pauses(times: Floats | None) -> Ints:
     """Return where the monitor's clock would put breaks among the samples."""
     steps = np.diff(() if times is None else times)
     steps = steps[steps > 0]
-    if times is None or not len(steps) or steps.max() <= PAUSE_FACTOR * steps.min():
+    if times is None or not len(steps) or not is_jump(steps.max(), steps.min()):
         return np.empty(0, np.int64)
     clock = Clock()
     clock.admit(0, 1)
-    points = np.zeros(len(times), np.int64), np.zeros((1, len(times))), times
+    points = SlottedPoints(np.zeros(len(times), np.int64), np.zeros((1, len(times))), times)
     runs, samples = clock.arrange(points)
     return np.flatnonzero(np.isnan(samples[0, : runs[0, STOP]]))
 

@@ -33,15 +33,15 @@ class LastLine(msgspec.Struct):
 
 
 class ReadHistory(msgspec.Struct):
-    """What earlier runs have read. `marks` and `paces` hold a record for each of `names`."""
+    """What earlier runs have read. `watermarks` and `timings` go by `names`."""
 
     files: list[Fingerprint] = []
     names: list[str] = []
-    marks: bytes = b""
+    watermarks: bytes = msgspec.field(default=b"", name="marks")
     last_line: LastLine | None = None
     timed: bool | None = None
-    strays: bytes = b""
-    paces: bytes = b""
+    wild_points: bytes = msgspec.field(default=b"", name="strays")
+    timings: bytes = msgspec.field(default=b"", name="paces")
 
 
 class WatchState(NamedTuple):

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from streamsim.formats.chunk import Chunk, Codes, SeriesIndex, group_by, grown
 from streamsim_connectors.files.state import ReadHistory
-from streamsim_connectors.files.strays import STRAYS_REMEMBERED, Strays
+from streamsim_connectors.files.wild_points import WILD_REMEMBERED, WildPoints
 
-MARK = np.dtype(
+WATERMARK = np.dtype(
     [
         ("time", "<f8"),  # the series' latest
         ("ties", "<i8"),  # how many points had that time
@@ -18,34 +18,34 @@ MARK = np.dtype(
         ("total", "<u8"),  # the sum of that input's hashes after `since`
     ]
 )
-_NO_MARK = np.array((-np.inf, 0, 0, np.inf, 0), MARK)
+_NO_WATERMARK = np.array((-np.inf, 0, 0, np.inf, 0), WATERMARK)
 # What the present input has shown of a series.
 _SEEN = np.dtype(
     [
-        ("old", "?"),  # points before the mark, not proven to have been read
+        ("old", "?"),  # points before the watermark, not proven to have been read
         ("fresh", "?"),  # new points
-        ("at", "?"),  # a point at the mark's time
-        ("met", "?"),  # and it was the mark's own
-        ("ties", "<i8"),  # how many points had the mark's time
+        ("at", "?"),  # a point at the watermark's time
+        ("met", "?"),  # and it was the watermark's own
+        ("ties", "<i8"),  # how many points had the watermark's time
         ("new_ties", "<i8"),  # how many of those were new
-        ("total", "<u8"),  # the sum of the old points' hashes after the mark's `since`
+        ("total", "<u8"),  # the sum of the old points' hashes after the watermark's `since`
     ]
 )
 Flags = NDArray[np.bool_]
 
 
-class Marks:
+class Watermarks:
     """Sorts one input's points, which come in time order per series, into old and new."""
 
     def __init__(self, history: ReadHistory) -> None:
         size = len(history.names)
         self._index = SeriesIndex()
         self._index.numbers = {name: number for number, name in enumerate(history.names)}
-        self._saved = np.frombuffer(history.marks, MARK, size)
-        self._reached = np.full(size, _NO_MARK)
+        self._saved = np.frombuffer(history.watermarks, WATERMARK, size)
+        self._reached = np.full(size, _NO_WATERMARK)
         self._seen = np.zeros(size, _SEEN)
-        self._strays = Strays(history.strays, history.paces)
-        self._aside: deque[tuple[int, float]] = deque(maxlen=STRAYS_REMEMBERED)
+        self._wild = WildPoints(history.wild_points, history.timings)
+        self._aside: deque[tuple[int, float]] = deque(maxlen=WILD_REMEMBERED)
 
     def admit(self, chunk: Chunk, known: int = 0) -> Flags:
         """Flag the new points. The first `known` are already proven old."""
@@ -53,12 +53,12 @@ class Marks:
         codes, times = self._index.codes_of(chunk), chunk.times
         size = len(self._index)
         self._saved, self._reached = (
-            grown(a, size, _NO_MARK) for a in (self._saved, self._reached)
+            grown(a, size, _NO_WATERMARK) for a in (self._saved, self._reached)
         )
         self._seen = grown(self._seen, size, 0)
         hashes = _hashes(times, chunk.values)
         fresh = times > self._saved["time"][codes]
-        confirmed, aside, repeated = self._strays.sift(codes, times, hashes, fresh)
+        confirmed, aside, repeated = self._wild.sift(codes, times, hashes, fresh)
         if len(rows := np.flatnonzero(~fresh & ~aside)):
             fresh[rows] = self._admit_early(codes[rows], times[rows], hashes[rows], rows < known)
         fresh[:known] = fresh[repeated] = False
@@ -91,18 +91,20 @@ class Marks:
     def export(self) -> ReadHistory:
         size = len(self._index)
         seen, saved = self._seen[:size], self._saved[:size]
-        marks = np.where(seen["fresh"], self._reached[:size], saved)
-        unmoved = marks["time"] == saved["time"]
-        marks["first"][unmoved] = saved["first"][unmoved]
-        marks["ties"][unmoved] = (saved["ties"] + seen["new_ties"])[unmoved]
-        strays, paces = self._strays.export(marks["since"])
+        watermarks = np.where(seen["fresh"], self._reached[:size], saved)
+        unmoved = watermarks["time"] == saved["time"]
+        watermarks["first"][unmoved] = saved["first"][unmoved]
+        watermarks["ties"][unmoved] = (saved["ties"] + seen["new_ties"])[unmoved]
+        wild_points, timings = self._wild.export(watermarks["since"])
         names = list(self._index.numbers)
-        return ReadHistory(names=names, marks=marks.tobytes(), strays=strays, paces=paces)
+        return ReadHistory(
+            names=names, watermarks=watermarks.tobytes(), wild_points=wild_points, timings=timings
+        )
 
     def _admit_early(
         self, codes: Codes, times: NDArray[np.float64], hashes: NDArray[np.uint64], known: Flags
     ) -> Flags:
-        """Take points at or before their mark. Only some of those at it can be new."""
+        """Take points at or before their watermark. Only some of those at it can be new."""
         saved, seen = self._saved, self._seen
         fresh = np.zeros(len(codes), bool)
         tied = times == saved["time"][codes]

@@ -5,12 +5,14 @@ NaN that takes no position, so later stages need only know about missing values.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline, kernel
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP
 from streamsim.kernels.core.windows import cleaned
+from streamsim.kernels.time.jumps import JUMP_SPACINGS, is_jump
 
 # Stamps, counted from the last row. CAUSE is the index of the point that released the sample.
 TIME, POSITION, CAUSE = -3, -2, -1
@@ -37,20 +39,27 @@ TALLY = np.dtype(
     ]
 )
 
-PAUSE_FACTOR = 100.0
 _SPACING_MEMORY = 1024
 
-# Each point's series, its values by channel, and its time or NaN.
-Points = tuple[Ints, Floats, Floats]
 
-# The points in order of series, the runs, and the samples.
-Batch = tuple[Ints, Ints, Floats]
+class SlottedPoints(NamedTuple):
+    slots: Ints  # each point's series
+    values: Floats  # by channel
+    times: Floats  # NaN where there is none
+
+
+class SampleBatch(NamedTuple):
+    order: Ints  # the points, by series
+    runs: Ints
+    samples: Floats
 
 
 @helper
-def sort_by_series(points: Points, series: Records, tally: Record, batch: Batch) -> int:
+def sort_by_series(
+    points: SlottedPoints, series: Records, tally: Record, batch: SampleBatch
+) -> int:
     """Fill in the order and its runs, in order of first appearance, and return how many runs."""
-    slots, (order, runs, _) = points[0], batch
+    slots, order, runs = points.slots, batch.order, batch.runs
     count = 0
     for slot in slots:
         state = series[slot]
@@ -108,12 +117,12 @@ def _is_pause(state: Record, time: float) -> bool:
     state.times += 1
     if first or step <= 0:
         return False
-    longest = PAUSE_FACTOR * state.spacing
-    pause = bool(state.steps > 0 and step > longest)
+    longest = JUMP_SPACINGS * state.spacing
+    pause = bool(state.steps > 0 and is_jump(step, state.spacing))
     if pause and state.paused:
         # Two in a row are a new, slower rate.
         state.steps, pause = 0, False
-    if state.steps == 1 and step * PAUSE_FACTOR < state.spacing:
+    if state.steps == 1 and is_jump(state.spacing, step):
         state.steps = 0  # the first time was wild
     state.paused = pause
     state.steps = min(state.steps + 1, _SPACING_MEMORY)
@@ -137,9 +146,9 @@ def _until_pause(state: Record, tally: Record, times: Floats, ordered: Ints, fir
 
 
 @helper
-def _copy(points: Points, ordered: Ints, position: int, samples: Floats, at: int) -> int:
+def _copy(points: SlottedPoints, ordered: Ints, position: int, samples: Floats, at: int) -> int:
     """Make samples of some points of one series, and return how many have a missing value."""
-    _, values, times = points
+    values, times = points.values, points.times
     missing = 0
     for index, point in enumerate(ordered):
         source, complete = np.uint64(point), True
@@ -152,7 +161,9 @@ def _copy(points: Points, ordered: Ints, position: int, samples: Floats, at: int
 
 
 @kernel
-def in_arrival_order(points: Points, series: Records, tallies: Records, batch: Batch) -> int:
+def in_arrival_order(
+    points: SlottedPoints, series: Records, tallies: Records, batch: SampleBatch
+) -> int:
     """Make a sample of each point, and return how many runs there are."""
     (order, runs, samples), tally = batch, tallies[0]
     count = sort_by_series(points, series, tally, batch)
@@ -162,7 +173,7 @@ def in_arrival_order(points: Points, series: Records, tallies: Records, batch: B
         runs[run, BEGIN] = at
         copied = noted = 0
         while copied < len(ordered):
-            stop = _until_pause(state, tally, points[2], ordered, noted)
+            stop = _until_pause(state, tally, points.times, ordered, noted)
             tally.missing += _copy(points, ordered[copied:stop], state.position, samples, at)
             state.position += stop - copied
             at += stop - copied

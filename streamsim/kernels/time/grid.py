@@ -5,13 +5,22 @@ points in a row far behind mean that the clock itself was wrong, and the grid st
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Record, Records, helper, inline, kernel
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP
 from streamsim.kernels.core.windows import EPSILON, cleaned
-from streamsim.kernels.time.arrival import STAMPS, Batch, Points, sort_by_series, stamp, write_break
+from streamsim.kernels.time.arrival import (
+    STAMPS,
+    SampleBatch,
+    SlottedPoints,
+    sort_by_series,
+    stamp,
+    write_break,
+)
+from streamsim.kernels.time.jumps import is_jump
 
 GRID = np.dtype(
     [
@@ -31,15 +40,26 @@ MEAN, COUNT, POINTS = range(3)
 PREVIOUS, SUSPECT = -2, -1
 SPARE_CELLS = 2
 
-_PATIENCE = 3
+_SUSPECT_WAIT = 3
 _RESTART_AFTER = 8  # points in a row; also how many confirm a grid's time
-_FAR_BEHIND = 100.0  # in horizons
 
-# The step and the lateness in seconds, and the longest hole to fill, in cells.
-Spacing = tuple[float, float, int]
 
-# A series' clock, grid and cells, the tally, the spacing, the samples, and the causing point.
-_Context = tuple[Record, Record, Floats, Record, Spacing, Floats, int]
+class GridSettings(NamedTuple):
+    step: float
+    lateness: float
+    longest_hole: int  # to fill, in cells
+
+
+class _GridSeries(NamedTuple):
+    """One series' state, and where its samples go."""
+
+    clock: Record
+    grid: Record
+    cells: Floats
+    tally: Record
+    settings: GridSettings
+    samples: Floats
+    cause: int
 
 
 @inline
@@ -55,9 +75,9 @@ def _time_of(cell: int, step: float) -> float:
 
 
 @helper
-def _emit(context: _Context, at: int) -> int:
+def _emit(one: _GridSeries, at: int) -> int:
     """Write the earliest open cell as a sample, after whatever its hole calls for."""
-    clock, grid, cells, tally, (step, _, longest_hole), samples, cause = context
+    clock, grid, cells, tally, (step, _, longest_hole), samples, cause = one
     place = grid.next_cell % (cells.shape[1] - SPARE_CELLS)
     hole = grid.hole if clock.position else 0
     if hole > longest_hole:
@@ -79,11 +99,11 @@ def _emit(context: _Context, at: int) -> int:
 
 
 @helper
-def _close_until(context: _Context, limit: int, at: int) -> int:
-    grid, cells = context[1], context[2]
+def _close_until(one: _GridSeries, limit: int, at: int) -> int:
+    grid, cells = one.grid, one.cells
     while grid.next_cell < limit and grid.filled:
         if cells[0, grid.next_cell % (cells.shape[1] - SPARE_CELLS), POINTS]:
-            at = _emit(context, at)
+            at = _emit(one, at)
             grid.hole = 0
         else:
             grid.hole += 1
@@ -95,13 +115,13 @@ def _close_until(context: _Context, limit: int, at: int) -> int:
 
 
 @helper
-def _accept(context: _Context, time: float, values: Floats, at: int) -> int:
-    _, grid, cells, tally, (step, lateness, _), _, _ = context
+def _accept(one: _GridSeries, time: float, values: Floats, at: int) -> int:
+    grid, cells, tally, (step, lateness, _) = one.grid, one.cells, one.tally, one.settings
     if not grid.accepted:
         grid.newest, grid.next_cell = time, _cell_of(time - lateness, step)
     if time > grid.newest:
         grid.newest = time
-        at = _close_until(context, _cell_of(time - lateness, step), at)
+        at = _close_until(one, _cell_of(time - lateness, step), at)
     index = _cell_of(time, step)
     if index < grid.next_cell:
         tally.late += 1
@@ -119,53 +139,52 @@ def _accept(context: _Context, time: float, values: Floats, at: int) -> int:
 
 
 @helper
-def _settle_suspect(context: _Context, believed: bool, at: int) -> int:
-    _, grid, cells, tally, _, samples, _ = context
+def _settle_suspect(one: _GridSeries, believed: bool, at: int) -> int:
+    grid, cells, tally, samples = one.grid, one.cells, one.tally, one.samples
     grid.patience = 0
     if believed:
         grid.accepted = 1
-        return _accept(
-            context, grid.suspect_time, cells[: len(samples) - STAMPS, SUSPECT, MEAN], at
-        )
+        return _accept(one, grid.suspect_time, cells[: len(samples) - STAMPS, SUSPECT, MEAN], at)
     tally.wild += 1
     return at
 
 
 @helper
-def _take(context: _Context, time: float, values: Floats, at: int) -> int:
-    _, grid, cells, tally, (step, lateness, longest_hole), _, _ = context
+def _take(one: _GridSeries, time: float, values: Floats, at: int) -> int:
+    grid, cells, tally = one.grid, one.cells, one.tally
+    step, lateness, longest_hole = one.settings
     horizon = lateness + (longest_hole + 2) * step
     if grid.patience:
         believed = time >= grid.suspect_time - lateness - step
         if believed or grid.patience == 1 or time > grid.newest + horizon:
-            at = _settle_suspect(context, believed, at)
+            at = _settle_suspect(one, believed, at)
         else:
             grid.patience -= 1
     if grid.accepted:
         tally.backward += time < grid.newest
         confirmed = grid.accepted >= _RESTART_AFTER
-        far = time < grid.newest - horizon * (_FAR_BEHIND if confirmed else 1.0)
+        far = is_jump(grid.newest - time, horizon) if confirmed else time < grid.newest - horizon
         grid.far_behind = grid.far_behind + 1 if far else 0
-        if grid.far_behind >= (_RESTART_AFTER if confirmed else _PATIENCE):
-            at = _close_until(context, _cell_of(grid.newest, step) + 1, at)
+        if grid.far_behind >= (_RESTART_AFTER if confirmed else _SUSPECT_WAIT):
+            at = _close_until(one, _cell_of(grid.newest, step) + 1, at)
             grid.accepted, grid.far_behind, grid.hole = 0, 0, longest_hole + 1
         elif time > grid.newest + horizon:
-            grid.suspect_time, grid.patience = time, _PATIENCE
+            grid.suspect_time, grid.patience = time, _SUSPECT_WAIT
             for channel in range(len(values)):
                 cells[channel, SUSPECT, MEAN] = values[channel]
             return at
-    return _accept(context, time, values, at)
+    return _accept(one, time, values, at)
 
 
 @kernel
 def on_grid(
-    points: Points,
+    points: SlottedPoints,
     series: Records,
     tallies: Records,
-    batch: Batch,
+    batch: SampleBatch,
     grids: Records,
     cells: Floats,
-    spacing: Spacing,
+    settings: GridSettings,
 ) -> int:
     """Make samples of the cells that these points close, and return how many runs there are."""
     (_, values, times), (order, runs, samples), tally = points, batch, tallies[0]
@@ -179,8 +198,10 @@ def on_grid(
             for value in values[:, point]:
                 complete &= not math.isnan(cleaned(value))
             tally.missing += not complete
-            context = series[slot], grids[slot], cells[slot], tally, spacing, samples, point
-            at = _take(context, times[point], values[:, point], at)
+            one = _GridSeries(
+                series[slot], grids[slot], cells[slot], tally, settings, samples, point
+            )
+            at = _take(one, times[point], values[:, point], at)
         runs[run, STOP] = at
     return count
 
@@ -194,16 +215,16 @@ def drain(
     samples: Floats,
     grids: Records,
     cells: Floats,
-    spacing: Spacing,
+    settings: GridSettings,
 ) -> int:
     """Close the cells that a point at `until` would, and return how many samples that makes."""
     # No point causes these samples, so any one number serves as their cause.
     grid, at = grids[slot], 0
-    context = series[slot], grid, cells[slot], tallies[0], spacing, samples, slot
-    step, lateness, _ = spacing
+    one = _GridSeries(series[slot], grid, cells[slot], tallies[0], settings, samples, slot)
+    step, lateness, _ = settings
     if grid.patience and grid.suspect_time <= until:
-        at = _settle_suspect(context, grid.patience == _PATIENCE, at)
+        at = _settle_suspect(one, grid.patience == _SUSPECT_WAIT, at)
     # Empty cells after the newest point stay open, so no point is lost to a caller's fast clock.
     end = _cell_of(grid.newest, step) + 1
     limit = min(end, _cell_of(min(until - lateness, grid.newest + 2 * step), step))
-    return _close_until(context, limit, at) if grid.filled else at
+    return _close_until(one, limit, at) if grid.filled else at
