@@ -1,3 +1,4 @@
+from . import formats as formats
 from . import plot as plot
 from . import river as river
 from . import search as search

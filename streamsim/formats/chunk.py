@@ -61,7 +61,7 @@ def group_by(codes: Codes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     return order, np.flatnonzero(np.diff(codes[order], prepend=-1))
 
 
-class SeriesIndex:
+class SeriesNumbering:
     """Numbers series in order of appearance."""
 
     def __init__(self) -> None:

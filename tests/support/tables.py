@@ -2,7 +2,6 @@
 
 from streamsim.formats.tables import ReadOptions
 from streamsim.formats.tables.reader import TableReader
-from streamsim_connectors.files import Chunk
 
 
 def read(text, piece=1 << 20, live=False, **options):
@@ -12,8 +11,9 @@ def read(text, piece=1 << 20, live=False, **options):
     reader = TableReader(pieces, "in.csv", ReadOptions(**options), None if live else lambda: pieces)
     rows = []
     for part in reader:
-        points = Chunk(part.names, part.codes, part.values, part.times)
-        points = points.spread(reader.roles.series_of(part.names))
+        points = part.chunk
+        if reader.roles:
+            points = points.spread(reader.roles.series_of(points.names))
         times = [None] * len(points.codes) if points.times is None else points.times.tolist()
         values = [value if value == value else None for value in points.values.tolist()]
         rows += zip([points.names[code] for code in points.codes], times, values, strict=True)

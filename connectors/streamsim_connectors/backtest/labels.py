@@ -152,6 +152,7 @@ def load_flagged(
     file: str, column: str, options: ReadOptions
 ) -> tuple[dict[str, Series], list[Label]]:
     """Read a history with a column that is not 0 during incidents. Each run is one label."""
+    options = replace(options, format=options.format or "table")
     try:
         with PointSource(file, replace(options, values=(column,), channels=False)) as source:
             if source.live or file == "-":

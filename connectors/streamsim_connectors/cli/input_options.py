@@ -1,6 +1,7 @@
 """The options that say how to read a table, shared by every command that reads one."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,6 +24,10 @@ Only = Annotated[
 
 
 def _read_options(
+    input_format: Annotated[
+        str | None,
+        option("--input-format", "NAME", "table, json, telegraf, or a .toml rules file's format."),
+    ] = None,
     time_column: Annotated[
         list[str] | None,
         option("--time", "COLUMN", "The time column, by name or number, or 'none'."),
@@ -66,8 +71,11 @@ def _read_options(
     ] = "utf-8",
 ) -> "ReadOptions":
     from streamsim.formats.tables import ReadOptions
+    from streamsim_connectors.kafka.settings import load_settings
 
+    from_file = input_format and input_format.endswith(".toml") and Path(input_format)
     return ReadOptions(
+        format=(load_settings(from_file).format or "json") if from_file else input_format,
         time=tuple(time_column or ()),
         series=tuple(series_column or ()),
         values=tuple(value_column or ()),

@@ -1,5 +1,7 @@
 """Cuts a stretch of one series out of an input, in bounded memory."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -59,9 +61,11 @@ def cut_template(
 def _moment(source: PointSource, text: str | None, option: str, default: float) -> float:
     """Read a time as the file's own times are read."""
     parser = source.reader.time_parser
-    if text is None or parser is None:
+    if text is None:
         return default
     try:
-        return to_seconds(parser.parse_one(text))
+        if parser:
+            return to_seconds(parser.parse_one(text))
+        return to_seconds(float(text) if re.fullmatch(r"-?\d+\.?\d*", text) else text)
     except BadCell as fault:
         raise InputError(f"{option}: {fault.cause}") from None

@@ -6,17 +6,19 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Self
 
 import numpy as np
 
-from streamsim.formats.chunk import Chunk, Codes, SeriesIndex
+from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering
 from streamsim.formats.tables import ReadOptions, TableError
 from streamsim.formats.tables.arrays import first_true
 from streamsim.formats.tables.blocks import read_pieces
-from streamsim.formats.tables.reader import Rows, TableReader
+from streamsim.formats.tables.reader import TableReader
 from streamsim.formats.tables.repeats import find_crowd, find_turn, is_turn, repeat_cause
+from streamsim.formats.tables.table import ParsedBlock
 from streamsim.monitor.times import to_seconds_array
 from streamsim_connectors.files.order import BACKWARD, WILD, Judged, OrderCheck
 from streamsim_connectors.files.pipes import read_live
@@ -56,7 +58,7 @@ class PointSource(Source):
         self.name = "standard input" if self._path is None else self._path
         self._options, self.allow_late = options or ReadOptions(), allow_late
         self._progress = progress
-        self._index, self._order = SeriesIndex(), OrderCheck()
+        self._index, self._order = SeriesNumbering(), OrderCheck()
         self._spool: Spool | None = None
         self.unended = 0  # points from a file's last line, if it has no line end
         self.reordered = 0  # the backward steps that sorting a file undid
@@ -86,10 +88,9 @@ class PointSource(Source):
 
     def channels(self) -> int:
         """Return the number of channels in a point. On a pipe, this waits for the first."""
-        if self.live and self.reader.roles is None:
+        if self.live and not self.reader.channels:
             self._arriving = chain(list(islice(self._arriving, 1)), self._arriving)
-        roles = self.reader.roles
-        return len(roles.values) if roles and roles.channels else 1
+        return self.reader.channels or 1
 
     def drop_wild(self) -> None:
         """Leave out an orderly file's wild rows, where sorting has put them far past its end."""
@@ -144,7 +145,7 @@ class PointSource(Source):
         return len(self.reader.roles.labels) if self.reader.roles else 1
 
     def _series_of(self, owners: list[str]) -> list[str]:
-        return self.reader.roles.series_of(owners) if self.reader.roles and owners else []
+        return self.reader.roles.series_of(owners) if self.reader.roles and owners else owners
 
     def _open(self) -> io.BufferedReader:
         if self._path is None:
@@ -177,7 +178,7 @@ class PointSource(Source):
             "or pass --time none to take the points as they come"
         )
 
-    def _fault(self, rows: Rows, index: int, cause: str) -> TableError:
+    def _fault(self, rows: ParsedBlock, index: int, cause: str) -> TableError:
         return TableError(self.name, self.reader.line_of(rows, index), cause)
 
     def _spool_file(self, stream: io.BufferedReader, size: int) -> None:
@@ -191,7 +192,7 @@ class PointSource(Source):
                 backward = self._note_order(rows, self._order.judge(codes, chunk.times))
                 if first_backward is None and backward is not None:
                     first_backward = rows, backward
-            if self.reader.roles and self.reader.roles.series:
+            if not self.reader.roles or self.reader.roles.series:
                 fields["code"] = codes
             dtype = np.dtype([(key, a.dtype, a.shape[1:]) for key, a in fields.items()])
             records = np.empty(len(chunk), dtype)
@@ -206,7 +207,7 @@ class PointSource(Source):
             self._check_sortable(*first_backward)
             self._sort(self._spool)
 
-    def _note_order(self, rows: Rows, judged: Judged) -> int | None:
+    def _note_order(self, rows: ParsedBlock, judged: Judged) -> int | None:
         """Count a file's steps, and return the first row that is earlier than its forerunner."""
         steps = judged.steps[judged.carried :]
         self._rises = self._rises or bool((steps > 0).any())
@@ -223,7 +224,7 @@ class PointSource(Source):
     def _may_be_local(self) -> bool:
         return bool(self.reader.time_parser and self.reader.time_parser.assumes_utc)
 
-    def _check_sortable(self, rows: Rows, index: int) -> None:
+    def _check_sortable(self, rows: ParsedBlock, index: int) -> None:
         times = self.reader.time_parser
         if times and times.dateless and not self.newest_first:
             raise self._fault(
@@ -259,7 +260,7 @@ class PointSource(Source):
         length = max(1 << 16, 256 * len(names)) // self._width
         length = min(length, (16 << 20) // spool.dtype.itemsize)
         for records in spool.parts(max(1, length)):
-            times = records["time"].copy() if self.reader.time_parser else None
+            times = records["time"].copy() if self.reader.timed else None
             yield Chunk(owners, _codes_in(records), records["value"].copy(), times).spread(names)
 
 
@@ -268,6 +269,6 @@ def _codes_in(records: np.ndarray) -> Codes:
     return records["code"].copy() if named else np.zeros(len(records), np.int32)
 
 
-def _chunk_of(rows: Rows) -> Chunk:
-    times = None if rows.times is None else to_seconds_array(rows.times)
-    return Chunk(rows.names, rows.codes, rows.values, times)
+def _chunk_of(rows: ParsedBlock) -> Chunk:
+    chunk = rows.chunk
+    return chunk if chunk.times is None else replace(chunk, times=to_seconds_array(chunk.times))

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Chunk, Codes, SeriesIndex, group_by, grown
+from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering, group_by, grown
 from streamsim_connectors.files.state import ReadHistory
 from streamsim_connectors.files.wild_points import WILD_REMEMBERED, WildPoints
 
@@ -39,7 +39,7 @@ class Watermarks:
 
     def __init__(self, history: ReadHistory) -> None:
         size = len(history.names)
-        self._index = SeriesIndex()
+        self._index = SeriesNumbering()
         self._index.numbers = {name: number for number, name in enumerate(history.names)}
         self._saved = np.frombuffer(history.watermarks, WATERMARK, size)
         self._reached = np.full(size, _NO_WATERMARK)

@@ -11,6 +11,7 @@ from aiokafka import ConsumerRecord
 
 from streamsim import Monitor
 from streamsim.errors import InputError
+from streamsim.formats.json_records import check_nesting
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import rule_from_dict
@@ -21,7 +22,6 @@ from streamsim_connectors.kafka.clients import (
     open_producer,
     plain_errors,
 )
-from streamsim_connectors.kafka.messages import check_nesting
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, partition_counts

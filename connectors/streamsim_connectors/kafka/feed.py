@@ -1,4 +1,4 @@
-"""Writes points to the input topic, as standard records keyed by series."""
+"""Writes points to the input topic as standard records, marked so that any worker takes them."""
 
 import asyncio
 import time
@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaProducer
 
 from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
+from streamsim.formats.decoder import STANDARD_HEADER
 from streamsim_connectors.kafka.clients import (
     DEADLINE,
     check_connection,
@@ -67,7 +68,8 @@ class Feed:
         sends = []
         for key, value in encode_records(chunk):
             async with asyncio.timeout(DEADLINE):
-                sends.append(await self._producer.send(self._topic, value, key))
+                send = self._producer.send(self._topic, value, key, headers=[STANDARD_HEADER])
+                sends.append(await send)
         async with asyncio.timeout(DEADLINE):
             await asyncio.gather(*sends)
         self.points += len(chunk)

@@ -1,6 +1,6 @@
 """Notices keys that do not keep a series in one partition, such as a random key per record."""
 
-from streamsim_connectors.kafka.decoder import Run
+from streamsim.formats.decoder import Run
 
 REMEMBERED_SERIES = 10_000
 

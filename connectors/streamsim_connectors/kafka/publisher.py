@@ -10,9 +10,9 @@ from typing import NamedTuple
 import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
+from streamsim.formats.decoder import Rejected
 from streamsim.monitor.events import Event
 from streamsim_connectors.kafka.clients import DEADLINE
-from streamsim_connectors.kafka.decoder import Rejected
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.store import Checkpoint
 from streamsim_connectors.runtime.metrics import Metrics

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import msgspec
 from aiokafka import errors
 
-from streamsim_connectors.kafka.decoder import Decoder
+from streamsim.formats.decoder import Decoder
+from streamsim.formats.field_paths import resolve_format
 from streamsim_connectors.kafka.memory import out_of_memory
 from streamsim_connectors.kafka.reader import Reader
 from streamsim_connectors.kafka.state import PartitionState
@@ -84,7 +85,8 @@ class Recovery:
     async def _start_empty(self, offset: int) -> tuple[PartitionState, Journal]:
         start, end = await self._reader.start(), await self._reader.end()
         self._reader.seek(offset if start <= offset <= end else start)
-        decoder = Decoder(self._settings.record_format, needs_key=self._worker.partitions > 1)
+        form = resolve_format(self._settings.format)
+        decoder = Decoder(form, needs_key=self._worker.partitions > 1)
         await self._worker.live_rules.current()
         return PartitionState(
             self._worker.make_monitor(self._worker.live_rules.rules), decoder

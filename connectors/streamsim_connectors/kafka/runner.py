@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
+from streamsim.formats.field_paths import resolve_format
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import dump_rule
 from streamsim_connectors.kafka.clients import DEADLINE, TRANSIENT, describe, open_producer
@@ -178,7 +179,8 @@ class PartitionRunner:
         if most != self._state.monitor.settings.max_series:  # recovery saw that the series fit
             await self._change(Change(self._offset, self._state.decoder.form, max_series=most))
         if rules is not self._rules:
-            form, state = self._settings.record_format, self._state
+            state = self._state
+            form = resolve_format(self._settings.format, state.decoder.form)
             if rules != state.monitor.rules or form != state.decoder.form:
                 await self._change(Change(self._offset, form, list(map(dump_rule, rules))))
                 self._slicer.start_small()

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from streamsim.errors import InputError
+from streamsim.formats.codec import FormatSpec, make_codec
 
 ENVIRONMENT_PREFIX = "STREAMSIM_KAFKA_"
 PASSWORD_VARIABLE = f"{ENVIRONMENT_PREFIX}PASSWORD"
@@ -16,24 +17,6 @@ PASSWORD_VARIABLE = f"{ENVIRONMENT_PREFIX}PASSWORD"
 _FILE_KEYS = ("password_file", "ca_file", "cert_file", "key_file")
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 _ADDRESS = re.compile(r"(\[[0-9A-Fa-f:]+\]|[\w.-]+)(:\d{1,5})?")
-
-
-class Format(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """Where points lie in JSON of any shape. A path is keys or indexes joined by dots."""
-
-    series: str | tuple[str, ...] = ()
-    time: str | None = None
-    value: str | None = None
-    fields: str | tuple[str, ...] = ()
-    channels: tuple[str, ...] = ()
-    each: str | None = None
-
-    def __post_init__(self) -> None:
-        if sum(map(bool, (self.value, self.fields, self.channels))) != 1:
-            raise InputError("a format needs exactly one of `value`, `fields` and `channels`")
-
-
-TELEGRAF = Format(series=("name", "tags"), time="timestamp", fields="fields", each="metrics")
 
 
 class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -49,7 +32,7 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     control: str = ""
     state: str = ""
     dead_letters: str = ""
-    format: Format | Literal["telegraf"] | None = None
+    format: FormatSpec = None
 
     tls: bool | None = None
     ca_file: str | None = None
@@ -80,16 +63,14 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         if not all(_ADDRESS.fullmatch(address) for address in self.addresses):
             # Not quoted: a URL may hold a password.
             raise InputError("bootstrap must be HOST:PORT, or several of them joined by commas")
+        if self.format:
+            make_codec(self.format)
         if self.tls is None:
             self.tls = bool(self.username or self.ca_file or self.cert_file)
 
     @property
     def addresses(self) -> list[str]:
         return [address.strip() for address in self.bootstrap.split(",")]
-
-    @property
-    def record_format(self) -> Format | None:
-        return TELEGRAF if isinstance(self.format, str) else self.format
 
     def input_topic(self) -> str:
         if not self.input:

@@ -7,20 +7,19 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 from aiokafka import ConsumerRecord
-from numpy.typing import NDArray
 
-from streamsim import Coded, Monitor
-from streamsim.kernels.core.jit import Ints
+from streamsim import Monitor
+from streamsim.errors import InputError
+from streamsim.formats.codec import FormatSpec
+from streamsim.formats.decoder import Decoder, Rejected, Run
 from streamsim.monitor.events import Event
 from streamsim.monitor.migrations import format_1
 from streamsim.monitor.rules.registry import load_rule
 from streamsim.monitor.snapshot import SnapshotWriter
 from streamsim.monitor.times import to_seconds_array
 from streamsim_connectors.kafka.batch_size import BatchSize
-from streamsim_connectors.kafka.decoder import Decoder, Rejected, Run
 from streamsim_connectors.kafka.idle import IdleTracker, Pace
 from streamsim_connectors.kafka.keys import KeySample
-from streamsim_connectors.kafka.settings import Format
 from streamsim_connectors.runtime.stream_time import StreamTime
 
 
@@ -29,7 +28,7 @@ class Snapshot(msgspec.Struct):
 
     offset: int
     taken: float
-    format: Format | None
+    format: FormatSpec
     paces: dict[str, Pace]
     monitor: Any  # what `Monitor.dump` gave; in format 1, a snapshot's bytes
 
@@ -38,7 +37,7 @@ class Change(msgspec.Struct):
     """Something other than a record that changed the state, just before input `offset`."""
 
     offset: int
-    format: Format | None
+    format: FormatSpec
     rules: list[dict[str, Any]] | None = None
     flush: list[str] = []
     max_series: int | None = None
@@ -90,7 +89,7 @@ class PartitionState:
             slices = self._extend(run, batch)
             try:
                 events = next(slices)
-            except ValueError as error:
+            except InputError as error:
                 # A refused run changes nothing, so halve it until the culprit stands alone.
                 suspects = list({record.offset: record for record in run.records}.values())
                 if len(suspects) == 1:
@@ -108,36 +107,14 @@ class PartitionState:
                     self.keys.check(run)
 
     def _extend(self, run: Run, batch: BatchSize) -> Iterator[list[Event]]:
-        values: NDArray[np.float64] = np.frombuffer(run.values)
-        times = np.frombuffer(run.times)
-        if run.channels > 1:
-            values = values.reshape(-1, run.channels)
-        if len(times) > batch.size:
+        chunk = run.chunk()
+        if len(chunk) > batch.size:
             # Refuse now what a later slice would, since a record is taken whole or not at all.
-            timed = not np.isnan(to_seconds_array(times)).any()
-            for name in dict.fromkeys(run.names):
+            timed = not np.isnan(to_seconds_array(run.times)).any()
+            for name in chunk.names:
                 self.monitor.check(name, run.channels, timed)
-        edges = _edges(run) if run.counts else None
-        begin = 0
-        while begin < len(times):
-            began, end = time.perf_counter(), min(begin + batch.size, len(times))
-            series = run.names[begin:end] if edges is None else _coded(run, edges, begin, end)
-            events = self.monitor.extend(series, values[begin:end], times[begin:end])
-            batch.fit(end - begin, time.perf_counter() - began)
+        while len(chunk):
+            began, part, chunk = time.perf_counter(), chunk[: batch.size], chunk[batch.size :]
+            events = self.monitor.extend(part.series, part.values, part.times)
+            batch.fit(len(part), time.perf_counter() - began)
             yield events
-            begin = end
-
-
-def _edges(run: Run) -> Ints:
-    """Return where the points of each entry begin, and where those of the last end."""
-    counts = np.ones(len(run.names), dtype=np.int64)
-    counts[list(run.counts)] = list(run.counts.values())
-    return np.concatenate([[0], counts.cumsum()])
-
-
-def _coded(run: Run, edges: Ints, begin: int, end: int) -> Coded:
-    first, stop = edges.searchsorted(begin, "right") - 1, edges.searchsorted(end)
-    numbers: dict[str, int] = {}
-    codes = [numbers.setdefault(name, len(numbers)) for name in run.names[first:stop]]
-    counts = np.diff(edges[first : stop + 1].clip(begin, end))
-    return Coded(list(numbers), np.repeat(codes, counts))

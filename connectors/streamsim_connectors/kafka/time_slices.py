@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 
 from aiokafka import ConsumerRecord
 
+from streamsim.formats.decoder import Rejected
 from streamsim.monitor.events import Event
 from streamsim_connectors.kafka.batch_size import SLICE_SECONDS, BatchSize
-from streamsim_connectors.kafka.decoder import Rejected
 from streamsim_connectors.kafka.reader import Reader
 from streamsim_connectors.kafka.state import PartitionState
 

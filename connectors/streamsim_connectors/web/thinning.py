@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Chunk, Codes, SeriesIndex, group_by, grown
+from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering, group_by, grown
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -69,7 +69,7 @@ def _extremes(points: KeptPoints, shifts: Ints) -> KeptPoints:
 
 class Thinner:
     def __init__(self) -> None:
-        self._index = SeriesIndex()
+        self._index = SeriesNumbering()
         self._counts = np.zeros(0, np.int64)
         self._fresh: list[KeptPoints] = []
         self._kept: list[KeptPoints] = []

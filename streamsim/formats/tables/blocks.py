@@ -95,7 +95,7 @@ def read_blocks(pieces: Iterable[bytes], encoding: str) -> Iterator[Block]:
 def end_of_rows(data: bytes) -> int:
     """Find the last line end that is not inside a quoted cell."""
     end = data.rfind(b"\n") + 1
-    if b'"' not in data or data.startswith(b"{") or data.count(b'"', 0, end) % 2 == 0:
+    if b'"' not in data or data.startswith((b"{", b"[{")) or data.count(b'"', 0, end) % 2 == 0:
         return end
     whole = _ROWS.match(data, 0, end)
     return whole.end() if whole else 0

@@ -1,10 +1,12 @@
 """What a user can say about a table when detection is not enough."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from streamsim.errors import InputError
+from streamsim.formats.codec import FormatSpec
 
 NO_COLUMN = ("none",)
 SERIAL_DATES = "excel"  # days since 30 December 1899
@@ -27,7 +29,8 @@ class ReadOptions:
 
     Columns are given by name, in any letter case, or by number from 1. `time=("none",)` and
     `series=("none",)` say that there is no such column. `channels` reads the value columns as
-    the channels of one series rather than as a series each.
+    the channels of one series rather than as a series each. `format` is "table", or what
+    `format` takes under [kafka].
     """
 
     time: tuple[str, ...] = ()
@@ -42,6 +45,16 @@ class ReadOptions:
     delimiter: str | None = None
     header_line: int | None = None
     encoding: str = "utf-8"
+    format: FormatSpec = None
+    likely_format: FormatSpec = None  # tried first when detecting
+    known_series: Collection[str] = ()  # those of a state, which detection must not rename
+
+    def first_for_tables(self) -> str | None:
+        """Name an option that is set, and would change what a format's records mean."""
+        given = {"time": self.time != NO_COLUMN and self.time, "value": self.values}
+        for key in ("series", "time_format", "time_unit", "timezone"):
+            given[key] = getattr(self, key)
+        return next((f"--{key.replace('_', '-')}" for key in given if given[key]), None)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

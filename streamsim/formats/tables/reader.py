@@ -1,8 +1,9 @@
-"""Turns a table's bytes into arrays, a block at a time."""
+"""Turns lines into chunks, a block at a time: as a table, or as records of a format."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables.arrays import distinct
 from streamsim.formats.tables.blocks import MAX_ROW_BYTES, Block, read_blocks
 from streamsim.formats.tables.delimited import DelimitedTable
@@ -18,23 +20,13 @@ from streamsim.formats.tables.jsonlines import JsonTable
 from streamsim.formats.tables.layout import detect_layout
 from streamsim.formats.tables.numbers import NumberParser
 from streamsim.formats.tables.options import SERIAL_DATES, ReadOptions
+from streamsim.formats.tables.records import RecordLines, holds_batches, recognise
 from streamsim.formats.tables.roles import Roles, assign_roles
 from streamsim.formats.tables.serials import could_be_serial, names_dates, steps_like_serial
-from streamsim.formats.tables.table import SAMPLE_LINES, Cells, Table
+from streamsim.formats.tables.table import SAMPLE_LINES, Cells, ParsedBlock, Sample, Table
 from streamsim.formats.tables.times import TimeParser
 from streamsim.formats.tables.vocabulary import VALUE, is_one_of
 from streamsim.limits import MAX_NAME_LENGTH
-
-
-@dataclass
-class Rows:
-    """The rows of one block. Row i belongs to `names[codes[i]]`, and has a value a column."""
-
-    names: list[str]
-    codes: NDArray[np.int32]
-    values: NDArray[np.float64]
-    times: NDArray[np.float64] | None
-    block: Block
 
 
 class TableReader:
@@ -54,20 +46,36 @@ class TableReader:
         self._pieces, self._again = pieces, again
         self.roles: Roles | None = None
         self.time_parser: TimeParser | None = None
+        self.channels, self.timed = 0, False  # of every point; 0 channels before the first
+        self._records: RecordLines | None = None
+        self._standard = False  # the table's rows are standard records, so batches may follow
         self.blank_rows = 0
         self.may_be_serial = False  # times taken as seconds could be a spreadsheet's dates
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[ParsedBlock]:
         try:
             blocks = read_blocks(self._pieces, self._options.encoding)
             for block in chain(self._start(blocks), blocks):
-                yield from self._parse(block.onward(self._table.first_line))
+                for parsed in self._parse(block):
+                    self._require_one_shape(parsed)
+                    yield parsed
         except BadLine as fault:
             raise TableError(self.name, fault.line, fault.cause) from None
 
-    def line_of(self, rows: Rows, index: int) -> int:
+    def line_of(self, parsed: ParsedBlock, index: int) -> int:
         """Find the line of a row, for a message."""
-        return self._table.parse_carefully(rows.block, []).lines[index]
+        if parsed.lines is not None:
+            return int(parsed.lines[index])
+        return self._table.parse_carefully(parsed.block, []).lines[index]
+
+    def _require_one_shape(self, parsed: ParsedBlock) -> None:
+        chunk = parsed.chunk
+        wide = self.roles and len(self.roles.labels) > 1
+        shape = 1 if wide else chunk.values[0].size, chunk.times is not None
+        if self.channels and shape != (self.channels, self.timed):
+            cause = "the points of one input need equally many channels, and all or none a time"
+            raise BadLine(self.line_of(parsed, 0), cause)
+        self.channels, self.timed = shape
 
     def _start(self, blocks: Iterator[Block]) -> list[Block]:
         """Read until the layout is plain. Return the blocks that this took."""
@@ -98,6 +106,16 @@ class TableReader:
         options, start = self._options, head.text.lstrip()[:100]
         if "\0" in start:
             raise BadLine(1, "this is not plain text; save it as CSV, or pass --encoding utf-16")
+        form = options.format
+        if not (form or options.series or options.values):
+            form = recognise(head.data.lstrip().partition(b"\n")[0], options.likely_format)
+            if form == "json" and not holds_batches(head.data):
+                self._standard, form = True, None  # Arrow reads these faster, and more times
+            elif form == "telegraf" and not options.likely_format:
+                form = None if options.channels or self._names_known(JsonTable(head)) else form
+        if form and form != "table":
+            self._records = RecordLines(form, options)
+            return True
         if "".join(start.split()).startswith("[{"):
             cause = "this is one JSON array; write one object a line, as `jq -c '.[]'` does"
             raise BadLine(1, cause)
@@ -108,6 +126,8 @@ class TableReader:
         else:
             return False
         table = self._table
+        self._standard &= "series" in table.sample.names and not self._names_known(table)
+        options = _for_standard_records(table.sample, options) if self._standard else options
         self._roles = self.roles = roles = assign_roles(table.sample, options)
         if isinstance(table, JsonTable):
             chosen = options.values or is_one_of(roles.names[roles.values[0]], VALUE)
@@ -120,6 +140,18 @@ class TableReader:
                 options = replace(options, time_unit=self._unit(roles.names[roles.time[0]], sample))
             self.time_parser = TimeParser(sample, self._numbers, options)
         return True
+
+    def _names_known(self, table: Table) -> bool:
+        """Tell whether a state holds these series under names that only a table gives."""
+        with suppress(BadLine):
+            if known := self._options.known_series:
+                roles = assign_roles(table.sample, self._options)
+                owners = zip(*(table.sample.columns[index] for index in roles.series), strict=True)
+                names = roles.series_of(list(set(map("/".join, owners))))
+                return len(roles.series) + len(roles.labels) > 2 and not set(names).isdisjoint(
+                    known
+                )
+        return False
 
     def _unit(self, name: str, sample: list[str]) -> str:
         """Decide whether times such as 45292.5 are a spreadsheet's dates or seconds."""
@@ -136,35 +168,36 @@ class TableReader:
         self.may_be_serial = True
         return "s"
 
-    def _parse(self, block: Block) -> Iterator[Rows]:
+    def _parse(self, block: Block) -> Iterator[ParsedBlock]:
+        block = block if self._records else block.onward(self._table.first_line)
         if not block.data:
             return
         try:
-            rows = self._parse_block(block)
+            yield from self._records.parse(block) if self._records else self._parse_rows(block)
         except BadLine as fault:
             sound = block.before(fault.line or block.line)
             if len(sound.data) < len(block.data):
                 yield from self._parse(sound)
             raise
-        if rows:
-            yield rows
 
-    def _parse_block(self, block: Block) -> Rows | None:
+    def _parse_rows(self, block: Block) -> list[ParsedBlock]:
         roles = self._roles
         if self._numbers.mark == "." and isinstance(self._table, DelimitedTable):
             self._table.floats = [i for i in roles.values if i not in roles.time + roles.series]
         if cells := self._table.parse_fast(block, roles.used):
             try:
-                return self._convert(cells, block)
+                return [ParsedBlock(self._convert(cells), block)]
             except BadCell:
                 pass  # a repeated header, perhaps; otherwise its line is needed
+        if self._standard and holds_batches(block.data):
+            return RecordLines("json", self._options).parse(block)
         cells = self._table.parse_carefully(block, roles.used)
         if not cells.lines:
             self.blank_rows += cells.blank_rows
-            return None
+            return []
         while True:
             try:
-                return self._convert(cells, block)
+                return [ParsedBlock(self._convert(cells), block)]
             except BadCell as fault:
                 if isinstance(fault, Undecided) and self._look_ahead():
                     continue
@@ -187,7 +220,7 @@ class TableReader:
                 return True
         return False
 
-    def _convert(self, cells: Cells, block: Block) -> Rows:
+    def _convert(self, cells: Cells) -> Chunk:
         roles, columns, times = self._roles, cells.columns, None
         parsed = [self._numbers.parse(columns[index]) for index in roles.values]
         values = parsed[0] if len(parsed) == 1 else np.column_stack(parsed)
@@ -198,7 +231,24 @@ class TableReader:
             column = _joined([columns[index] for index in roles.time], " ")
             times = self.time_parser.parse(column, lambda row: names[codes[row]])
         self.blank_rows += cells.blank_rows
-        return Rows(names, codes, values, times, block)
+        return Chunk(names, codes, values, times)
+
+
+def _for_standard_records(sample: Sample, options: ReadOptions) -> ReadOptions:
+    """Choose the columns that a standard record uses, unless that would merge series."""
+    cells = dict(zip(sample.names, sample.columns, strict=True))
+    time = tuple(key for key in ("time", "timestamp") if any(cells.get(key, ())))[:1]
+    options = replace(
+        options, time=options.time or time, values=("value",) * ("value[0]" not in cells)
+    )
+    keys = ["series"]
+    with suppress(BadLine):
+        keys += [sample.names[index] for index in assign_roles(sample, options).series]
+    if len(set(zip(*map(cells.__getitem__, keys), strict=True))) > len(set(cells["series"])):
+        both = quoted(",".join(dict.fromkeys(keys)))
+        cause = f"{both} may together name the series; pass --series {both}, or --series series"
+        raise BadLine(sample.line, cause)
+    return replace(options, series=("series",))
 
 
 def _joined(columns: list[pa.Array], separator: str) -> pa.Array:

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import pyarrow as pa
 
+from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.errors import BadLine
 
@@ -27,6 +29,12 @@ class Cells(NamedTuple):
     columns: dict[int, pa.Array]
     lines: list[int]  # of each row; the fast parsers leave it empty
     blank_rows: int = 0
+
+
+class ParsedBlock(NamedTuple):
+    chunk: Chunk  # a table's has a row for each line, until `Chunk.spread`
+    block: Block
+    lines: np.ndarray | None = None  # of each point, where they are known already
 
 
 class Table(Protocol):

@@ -23,10 +23,8 @@ def read_template(path: str | os.PathLike[str]) -> NDArray[np.float64]:
     try:
         return _read(Path(path), ReadOptions(channels=True))
     except TableError as error:
-        if " --" not in str(error):
-            raise
         raise InputError(
-            f"{error}. For a template, give such options to `streamsim template`, "
+            f"{error}. A template takes no options: give any to `streamsim template`, "
             "and use the clean copy that it writes"
         ) from None
 
@@ -42,8 +40,8 @@ def _read(path: Path, options: ReadOptions) -> NDArray[np.float64]:
     parts, names, length = [], set(), 0
     with path.open("rb") as stream:
         reader = TableReader(read_pieces(stream), str(path), options)
-        for rows in reader:
-            parts.append(rows)
+        for parsed in reader:
+            parts.append(rows := parsed.chunk)
             names.update(rows.names)
             length += len(rows.values)
             if len(names) > 1:
@@ -52,7 +50,7 @@ def _read(path: Path, options: ReadOptions) -> NDArray[np.float64]:
             if length > MAX_WINDOW:
                 raise TableError(str(path), None, f"a template has at most {MAX_WINDOW:,} points")
             if (gaps := is_missing(rows.values)).any():
-                line = reader.line_of(rows, int(gaps.argmax()))
+                line = reader.line_of(parsed, int(gaps.argmax()))
                 raise TableError(str(path), line, "a template cannot have a missing value")
     if not parts:
         raise TableError(str(path), None, "found no rows of numbers")

@@ -1,10 +1,11 @@
 import json
 import subprocess
 import time
+from collections import Counter
 
 import streamsim as ss
 from streamsim.formats.tables.templates import read_template
-from streamsim_connectors.files import read_points
+from streamsim_connectors.files import load_series, read_points
 from tests.support.command_line import COMMAND
 from tests.support.kafka import rules_toml
 from tools.broker import free_port
@@ -56,3 +57,28 @@ def test_a_wrong_address_is_one_line():
         done = run(*command, "--bootstrap", address, status=2)
         line = f"streamsim: cannot connect to Kafka at {address}: nothing is listening there\n"
         assert done.stderr == line
+
+
+async def test_feed_writes_what_a_worker_with_a_format_takes(group, tmp_path):
+    paths = {"series": "id", "time": "at", "value": "data.mv"}
+    config, file = tmp_path / "kafka.toml", tmp_path / "ecg.jsonl"
+    table = "".join(f'{key} = "{path}"\n' for key, path in paths.items())
+    config.write_text(rules_toml([], kafka=group.table) + "\n[kafka.format]\n" + table)
+    ecg = load_series(ECG)["value"]
+    rows = zip(ecg.times.tolist(), ecg.values.tolist(), strict=True)
+    file.write_text("\n".join(json.dumps({"id": 7, "at": t, "data": {"mv": v}}) for t, v in rows))
+    run("rules", "add", PVC, "--min-correlation", 0.95, "--config", config)
+    for source in (file, ECG):
+        assert "36,000 points" in run("feed", source, "--config", config).stderr
+    worker = subprocess.Popen([*COMMAND, "serve", config])
+    try:
+        await group.caught_up()
+    finally:
+        worker.terminate()
+        worker.wait()
+    lines = run("tail", "--config", config, "--no-follow").stdout.splitlines()
+    assert Counter(json.loads(line)["series"] for line in lines) == {"7": 84, "value": 84}
+
+    config.write_text(config.read_text() + '\n[monitor]\nstep = "1s"\n')
+    refused = run("feed", ECG, "--time", "none", "--config", config, status=2)
+    assert "every point needs a time" in refused.stderr

@@ -11,12 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamsim as ss
+from streamsim.formats.decoder import MAX_RECORD_BYTES, Decoder
+from streamsim.formats.json_records import MAX_NESTING
 from streamsim_connectors.files import Chunk
 from streamsim_connectors.kafka.batch_size import BatchSize
-from streamsim_connectors.kafka.decoder import Decoder
 from streamsim_connectors.kafka.feed import encode_records
-from streamsim_connectors.kafka.messages import MAX_NESTING, MAX_RECORD_BYTES
-from streamsim_connectors.kafka.settings import TELEGRAF, Format
 from streamsim_connectors.kafka.state import PartitionState
 
 EXAMPLES = int(os.environ.get("STREAMSIM_FUZZ", "200"))
@@ -128,17 +127,17 @@ def test_telegraf():
         "timestamp": 1700000000,
     }
     expected = [("cpu.cpu0.web-1.usage_idle", 17e8, 91.5), ("cpu.cpu0.web-1.cores", 17e8, 4)]
-    assert points(record(cpu), form=TELEGRAF) == expected
+    assert points(record(cpu), form="telegraf") == expected
     words = cpu | {"fields": {"uptime_format": "3 days"}}
-    assert points(record({"metrics": [cpu, words, cpu]}), form=TELEGRAF) == expected * 2
-    assert "no `name`" in reason(record(b"1"), TELEGRAF)
+    assert points(record({"metrics": [cpu, words, cpu]}), form="telegraf") == expected * 2
+    assert "no `name`" in reason(record(b"1"), "telegraf")
 
 
 def test_paths():
     reading = record({"id": 7, "at": 2, "a": {"x": 1, "y": "2"}, "b": [{"x": 3}], "c.d": 4})
 
     def read(**paths):
-        return points(reading, form=Format(**paths))
+        return points(reading, form=dict(**paths))
 
     assert read(value="b.0.x") == [("key", STAMP, 3)]
     assert read(series="id", time="at", value="c.d") == [("7", 2, 4)]
@@ -148,8 +147,8 @@ def test_paths():
         ("key.y", 2),
         ("key.b.0.x", 3),
     ]
-    assert "none of e, f" in reason(reading, Format(fields=("e", "f")))
-    assert "`a`" in reason(reading, Format(value="a"))
+    assert "none of e, f" in reason(reading, {"fields": ("e", "f")})
+    assert "`a`" in reason(reading, {"value": "a"})
 
 
 WORDS = ["series", "time", "timestamp", "value", "values", "times", "interval", "name", "tags"]
@@ -194,7 +193,7 @@ damaged = st.builds(
     st.binary(max_size=2),
 )
 forms = st.sampled_from(
-    [None, None, TELEGRAF, Format(value="value", time="time"), Format(channels=("value", "time"))]
+    [None, None, "telegraf", {"value": "value", "time": "time"}, {"channels": ("value", "time")}]
 )
 pairs = st.tuples(encoded | damaged | st.binary(), st.sampled_from([b"a", b"b", b"\xff", None]))
 
@@ -207,9 +206,9 @@ def test_any_records_give_the_same_outcome_together_as_one_by_one_or_sliced(pair
     def outcome(batches, points):
         rule = ss.MatchRule("rise", [0, 1, 2, 3], min_correlation=0.5)
         state = PartitionState(ss.Monitor([rule], step=step), Decoder(form))
-        batch = BatchSize(points)
-        batch.fit = lambda *_: None
-        results = [result for batch in batches for result in state.process(batch, batch)]
+        size = BatchSize(points)
+        size.fit = lambda *_: None
+        results = [result for batch in batches for result in state.process(batch, size)]
         events = [event.to_json() for found, _ in results for event in found]
         refused = [(r.record.offset, r.reason.encode()) for _, some in results for r in some]
         return events, sorted(refused), state.monitor.stats

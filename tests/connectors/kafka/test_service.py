@@ -16,7 +16,6 @@ from streamsim_connectors.kafka.control import add_rules, list_rules, remove_rul
 from streamsim_connectors.kafka.events import read_events
 from streamsim_connectors.kafka.publisher import MAX_PENDING_BYTES, Publisher
 from streamsim_connectors.kafka.service import serve
-from streamsim_connectors.kafka.settings import Format
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
 from streamsim_connectors.runtime.http import parse_listen
 from streamsim_connectors.runtime.metrics import Health
@@ -80,7 +79,7 @@ async def test_telegraf_and_a_change_of_format_across_a_crash(group):
         for value in [*ONE_BUMP, *BUMP]
     ]
     records = [(b"h", json.dumps(m | {"timestamp": t}).encode()) for t, m in enumerate(metrics)]
-    await group.create(format=Format(value="wrong"))
+    await group.create(format={"value": "wrong"})
     await group.produce(records[:1])
     await run_once(group, crash=True)
     group.table["format"] = "telegraf"

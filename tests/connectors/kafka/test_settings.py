@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from streamsim_connectors.kafka.settings import TELEGRAF, Format, KafkaSettings, merge_settings
+from streamsim_connectors.kafka.settings import KafkaSettings, merge_settings
 
 
 def test_arguments_beat_the_environment_which_beats_the_file(monkeypatch):
@@ -20,8 +20,8 @@ def test_arguments_beat_the_environment_which_beats_the_file(monkeypatch):
 
 
 def test_formats():
-    assert merge_settings({"format": "telegraf"}).record_format == TELEGRAF
-    assert merge_settings({"format": {"value": "a.b"}}).record_format == Format(value="a.b")
+    assert merge_settings({"format": "telegraf"}).format == "telegraf"
+    assert merge_settings({"format": {"value": "a.b"}}).format == {"value": "a.b"}
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,8 @@ def test_formats():
         ({"mechanism": "MD5"}, "mechanism"),
         ({"idle_flush": -1}, "idle_flush"),
         ({"format": {"value": "a", "fields": "b"}}, "exactly one"),
+        ({"format": "avro"}, "one of json, paths, telegraf"),
+        ({"format": {"valeu": "a"}}, "valeu"),
         ([{}], r"write \[kafka\]"),
     ],
 )

@@ -3,7 +3,6 @@
 import msgspec
 
 from streamsim_connectors.kafka.idle import Pace
-from streamsim_connectors.kafka.settings import Format
 from streamsim_connectors.kafka.state import Change, Snapshot
 from streamsim_connectors.kafka.store import Checkpoint, Link, Pointer, parse_checkpoint
 
@@ -31,7 +30,7 @@ def test_version_1():
         "monitor": b"m",
     }
     assert stored(snapshot, Snapshot) == Snapshot(
-        1, 2.0, Format(value="v"), {"a": Pace(latest=3, usual=4, ended=5)}, b"m"
+        1, 2.0, form, {"a": Pace(latest=3, usual=4, ended=5)}, b"m"
     )
 
     change = {"offset": 1, "format": None, "rules": [{"name": "r"}], "flush": ["a"]}

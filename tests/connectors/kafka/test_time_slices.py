@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 
 import streamsim as ss
+from streamsim.formats.decoder import Decoder
 from streamsim_connectors.kafka.batch_size import LARGEST, BatchSize
-from streamsim_connectors.kafka.decoder import Decoder
 from streamsim_connectors.kafka.state import PartitionState
 from streamsim_connectors.kafka.time_slices import TimeSlicer
 from tests.connectors.kafka.test_decoder import record

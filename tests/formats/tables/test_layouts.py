@@ -157,7 +157,7 @@ def test_options_override_detection():
         ('{"value":1}\n{"value":"\\ud800"}\n', "line 2: expected one JSON object"),
         ('{"value":' + "[" * 9999 + "\n", "line 1: expected one JSON object"),
         ('{"a":1}\n' * 1500 + '{"b":1}\n', "line 1501: the key 'b'.*--value"),
-        ('[{"value":1}]', "one JSON array"),
+        ('[{"host":"a","value":1}]', "one JSON array"),
         ("time,value\n0,1\n1,°\n".encode("cp1252"), "line 3: this is not utf-8.*--encoding"),
         ("time,series,value\n0,a,1\n1," + "x" * 1025 + ",1\n", "line 3: .* longer than 1024"),
     ],

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,6 +68,7 @@ def watch(
         start.monitor.warm_up()
         if not start.monitor.rules:
             raise InputError("nothing to watch for; pass --template, --motif, --novelty or --rules")
+        options = replace(options, known_series=start.history.names)
         allow_late = bool(start.monitor.settings.lateness)
         source = stack.enter_context(
             PointSource(file, options, allow_late=allow_late, progress=bar.update)

@@ -1,0 +1,192 @@
+"""Turns records of any format into chunks of points. The result depends only on the records."""
+
+import struct
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from math import nan
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import UNSET
+
+from streamsim.errors import InputError
+from streamsim.formats.chunk import Chunk
+from streamsim.formats.codec import FormatSpec, RawRecord, Reading, Time, make_codec
+from streamsim.formats.json_records import SHALLOW_BYTES, JsonRecords, parse_standard
+from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
+from streamsim.monitor.times import to_seconds
+
+MAX_RECORD_BYTES = 1 << 20
+STANDARD_HEADER = ("streamsim.format", b"json")  # marks a standard record among others
+_TOO_LARGE = "the record has {:,} bytes; the limit is {:,}"
+_NO_KEY = (
+    "the record has no key, so its series would be spread over this topic's partitions: "
+    "key records by series or by device"
+)
+
+
+class Rejected(NamedTuple):
+    record: Any
+    reason: str
+
+
+class Run:
+    """The points of consecutive records that have equally many channels.
+
+    `records` and `names` have an entry for each reading. An entry is one point unless `counts`
+    says otherwise.
+    """
+
+    def __init__(self, channels: int = 1) -> None:
+        self.channels = channels
+        self.records: list[Any] = []
+        self.names: list[str] = []
+        self.counts: dict[int, int] = {}
+        self.values, self.times = array("d"), array("d")
+
+    def for_each_point(self, entries: np.ndarray) -> np.ndarray:
+        counts = np.ones(len(entries), np.intp)
+        counts[list(self.counts)] = list(self.counts.values())
+        return entries.repeat(counts) if self.counts else entries
+
+    def chunk(self) -> Chunk:
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(numbers.__getitem__, self.names), np.int32, len(self.names))
+        values = np.frombuffer(self.values, (float, self.channels) if self.channels > 1 else float)
+        return Chunk(list(numbers), self.for_each_point(codes), values, np.frombuffer(self.times))
+
+
+class Decoder:
+    def __init__(self, form: FormatSpec = None, *, needs_key: bool = False) -> None:
+        self.form, self.needs_key = form, needs_key
+        self._codec = make_codec(form)
+
+    def decode(self, records: Iterable[Any]) -> tuple[list[Run], list[Rejected]]:
+        """Take each record whole or not at all. Records have the attributes of Kafka's."""
+        run = Run()
+        runs, rejected = [run], []
+        decode, standard, needs_key = self._codec.decode, JsonRecords().decode, self.needs_key
+        short = SHALLOW_BYTES if type(self._codec) is JsonRecords else 0
+        for record in records:
+            try:
+                if needs_key and not record.key:
+                    raise InputError(_NO_KEY)
+                if not (raw := record.value):
+                    raise InputError("the record is empty")
+                try:  # a call to the codec would add a third to the cost of a short record
+                    found = parse_standard(raw) if len(raw) <= short else None
+                except (msgspec.DecodeError, UnicodeDecodeError):
+                    found = None
+                if found is None:
+                    if len(raw) > MAX_RECORD_BYTES:
+                        raise InputError(_TOO_LARGE.format(len(raw), MAX_RECORD_BYTES))
+                    found = (standard if STANDARD_HEADER in record.headers else decode)(record)
+                elif type(found) is float:
+                    found = Reading(value=found)
+
+                # One number is the common record, and skips the general path.
+                if (
+                    type(found) is Reading
+                    and type(value := found.value) is float
+                    and found.values is None
+                    and run.channels == 1
+                ):
+                    if type(name := found.series) is not str:
+                        name = key_as_series(record) if name is None else str(name)
+                    if type(time := found.time) is not float:
+                        time = _time_of(found, record)
+                    run.records.append(record)
+                    run.names.append(name)
+                    run.values.append(value)
+                    run.times.append(time)
+                    continue
+
+                readings = [found] if isinstance(found, Reading) else found
+                packed = [entry for reading in readings if (entry := _pack(reading, record))[3]]
+                if len(packed) > 1 and len({entry[1] for entry in packed}) > 1:
+                    raise InputError("the series of one record must have equally many channels")
+            except (InputError, msgspec.DecodeError) as error:
+                rejected.append(Rejected(record, str(error)))
+                continue
+            for name, channels, values, times in packed:
+                if channels != run.channels:
+                    runs.append(run := Run(channels))
+                if len(times) > 8:
+                    run.counts[len(run.names)] = len(times) // 8
+                run.records.append(record)
+                run.names.append(name)
+                run.values.frombytes(values)
+                run.times.frombytes(times)
+        return [run for run in runs if run.names], rejected
+
+
+def key_as_series(record: RawRecord) -> str:
+    if not record.key:
+        raise InputError("the record names no series: give it a `series` or a key")
+    try:
+        name = str(record.key, "utf-8")
+    except UnicodeDecodeError:
+        raise InputError("the record's key names its series, and is not UTF-8") from None
+    if len(name) > MAX_NAME_LENGTH:  # before one record repeats it thousands of times
+        raise InputError(f"the series name has over {MAX_NAME_LENGTH:,} characters")
+    return name
+
+
+_pack_number = struct.Struct("d").pack
+
+
+def _pack(reading: Reading, record: Any) -> tuple[str, int, bytes, bytes]:
+    """Return the series, its channels, and its values and times as float64."""
+    value, values = reading.value, reading.values
+    if (value is UNSET) == (values is None):
+        raise InputError("a record needs either `value` or `values`; for other JSON set `format`")
+    series = key_as_series(record) if reading.series is None else str(reading.series)
+    if values is not None:
+        times = _pack_times(reading, len(values))
+        return series, *_pack_values(values), times
+    times = _pack_number(_time_of(reading, record))
+    if type(value) is float:
+        return series, 1, _pack_number(value), times
+    return series, *_pack_values([value]), times
+
+
+def _time_of(reading: Reading, record: Any) -> float:
+    time = reading.timestamp if reading.time is UNSET else reading.time
+    if time is UNSET:
+        return float(record.timestamp / 1000) if record.timestamp > 0 else nan
+    return nan if time is None else time if type(time) is float else to_seconds(time)
+
+
+def _pack_times(reading: Reading, length: int) -> bytes:
+    first = reading.timestamp if reading.time is UNSET else reading.time
+    first = None if first is UNSET else first
+    times: Sequence[Time] | None = reading.times
+    if times is None and reading.interval is not None:
+        if first is None or not 0 < reading.interval < 1e11:
+            raise InputError("`interval` must be a positive number of seconds, and needs `time`")
+        return (to_seconds(first) + reading.interval * np.arange(length)).tobytes()
+    if times is None:
+        seconds = nan if first is None else first if type(first) is float else to_seconds(first)
+        return (_pack_number(seconds) + _pack_number(nan) * length)[: 8 * length]
+    if len(times) != length:
+        raise InputError(f"the record has {length} values but {len(times)} times")
+    try:
+        return struct.pack(f"{length}d", *times)
+    except struct.error:
+        return struct.pack(f"{length}d", *(nan if t is None else to_seconds(t) for t in times))
+
+
+def _pack_values(samples: Sequence[Any]) -> tuple[int, bytes]:
+    try:
+        return 1, struct.pack(f"{len(samples)}d", *samples)
+    except struct.error:
+        channels = next((len(sample) for sample in samples if type(sample) is list), 1)
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise InputError(f"a sample has {channels} channels; 1 to {MAX_CHANNELS} are allowed")
+    try:
+        return channels, np.array(samples, dtype=np.float64).tobytes()
+    except ValueError:
+        raise InputError(f"some samples have {channels} channels and others do not") from None
