@@ -12,10 +12,8 @@ from typing import TypeVar
 import msgspec
 from yarl import URL
 
-from streamsim.errors import InputError
-from streamsim.monitor.events import Event
+from streamsim import Event, InputError, Rule
 from streamsim.monitor.names import Pattern
-from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.times import to_duration
 
 log = logging.getLogger(__name__)

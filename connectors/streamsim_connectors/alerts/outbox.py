@@ -13,8 +13,7 @@ from pathlib import Path
 import msgspec
 from platformdirs import user_state_path
 
-from streamsim.errors import InputError
-from streamsim.monitor.events import Event
+from streamsim import Event, InputError
 from streamsim_connectors.alerts.delivery import dead_letter
 from streamsim_connectors.files.locks import locked
 

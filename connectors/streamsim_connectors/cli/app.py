@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated
 
 import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import commands
+from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.terminal.output import say
 
 BAD_INPUT = 2
@@ -29,18 +29,17 @@ def _show_version(asked: bool) -> None:
 
 
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-    plugin: Annotated[
-        list[Path] | None,
-        typer.Option(
-            envvar="STREAMSIM_PLUGINS",
-            exists=True,
-            dir_okay=False,
-            help="First run this Python file, which registers kinds of rule or formats.",
-        ),
-    ] = None,
+    version: bool = typer.Option(
+        False, "--version", help="Show the version and exit.", callback=_show_version
+    ),
+    plugin: list[Path] | None = option(
+        "--plugin",
+        None,
+        "First run this Python file, which registers kinds of rule or formats.",
+        envvar="STREAMSIM_PLUGINS",
+        exists=True,
+        dir_okay=False,
+    ),
 ) -> None:
     """Watch time series for known shapes, repeats and novelties."""
     for path in plugin or ():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamsim_connectors.cli.option_groups import option, option_group
+from streamsim_connectors.cli.option_groups import option, option_group, switch
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
@@ -17,58 +17,39 @@ InputFile = Annotated[
         metavar="FILE", help="CSV, TSV or JSON Lines, gzipped or not. Use - for standard input."
     ),
 ]
-Only = Annotated[
-    str | None,
-    typer.Option("--only", metavar="SERIES", help="The series to use, if the file has several."),
-]
+ONLY = option("--only", "SERIES", "The series to use, if the file has several.")
 
 
 def _read_options(
-    input_format: Annotated[
-        str | None,
-        option("--input-format", "NAME", "table, json, telegraf, or a .toml rules file's format."),
-    ] = None,
-    time_column: Annotated[
-        list[str] | None,
-        option("--time", "COLUMN", "The time column, by name or number, or 'none'."),
-    ] = None,
-    series_column: Annotated[
-        list[str] | None,
-        option("--series", "COLUMN", "The column that names each row's series, or 'none'."),
-    ] = None,
-    value_column: Annotated[
-        list[str] | None, option("--value", "COLUMNS", "The columns of values, as in x,y,z.")
-    ] = None,
-    channels: Annotated[
-        bool,
-        typer.Option("--channels", help="Read the value columns as channels of one series."),
-    ] = False,
-    time_format: Annotated[
-        str | None, option("--time-format", "FORMAT", "A strptime format for the times.")
-    ] = None,
-    time_unit: Annotated[
-        str | None,
-        option("--time-unit", "UNIT", "Of numeric times: d, h, min, s, ms, us, ns or excel."),
-    ] = None,
-    timezone: Annotated[
-        str | None, option("--timezone", "ZONE", "The zone of times without one. Default: UTC.")
-    ] = None,
-    day_first: Annotated[
-        bool | None,
-        typer.Option("--day-first/--month-first", help="How to read a date like 01/02/2024."),
-    ] = None,
-    decimal: Annotated[
-        str | None, option("--decimal", "MARK", "The decimal mark: '.' or ','.")
-    ] = None,
-    delimiter: Annotated[
-        str | None, option("--delimiter", "CHAR", "The character between cells, or 'tab'.")
-    ] = None,
-    header_line: Annotated[
-        int | None, option("--header-line", "N", "The line of the header, or 0 for none.")
-    ] = None,
-    encoding: Annotated[
-        str, option("--encoding", "NAME", "The text encoding. Default: UTF-8.")
-    ] = "utf-8",
+    input_format: str | None = option(
+        "--input-format", "NAME", "table, json, telegraf, or a .toml rules file's format."
+    ),
+    time_column: list[str] | None = option(
+        "--time", "COLUMN", "The time column, by name or number, or 'none'."
+    ),
+    series_column: list[str] | None = option(
+        "--series", "COLUMN", "The column that names each row's series, or 'none'."
+    ),
+    value_column: list[str] | None = option(
+        "--value", "COLUMNS", "The columns of values, as in x,y,z."
+    ),
+    channels: bool = switch("--channels", "Read the value columns as channels of one series."),
+    time_format: str | None = option("--time-format", "FORMAT", "A strptime format for the times."),
+    time_unit: str | None = option(
+        "--time-unit", "UNIT", "Of numeric times: d, h, min, s, ms, us, ns or excel."
+    ),
+    timezone: str | None = option(
+        "--timezone", "ZONE", "The zone of times without one. Default: UTC."
+    ),
+    day_first: bool | None = typer.Option(
+        None, "--day-first/--month-first", help="How to read a date like 01/02/2024."
+    ),
+    decimal: str | None = option("--decimal", "MARK", "The decimal mark: '.' or ','."),
+    delimiter: str | None = option("--delimiter", "CHAR", "The character between cells, or 'tab'."),
+    header_line: int | None = option(
+        "--header-line", "N", "The line of the header, or 0 for none."
+    ),
+    encoding: str = option("--encoding", "NAME", "The text encoding. Default: UTF-8.", "utf-8"),
 ) -> "ReadOptions":
     from streamsim.formats.tables import ReadOptions
     from streamsim_connectors.kafka.settings import load_settings
@@ -95,6 +76,6 @@ def with_input_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the input options, which it receives as one ReadOptions named `options`.
 
     @with_input_options
-    def search(file: InputFile, options: "ReadOptions", only: Only = None) -> None: ...
+    def search(file: InputFile, options: "ReadOptions", only: str | None = ONLY) -> None: ...
     """
     return option_group(command, "options", _read_options)

@@ -8,8 +8,16 @@ from typing import Any
 import typer
 
 
-def option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+def option(
+    flags: str, metavar: str | None, text: str | None, default: object = None, **checks: Any
+) -> Any:
+    """An option that takes a value. Its help shows the default, unless `text` gives one."""
+    checks["show_default"] = "Default:" not in (text or "")
+    return typer.Option(default, *flags.split(), metavar=metavar, help=text, **checks)
+
+
+def switch(flags: str, text: str) -> Any:
+    return typer.Option(False, *flags.split(), help=text)
 
 
 def option_group(

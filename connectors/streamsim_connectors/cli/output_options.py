@@ -2,7 +2,6 @@
 
 import sys
 from enum import StrEnum
-from typing import Annotated
 
 from streamsim_connectors.cli.option_groups import option
 
@@ -12,10 +11,7 @@ class OutputFormat(StrEnum):
     JSON = "json"
 
 
-FormatOption = Annotated[
-    OutputFormat | None,
-    option("--format", "table|json", "Default: a table on a terminal, else JSON Lines."),
-]
+OUTPUT_FORMAT = option("--format", "table|json", "Default: a table on a terminal, else JSON Lines.")
 
 
 def wants_table(output_format: OutputFormat | None) -> bool:

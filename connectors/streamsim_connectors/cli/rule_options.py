@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.option_groups import option, with_options
+from streamsim_connectors.cli.option_groups import option, switch, with_options
 
 if TYPE_CHECKING:
     from streamsim.monitor.rules.base import Rule
@@ -49,29 +47,20 @@ def rule_name_of(template: Path) -> str:
 
 
 def _setup(
-    rules: Annotated[Path | None, option("--rules", "FILE", "A TOML file of rules.")] = None,
-    template: Annotated[
-        list[Path] | None, option("--template", "FILE", "Report matches of this shape. Repeatable.")
-    ] = None,
-    motif: Annotated[
-        list[int] | None, option("--motif", "WINDOW", "Report repeats of any shape this long.")
-    ] = None,
-    novelty: Annotated[
-        bool, typer.Option("--novelty", help="Report what is unlike anything before it.")
-    ] = False,
-    min_correlation: Annotated[
-        float | None,
-        option("--min-correlation", "R", "For --template and --motif. Default: 0.9."),
-    ] = None,
-    step: Annotated[
-        str | None, option("--step", "DURATION", "Average points into a grid, as in 5s.")
-    ] = None,
-    max_gap: Annotated[
-        str | None, option("--max-gap", "DURATION", "Interpolate holes in the grid up to this.")
-    ] = None,
-    lateness: Annotated[
-        str | None, option("--lateness", "DURATION", "Wait this long for late points.")
-    ] = None,
+    rules: Path | None = option("--rules", "FILE", "A TOML file of rules."),
+    template: list[Path] | None = option(
+        "--template", "FILE", "Report matches of this shape. Repeatable."
+    ),
+    motif: list[int] | None = option("--motif", "WINDOW", "Report repeats of any shape this long."),
+    novelty: bool = switch("--novelty", "Report what is unlike anything before it."),
+    min_correlation: float | None = option(
+        "--min-correlation", "R", "For --template and --motif. Default: 0.9."
+    ),
+    step: str | None = option("--step", "DURATION", "Average points into a grid, as in 5s."),
+    max_gap: str | None = option(
+        "--max-gap", "DURATION", "Interpolate holes in the grid up to this."
+    ),
+    lateness: str | None = option("--lateness", "DURATION", "Wait this long for late points."),
 ) -> RuleSetup:
     import streamsim as ss
     from streamsim.formats.tables import read_template

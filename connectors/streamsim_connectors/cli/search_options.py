@@ -4,27 +4,17 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated
-
-import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.option_groups import option, switch
 
-MinCorrelation = Annotated[
-    float | None, option("--min-correlation", "R", "Leave out what is less alike than this.")
-]
-MaxDistance = Annotated[
-    float | None, option("--max-distance", "D", "Leave out what is farther than this.")
-]
-Raw = Annotated[bool, typer.Option("--raw", help="Compare values, not z-normalised shapes.")]
-PlotFile = Annotated[Path | None, option("--plot", "FILE", "Draw the results: .png, .svg or .pdf.")]
-Window = Annotated[
-    int | None,
-    option("--window", "POINTS", "Points in a word. Default: twice the root of the length."),
-]
-WordLength = Annotated[int | None, option("--word-length", "N", "Letters in a word. Default: 6.")]
-Alphabet = Annotated[int | None, option("--alphabet", "N", "Different letters. Default: 4.")]
+MIN_CORRELATION = option("--min-correlation", "R", "Leave out what is less alike than this.")
+MAX_DISTANCE = option("--max-distance", "D", "Leave out what is farther than this.")
+RAW = switch("--raw", "Compare values, not z-normalised shapes.")
+PLOT_FILE = option("--plot", "FILE", "Draw the results: .png, .svg or .pdf.")
+WINDOW = option("--window", "POINTS", "Points in a word. Default: twice the root of the length.")
+WORD_LENGTH = option("--word-length", "N", "Letters in a word. Default: 6.")
+ALPHABET = option("--alphabet", "N", "Different letters. Default: 4.")
 
 
 def squared_limit(

@@ -4,12 +4,10 @@ import os
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.option_groups import option, switch
 from streamsim_connectors.cli.rule_options import RuleSetup
 from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.runtime.text import printable
@@ -20,9 +18,7 @@ if TYPE_CHECKING:
     from streamsim_connectors.runtime.sink import Sink
 
 
-Listen = Annotated[
-    str | None, option("--listen", "[HOST:]PORT", "The page's address. Default: 127.0.0.1:8765.")
-]
+LISTEN = option("--listen", "[HOST:]PORT", "The page's address. Default: 127.0.0.1:8765.")
 
 
 def announce(address: str) -> None:
@@ -33,20 +29,18 @@ def announce(address: str) -> None:
 class SinkOptions:
     """The fields that its constructor takes are command-line options."""
 
-    report: Annotated[
-        Path | None, option("--report", "FILE", "Write the series and events as one HTML file.")
-    ] = None
-    ui: Annotated[bool, typer.Option("--ui", help="Serve a live page of events and rules.")] = False
-    listen: Listen = None
-    no_alerts: Annotated[
-        bool, typer.Option("--no-alerts", help="Ignore the rules file's [[alert]] tables.")
-    ] = False
-    outbox: Annotated[
-        Path | None, option("--outbox", "FOLDER", "Keep undelivered alerts and dead letters here.")
-    ] = None
-    alert_wait: Annotated[
-        str, option("--alert-wait", "DURATION", "At the end, wait for a receiver. Default: 60s.")
-    ] = "60s"
+    report: Path | None = option(
+        "--report", "FILE", "Write the series and events as one HTML file."
+    )
+    ui: bool = switch("--ui", "Serve a live page of events and rules.")
+    listen: str | None = LISTEN
+    no_alerts: bool = switch("--no-alerts", "Ignore the rules file's [[alert]] tables.")
+    outbox: Path | None = option(
+        "--outbox", "FOLDER", "Keep undelivered alerts and dead letters here."
+    )
+    alert_wait: str = option(
+        "--alert-wait", "DURATION", "At the end, wait for a receiver. Default: 60s.", "60s"
+    )
 
     _alerts: "AlertSink | None" = field(default=None, init=False)
     _told: list[str] = field(default_factory=list, init=False)

@@ -5,17 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from streamsim import Monitor
-from streamsim.errors import InputError
-from streamsim.monitor.events import Event
-from streamsim.monitor.rules.base import Rule
+from streamsim import Event, InputError, Monitor, Rule
 from streamsim_connectors.files.resume import Resumption
-from streamsim_connectors.files.state import (
-    ReadHistory,
-    WatchState,
-    load_state,
-    save_state,
-)
+from streamsim_connectors.files.state import ReadHistory, WatchState, load_state, save_state
 from streamsim_connectors.runtime.source import Source
 from streamsim_connectors.runtime.text import counted, listed
 

@@ -7,8 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 import msgspec
 
-from streamsim import Monitor
-from streamsim.errors import InputError
+from streamsim import InputError, Monitor
 from streamsim.monitor import snapshot
 from streamsim_connectors.files.writing import write_atomically
 

@@ -9,11 +9,9 @@ from typing import Any, Literal, NamedTuple, Self
 import msgspec
 from aiokafka import ConsumerRecord
 
-from streamsim import Monitor
-from streamsim.errors import InputError
+from streamsim import InputError, Monitor, Rule
 from streamsim.formats.json_records import check_nesting
 from streamsim.limits import MAX_RULES
-from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import rule_from_dict
 from streamsim_connectors.kafka.clients import (
     DEADLINE,

@@ -4,9 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from streamsim import Monitor
-from streamsim.errors import InputError
-from streamsim.monitor.rules.base import Rule
+from streamsim import InputError, Monitor, Rule
 from streamsim_connectors.kafka.control import ControlLog, FileLoaded, publish, summarize
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings

@@ -6,8 +6,7 @@ from types import FunctionType, ModuleType
 
 import numpy as np
 
-from streamsim import Monitor
-from streamsim.monitor.rules.base import Rule
+from streamsim import Monitor, Rule
 
 
 def out_of_memory(max_series: int) -> str:

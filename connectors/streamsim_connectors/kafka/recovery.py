@@ -88,9 +88,8 @@ class Recovery:
         form = resolve_format(self._settings.format)
         decoder = Decoder(form, needs_key=self._worker.partitions > 1)
         await self._worker.live_rules.current()
-        return PartitionState(
-            self._worker.make_monitor(self._worker.live_rules.rules), decoder
-        ), Journal()
+        monitor = self._worker.make_monitor(self._worker.live_rules.rules)
+        return PartitionState(monitor, decoder), Journal()
 
     async def _replay(
         self, checkpoint: Checkpoint, base: Pointer, offset: int

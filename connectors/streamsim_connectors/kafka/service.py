@@ -10,8 +10,7 @@ from typing import Any
 from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
 from aiokafka.admin import NewPartitions
 
-from streamsim.errors import InputError
-from streamsim.monitor.rules.base import Rule
+from streamsim import InputError, Rule
 from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.claim import claim_input
 from streamsim_connectors.kafka.control import control_topic

@@ -8,11 +8,9 @@ import msgspec
 import numpy as np
 from aiokafka import ConsumerRecord
 
-from streamsim import Monitor
-from streamsim.errors import InputError
+from streamsim import Event, InputError, Monitor
 from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import Decoder, Rejected, Run
-from streamsim.monitor.events import Event
 from streamsim.monitor.migrations import format_1
 from streamsim.monitor.rules.registry import load_rule
 from streamsim.monitor.snapshot import SnapshotWriter

@@ -5,8 +5,7 @@ import gc
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from streamsim import Monitor
-from streamsim.monitor.rules.base import Rule
+from streamsim import Monitor, Rule
 from streamsim_connectors.kafka.live_rules import LiveRules
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.runtime.metrics import Health, Metrics

@@ -10,9 +10,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim import Monitor
+from streamsim import Event, Monitor
 from streamsim.formats.chunk import Chunk
-from streamsim.monitor.events import Event
 from streamsim.monitor.rules.registry import KINDS
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.runtime.shapes import without_shapes

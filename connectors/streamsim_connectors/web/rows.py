@@ -4,9 +4,8 @@ from typing import Any
 
 import msgspec
 
-from streamsim.monitor.events import Event
+from streamsim import Event, Rule
 from streamsim.monitor.recent_samples import thinned
-from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.runtime.event_text import describe_finding
 from streamsim_connectors.runtime.shapes import as_array, sketch, without_shapes
 

@@ -11,12 +11,9 @@ import numpy as np
 import tomli_w
 from numpy.typing import NDArray
 
-from streamsim import MatchRule
-from streamsim.errors import InputError
+from streamsim import Event, InputError, MatchRule, Rule
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH, MAX_WINDOW
-from streamsim.monitor.events import Event
 from streamsim.monitor.recent_samples import SHAPE_POINTS
-from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.thresholds import quiet_correlation
 from streamsim_connectors.runtime.shapes import as_array
 from streamsim_connectors.web.rows import has_normal_neighbor

@@ -12,8 +12,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from streamsim.errors import InputError
-from streamsim.monitor.rules.base import Rule
+from streamsim import InputError, Rule
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.web.access import Access

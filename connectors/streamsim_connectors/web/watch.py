@@ -6,9 +6,7 @@ import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from streamsim import Monitor
-from streamsim.monitor.events import Event
-from streamsim.monitor.rules.base import Rule
+from streamsim import Event, Monitor, Rule
 from streamsim_connectors.alerts.sink import AlertSink
 from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.kafka.control import ListedRule

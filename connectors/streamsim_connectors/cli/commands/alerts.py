@@ -6,22 +6,18 @@ from typing import Annotated
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.kafka_options import Bootstrap, Group, Output
-from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.kafka_options import BOOTSTRAP, GROUP, OUTPUT
+from streamsim_connectors.cli.option_groups import option, switch
 from streamsim_connectors.runtime.logs import log_to_stderr
 
 
 def alerts(
     rules: Annotated[Path, typer.Argument(metavar="RULES", help="A rules file with [[alert]].")],
-    bootstrap: Bootstrap = None,
-    output: Output = None,
-    group: Group = None,
-    metrics: Annotated[
-        str | None, option("--metrics", "[HOST:]PORT", "Serve /metrics and /health.")
-    ] = None,
-    skip_old: Annotated[
-        bool, typer.Option("--skip-old", help="Send nothing that was published before this start.")
-    ] = False,
+    bootstrap: str | None = BOOTSTRAP,
+    output: str | None = OUTPUT,
+    group: str | None = GROUP,
+    metrics: str | None = option("--metrics", "[HOST:]PORT", "Serve /metrics and /health."),
+    skip_old: bool = switch("--skip-old", "Send nothing that was published before this start."),
 ) -> None:
     """Send the service's events to webhooks, Slack and Alertmanager."""
     import time

@@ -1,9 +1,7 @@
 """`streamsim backtest`: what rules would have reported, at several thresholds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
@@ -27,21 +25,18 @@ def backtest(
     file: InputFile,
     setup: RuleSetup,
     options: "ReadOptions",
-    labels: Annotated[
-        Path | None, option("--labels", "FILE", "Known incidents: start and end, or time, or row.")
-    ] = None,
-    label_column: Annotated[
-        str | None, option("--label-column", "COLUMN", "A column that is not 0 during incidents.")
-    ] = None,
-    tolerance: Annotated[
-        int,
-        typer.Option(
-            min=0, max=10**9, metavar="SAMPLES", help="How far an event may lie from its label."
-        ),
-    ] = 10,
-    output_format: Annotated[
-        OutputFormat, option("--format", "table|json", "Default: a table.")
-    ] = OutputFormat.TABLE,
+    labels: Path | None = option(
+        "--labels", "FILE", "Known incidents: start and end, or time, or row."
+    ),
+    label_column: str | None = option(
+        "--label-column", "COLUMN", "A column that is not 0 during incidents."
+    ),
+    tolerance: int = option(
+        "--tolerance", "SAMPLES", "How far an event may lie from its label.", 10, min=0, max=10**9
+    ),
+    output_format: OutputFormat = option(
+        "--format", "table|json", "Default: a table.", OutputFormat.TABLE
+    ),
 ) -> None:
     """Count the events that each rule would have raised, at several thresholds."""
     import msgspec

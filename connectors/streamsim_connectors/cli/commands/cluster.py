@@ -2,14 +2,14 @@
 
 import itertools
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
-from streamsim_connectors.cli.output_options import FormatOption, wants_table
+from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
 from streamsim_connectors.runtime.text import counted, printable
 from streamsim_connectors.terminal.output import json_line, say, write_lines
 
@@ -31,20 +31,16 @@ class Grouping(StrEnum):
 def cluster(
     file: InputFile,
     options: "ReadOptions",
-    groups: Annotated[
-        int | None,
-        typer.Option("--groups", "-k", metavar="K", min=1, help="Default: the clearest number."),
-    ] = None,
-    method: Annotated[Grouping, typer.Option(help="A linkage, or k-means.")] = Grouping.WARD,
-    split: Annotated[
-        int | None,
-        typer.Option(metavar="POINTS", min=2, help="Group excerpts of this length instead."),
-    ] = None,
-    window: shared.Window = None,
-    word_length: shared.WordLength = None,
-    alphabet: shared.Alphabet = None,
-    plot: shared.PlotFile = None,
-    output_format: FormatOption = None,
+    groups: int | None = option("--groups -k", "K", "Default: the clearest number.", min=1),
+    method: Grouping = option("--method", None, "A linkage, or k-means.", Grouping.WARD),
+    split: int | None = option(
+        "--split", "POINTS", "Group excerpts of this length instead.", min=2
+    ),
+    window: int | None = shared.WINDOW,
+    word_length: int | None = shared.WORD_LENGTH,
+    alphabet: int | None = shared.ALPHABET,
+    plot: Path | None = shared.PLOT_FILE,
+    output_format: OutputFormat | None = OUTPUT_FORMAT,
 ) -> None:
     """Group a file's series by the small shapes that they are made of."""
     import numpy as np

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from streamsim_connectors.cli.kafka_options import Bootstrap, Control, Group, Output
-from streamsim_connectors.cli.sink_options import Listen, announce
+from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONTROL, GROUP, OUTPUT
+from streamsim_connectors.cli.sink_options import LISTEN, announce
 from streamsim_connectors.runtime.logs import log_to_stderr
 
 
@@ -15,11 +15,11 @@ def dashboard(
         Path | None,
         typer.Argument(metavar="[RULES]", help="The workers' rules file, for its templates."),
     ] = None,
-    listen: Listen = None,
-    bootstrap: Bootstrap = None,
-    output: Output = None,
-    group: Group = None,
-    control: Control = None,
+    listen: str | None = LISTEN,
+    bootstrap: str | None = BOOTSTRAP,
+    output: str | None = OUTPUT,
+    group: str | None = GROUP,
+    control: str | None = CONTROL,
 ) -> None:
     """Show the service's events and rules in a browser."""
     from streamsim.monitor.config import Config, load_config

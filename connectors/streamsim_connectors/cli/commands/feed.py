@@ -1,12 +1,12 @@
 """`streamsim feed`: writes a file's points to a Kafka topic."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
-from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Input
+from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, INPUT
+from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.runtime.text import counted
 
 if TYPE_CHECKING:
@@ -17,16 +17,15 @@ if TYPE_CHECKING:
 def feed(
     file: InputFile,
     options: "ReadOptions",
-    config: Config = None,
-    bootstrap: Bootstrap = None,
-    input: Input = None,
-    speed: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="Pace points by their times: 1 is real time, 60 is faster."),
-    ] = None,
-    partitions: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Partitions, if the topic must be created.")
-    ] = 1,
+    config: Path | None = CONFIG,
+    bootstrap: str | None = BOOTSTRAP,
+    input: str | None = INPUT,
+    speed: float | None = option(
+        "--speed", "X", "Pace points by their times: 1 is real time, 60 is faster."
+    ),
+    partitions: int = option(
+        "--partitions", "N", "Partitions, if the topic must be created.", 1, min=1
+    ),
 ) -> None:
     """Write a file's points to a Kafka topic."""
     import asyncio

@@ -1,15 +1,13 @@
 """`streamsim motifs`: finds the shapes that a file repeats."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
-from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
-from streamsim_connectors.cli.option_groups import option
-from streamsim_connectors.cli.output_options import FormatOption, wants_table
+from streamsim_connectors.cli.input_options import ONLY, InputFile, with_input_options
+from streamsim_connectors.cli.option_groups import option, switch
+from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
 from streamsim_connectors.runtime.text import counted
 from streamsim_connectors.terminal.output import say
 from streamsim_connectors.terminal.progress import ProgressBar
@@ -27,27 +25,24 @@ _WINDOW_WITHOUT_A_PERIOD = 100
 def motifs(
     file: InputFile,
     options: "ReadOptions",
-    window: Annotated[
-        int | None,
-        typer.Option(metavar="POINTS", min=2, help="A motif's length. Default: the main period."),
-    ] = None,
-    top: Annotated[int, typer.Option("--top", "-k", metavar="K", min=0, help="How many.")] = 3,
-    occurrences: Annotated[
-        int, typer.Option(metavar="N", min=2, help="How often a motif must occur.")
-    ] = 2,
-    discords: Annotated[
-        int, typer.Option(metavar="K", min=0, help="Also list the windows least like any other.")
-    ] = 0,
-    min_correlation: shared.MinCorrelation = None,
-    max_distance: shared.MaxDistance = None,
-    raw: shared.Raw = False,
-    only: Only = None,
-    save: Annotated[
-        Path | None, option("--save", "FOLDER", "Write templates: motif-1.csv, motif-2.csv, ...")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Let --save replace files.")] = False,
-    plot: shared.PlotFile = None,
-    output_format: FormatOption = None,
+    window: int | None = option(
+        "--window", "POINTS", "A motif's length. Default: the main period.", min=2
+    ),
+    top: int = option("--top -k", "K", "How many.", 3, min=0),
+    occurrences: int = option("--occurrences", "N", "How often a motif must occur.", 2, min=2),
+    discords: int = option(
+        "--discords", "K", "Also list the windows least like any other.", 0, min=0
+    ),
+    min_correlation: float | None = shared.MIN_CORRELATION,
+    max_distance: float | None = shared.MAX_DISTANCE,
+    raw: bool = shared.RAW,
+    only: str | None = ONLY,
+    save: Path | None = option(
+        "--save", "FOLDER", "Write templates: motif-1.csv, motif-2.csv, ..."
+    ),
+    force: bool = switch("--force", "Let --save replace files."),
+    plot: Path | None = shared.PLOT_FILE,
+    output_format: OutputFormat | None = OUTPUT_FORMAT,
 ) -> None:
     """List the shapes that a series repeats most closely."""
     from streamsim.search.stomp import StompMotif

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Control, Group
-from streamsim_connectors.cli.option_groups import with_options
+from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, CONTROL, GROUP
+from streamsim_connectors.cli.option_groups import option, with_options
 from streamsim_connectors.cli.rule_options import rule_name_of
 from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.runtime.text import printable
@@ -22,7 +22,10 @@ rules = typer.Typer(no_args_is_help=True, help="Change the rules of a running Ka
 
 
 def _settings(
-    config: Config = None, bootstrap: Bootstrap = None, group: Group = None, control: Control = None
+    config: Path | None = CONFIG,
+    bootstrap: str | None = BOOTSTRAP,
+    group: str | None = GROUP,
+    control: str | None = CONTROL,
 ) -> "KafkaSettings":
     from streamsim_connectors.kafka.settings import load_settings
 
@@ -37,12 +40,10 @@ def add(
         Path, typer.Argument(metavar="FILE", help="A template, or a .toml file of any rules.")
     ],
     settings: "KafkaSettings",
-    name: Annotated[str | None, typer.Option(help="Default: the template's file name.")] = None,
-    series: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="The series to watch. Default: all.")
-    ] = None,
-    min_correlation: Annotated[float | None, typer.Option(metavar="R")] = None,
-    max_distance: Annotated[float | None, typer.Option(metavar="D")] = None,
+    name: str | None = option("--name", None, "Default: the template's file name."),
+    series: str | None = option("--series", "PATTERN", "The series to watch. Default: all."),
+    min_correlation: float | None = option("--min-correlation", "R", None),
+    max_distance: float | None = option("--max-distance", "D", None),
 ) -> None:
     """Add rules, or replace those of the same names."""
     import asyncio

@@ -2,15 +2,13 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
-from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
+from streamsim_connectors.cli.input_options import ONLY, InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option
-from streamsim_connectors.cli.output_options import FormatOption, wants_table
+from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
 from streamsim_connectors.cli.rule_options import rule_name_of
 from streamsim_connectors.runtime.text import counted
 from streamsim_connectors.terminal.output import say
@@ -28,19 +26,14 @@ _DEFAULT_TOP = 10
 def search(
     file: InputFile,
     options: "ReadOptions",
-    template: Annotated[Path, option("--template", "FILE", "The shape to look for.")],
-    top: Annotated[
-        int | None,
-        typer.Option(
-            "--top", "-k", metavar="K", min=1, help="Default: 10, or all that pass a threshold."
-        ),
-    ] = None,
-    min_correlation: shared.MinCorrelation = None,
-    max_distance: shared.MaxDistance = None,
-    raw: shared.Raw = False,
-    only: Only = None,
-    plot: shared.PlotFile = None,
-    output_format: FormatOption = None,
+    template: Path = option("--template", "FILE", "The shape to look for.", ...),
+    top: int | None = option("--top -k", "K", "Default: 10, or all that pass a threshold.", min=1),
+    min_correlation: float | None = shared.MIN_CORRELATION,
+    max_distance: float | None = shared.MAX_DISTANCE,
+    raw: bool = shared.RAW,
+    only: str | None = ONLY,
+    plot: Path | None = shared.PLOT_FILE,
+    output_format: OutputFormat | None = OUTPUT_FORMAT,
 ) -> None:
     """List the closest matches of a template in a file, best first."""
     from streamsim.formats.tables import read_template

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from streamsim_connectors.cli.kafka_options import Bootstrap, Control, Group, Input, Output
+from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONTROL, GROUP, INPUT, OUTPUT
+from streamsim_connectors.cli.option_groups import option, switch
 from streamsim_connectors.runtime.logs import log_to_stderr
 
 
@@ -14,22 +15,18 @@ def serve(
         Path | None,
         typer.Argument(metavar="[RULES]", help="A rules file. Without one, add rules as it runs."),
     ] = None,
-    bootstrap: Bootstrap = None,
-    input: Input = None,
-    output: Output = None,
-    group: Group = None,
-    control: Control = None,
-    metrics: Annotated[
-        str | None,
-        typer.Option(metavar="[HOST:]PORT", help="Serve /metrics and /health. HOST: 127.0.0.1."),
-    ] = None,
-    reset_state: Annotated[
-        bool,
-        typer.Option("--reset-state", help="Where stored state is unusable, go on without it."),
-    ] = False,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", help="Log what the Kafka client does, too.")
-    ] = False,
+    bootstrap: str | None = BOOTSTRAP,
+    input: str | None = INPUT,
+    output: str | None = OUTPUT,
+    group: str | None = GROUP,
+    control: str | None = CONTROL,
+    metrics: str | None = option(
+        "--metrics", "[HOST:]PORT", "Serve /metrics and /health. HOST: 127.0.0.1."
+    ),
+    reset_state: bool = switch(
+        "--reset-state", "Where stored state is unusable, go on without it."
+    ),
+    verbose: bool = switch("--verbose", "Log what the Kafka client does, too."),
 ) -> None:
     """Match a Kafka topic of points, and publish each event exactly once."""
     import asyncio
@@ -41,17 +38,10 @@ def serve(
     from streamsim_connectors.kafka.settings import merge_settings
 
     config = load_config(rules) if rules else None
-    settings = merge_settings(
-        config and config.connectors.get("kafka"),
-        rules.parent if rules else Path(),
-        bootstrap=bootstrap,
-        input=input,
-        output=output,
-        group=group,
-        control=control,
-        metrics=metrics,
-        reset_state=reset_state or None,
-    )
+    table, folder = config and config.connectors.get("kafka"), rules.parent if rules else Path()
+    topics = {"input": input, "output": output, "control": control}
+    others = {"bootstrap": bootstrap, "metrics": metrics, "reset_state": reset_state or None}
+    settings = merge_settings(table, folder, group=group, **topics, **others)
     log_to_stderr(structured=True, verbose=verbose)
 
     async def run() -> None:

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
-from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
+from streamsim_connectors.cli.input_options import ONLY, InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option
-from streamsim_connectors.cli.output_options import FormatOption, wants_table
+from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
 from streamsim_connectors.runtime.text import counted, printable
 from streamsim_connectors.terminal.output import json_line, say, write_lines
 
@@ -37,20 +36,19 @@ _OPTIONS_OF = {
 def symbols(
     file: InputFile,
     options: "ReadOptions",
-    method: Annotated[Scheme, typer.Option(help="How to make symbols.")] = Scheme.FABBA,
-    tol: Annotated[
-        float | None,
-        option("--tol", "SHARE", "The pieces' error, as a share of the variance. Default: 0.1."),
-    ] = None,
-    alpha: Annotated[
-        float | None, option("--alpha", "A", "How unlike one symbol's pieces may be. Default: 0.5.")
-    ] = None,
-    window: shared.Window = None,
-    word_length: shared.WordLength = None,
-    alphabet: shared.Alphabet = None,
-    only: Only = None,
-    plot: shared.PlotFile = None,
-    output_format: FormatOption = None,
+    method: Scheme = option("--method", None, "How to make symbols.", Scheme.FABBA),
+    tol: float | None = option(
+        "--tol", "SHARE", "The pieces' error, as a share of the variance. Default: 0.1."
+    ),
+    alpha: float | None = option(
+        "--alpha", "A", "How unlike one symbol's pieces may be. Default: 0.5."
+    ),
+    window: int | None = shared.WINDOW,
+    word_length: int | None = shared.WORD_LENGTH,
+    alphabet: int | None = shared.ALPHABET,
+    only: str | None = ONLY,
+    plot: Path | None = shared.PLOT_FILE,
+    output_format: OutputFormat | None = OUTPUT_FORMAT,
 ) -> None:
     """Spell each series as symbols, and say how much that saves and loses."""
     from streamsim_connectors.files.loading import choose_series, load_series

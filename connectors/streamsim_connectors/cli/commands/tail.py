@@ -1,27 +1,27 @@
 """`streamsim tail`: prints the events of a Kafka topic."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
 
 import typer
 
-from streamsim_connectors.cli.kafka_options import Bootstrap, Config, Group, Output
+from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, GROUP, OUTPUT
+from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.terminal.output import write_out
 
 
 def tail(
-    config: Config = None,
-    bootstrap: Bootstrap = None,
-    output: Output = None,
-    group: Group = None,
-    last: Annotated[
-        int | None,
-        typer.Option(min=0, metavar="N", help="Start at the last N events of each partition."),
-    ] = None,
-    follow: Annotated[
-        bool, typer.Option("--follow/--no-follow", help="Wait for more at the end of the topic.")
-    ] = True,
+    config: Path | None = CONFIG,
+    bootstrap: str | None = BOOTSTRAP,
+    output: str | None = OUTPUT,
+    group: str | None = GROUP,
+    last: int | None = option(
+        "--last", "N", "Start at the last N events of each partition.", min=0
+    ),
+    follow: bool = typer.Option(
+        True, "--follow/--no-follow", help="Wait for more at the end of the topic."
+    ),
 ) -> None:
     """Print the service's committed events: a table on a terminal, else JSON Lines."""
     import asyncio

@@ -2,12 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from streamsim.errors import InputError
-from streamsim_connectors.cli.input_options import InputFile, Only, with_input_options
+from streamsim_connectors.cli.input_options import ONLY, InputFile, with_input_options
+from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.runtime.text import counted
 from streamsim_connectors.terminal.output import say, write_out
 
@@ -19,24 +18,13 @@ if TYPE_CHECKING:
 def template(
     file: InputFile,
     options: "ReadOptions",
-    rows: Annotated[
-        str | None,
-        typer.Option(
-            metavar="START:END",
-            help="Positions in the series as events give them: from 0, END excluded.",
-        ),
-    ] = None,
-    first: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="The first time to include.")
-    ] = None,
-    last: Annotated[
-        str | None, typer.Option("--to", metavar="TIME", help="The last time to include.")
-    ] = None,
-    only: Only = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Default: standard output."),
-    ] = None,
+    rows: str | None = option(
+        "--rows", "START:END", "Positions in the series as events give them: from 0, END excluded."
+    ),
+    first: str | None = option("--from", "TIME", "The first time to include."),
+    last: str | None = option("--to", "TIME", "The last time to include."),
+    only: str | None = ONLY,
+    output: Path | None = option("--output -o", "FILE", "Default: standard output."),
 ) -> None:
     """Cut a template from a file, by rows or by times."""
     from streamsim_connectors.files import PointSource

@@ -4,14 +4,14 @@ import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
-from streamsim_connectors.cli.option_groups import option, with_options
-from streamsim_connectors.cli.output_options import FormatOption, wants_table
+from streamsim_connectors.cli.option_groups import option, switch, with_options
+from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
 from streamsim_connectors.cli.rule_options import RuleSetup, with_rule_options
 from streamsim_connectors.cli.sink_options import SinkOptions
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
@@ -35,19 +35,11 @@ def watch(
     setup: RuleSetup,
     sending: SinkOptions,
     options: "ReadOptions",
-    state: Annotated[
-        Path | None, option("--state", "FILE", "Resume from this file, and save to it.")
-    ] = None,
-    flush: Annotated[
-        bool, typer.Option("--flush", help="With --state: report held events at the end.")
-    ] = False,
-    skip_old: Annotated[
-        bool, typer.Option("--skip-old", help="With --state: drop unread points older than it.")
-    ] = False,
-    output_format: FormatOption = None,
-    quiet: Annotated[
-        bool, typer.Option("--quiet", "-q", help="No progress bar or summary, only warnings.")
-    ] = False,
+    state: Path | None = option("--state", "FILE", "Resume from this file, and save to it."),
+    flush: bool = switch("--flush", "With --state: report held events at the end."),
+    skip_old: bool = switch("--skip-old", "With --state: drop unread points older than it."),
+    output_format: OutputFormat | None = OUTPUT_FORMAT,
+    quiet: bool = switch("--quiet -q", "No progress bar or summary, only warnings."),
 ) -> None:
     """Report matches, repeats and novelties in a file or a pipe."""
     from streamsim_connectors.files import PointSource
