@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.windows import cleaned
-from streamsim.kernels.euclidean.sliding import copy_cleaned, direct
-from streamsim.online.sliding import Slider
+from streamsim.kernels.euclidean.sliding import copy_cleaned
+from streamsim.online.sliding import DIRECT, Slider
 from streamsim.validation import as_flag, as_point, as_samples, as_template
 
 
@@ -41,18 +41,18 @@ class DistanceProfile:
         # The newest window ends at `_end`. The slack after it saves a slide at every point.
         self._recent = np.full((self.channels, 2 * self.window + 64), np.nan)
         self._end = self.window
-        self._square = np.zeros(1)
+        self._offset, self._square = np.zeros(1, np.int64), np.zeros(1)
 
     @property
     def template(self) -> Floats:
-        values = self._slider.pattern[0]
+        values = self._slider.query.values
         copy: Floats = (values[0] if self.channels == 1 else values.T).copy()
         return copy
 
     @property
     def dot(self) -> float:
         """The dot product of the newest window's raw values with the template's, or NaN."""
-        return float((self._newest() * self._slider.pattern[0]).sum())
+        return float((self._newest() * self._slider.query.values).sum())
 
     def _newest(self) -> Floats:
         return self._recent[:, self._end - self.window : self._end]
@@ -67,8 +67,9 @@ class DistanceProfile:
             self._recent[0, self._end] = cleaned(x)
         else:
             copy_cleaned(as_point(x, self.channels), self._recent, self._end)
-        start, pattern = self._end + 1 - self.window, self._slider.pattern
-        return math.sqrt(direct(self._recent, start, pattern, self.normalize, self._square))
+        start, query = self._end + 1 - self.window, self._slider.query
+        square = DIRECT.call(self._recent, start, self._offset, query, self.normalize, self._square)
+        return math.sqrt(square)
 
     def update(self, x: Any) -> float:
         """Take one point, and return the distance of the window that ends there."""

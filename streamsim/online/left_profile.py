@@ -3,19 +3,21 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.profile import stampi
-from streamsim.kernels.profile.stampi import CURRENT, TRIED
-from streamsim.kernels.profile.sweep import PLANES, SAMPLE
+from streamsim.kernels.profile.stampi import CURRENT, TRIED, ProfileState
+from streamsim.kernels.profile.table import PLANES, SAMPLE
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY, MAX_WINDOW
 from streamsim.online.arrays import aligned_zeros, load_into, round_up
 from streamsim.validation import as_count, as_flag, as_point, as_samples
 
-_EXTEND, _ACCEPT = Pinned(stampi.extend), Pinned(stampi.accept)
+_EXTEND, _ACCEPT, _REBUILD = map(Pinned, (stampi.extend, stampi.accept, stampi.rebuild))
+
+_SLACK_SHARE, _LEAST_SLACK = 1 / 8, 64  # room beyond the history, so that the table seldom slides
 
 
 def checked_sizes(window: int, history: int, normalize: bool) -> tuple[int, int, int]:
@@ -34,7 +36,7 @@ def checked_sizes(window: int, history: int, normalize: bool) -> tuple[int, int,
 class LeftProfile:
     """Each new window's distance to its nearest earlier one, and nothing else.
 
-    `arrays` is what the kernels in `streamsim.kernels.profile` take. An `update` that follows a
+    `state` is what the kernels in `streamsim.kernels.profile` take. An `update` that follows a
     `peek` of the same value reuses its work.
     """
 
@@ -51,11 +53,12 @@ class LeftProfile:
         self.normalize = as_flag(normalize, "normalize")
         self.window, self.history, self.exclusion = checked_sizes(window, history, normalize)
         self.channels = channels = as_count(channels, "channels", 1, MAX_CHANNELS)
-        width = round_up(self.history + max(self.history // 8, 64), WIDTH) + WIDTH
+        slack = max(int(self.history * _SLACK_SHARE), _LEAST_SLACK)
+        width = round_up(self.history + slack, WIDTH) + WIDTH
         diagonals = round_up(self.history - self.window - self.exclusion, WIDTH) + WIDTH
         cursors = np.zeros(2, stampi.CURSOR)
         cursors[CURRENT] = (self.window, self.history, self.exclusion, self.normalize, 0, 0, 0, 0)
-        self.arrays: stampi.Profile = (
+        self.state = ProfileState(
             cursors,
             aligned_zeros((channels, PLANES, width)),
             aligned_zeros((2, channels, diagonals)),
@@ -71,7 +74,7 @@ class LeftProfile:
     @property
     def count(self) -> int:
         """How many samples have arrived."""
-        cursor = self.arrays[0][CURRENT]
+        cursor = self.state.cursors[CURRENT]
         return int(cursor["dropped"] + cursor["used"])
 
     def update(self, x: Any) -> float:
@@ -79,7 +82,7 @@ class LeftProfile:
         if self._tried is not None:
             (tried, distance), self._tried = self._tried, None
             if isinstance(x, float) and x == tried:
-                _ACCEPT.call(self.arrays)
+                _ACCEPT.call(self.state)
                 return distance
         return self._run(x, CURRENT)
 
@@ -98,7 +101,7 @@ class LeftProfile:
             point[0, 0] = x
         else:
             point = as_point(x, self.channels)
-        distance: float = _EXTEND.call(self.arrays, which, point, self._distance, self._neighbor)
+        distance: float = _EXTEND.call(self.state, which, point, self._distance, self._neighbor)
         return distance
 
     def extend(self, xs: ArrayLike) -> Floats:
@@ -110,34 +113,40 @@ class LeftProfile:
         samples = as_samples(xs, self.channels)
         distances, neighbors = np.empty(samples.shape[1]), np.empty(samples.shape[1], np.int64)
         self._tried = None
-        stampi.extend(self.arrays, CURRENT, samples, distances, neighbors)
+        _EXTEND.call(self.state, CURRENT, samples, distances, neighbors)
         return distances, neighbors
 
-    def dump(self) -> dict[str, NDArray[Any]]:
-        """Return views of the state, less what the samples give back."""
-        cursors, table, covariances, peaks, anchors, keys = self.arrays
-        cursor = cursors[CURRENT]
-        return {
-            "cursor": cursors[:1],
-            "samples": table[:, SAMPLE, : cursor["used"]],
-            "covariances": covariances[cursor["side"]],
-            "peaks": peaks[cursor["side"]],
-            "anchors": anchors[: cursor["anchors"]],
-            "keys": keys[:, : cursor["used"]],
-        }
-
-    def load(self, stored: dict[str, NDArray[Any]]) -> None:
-        """Take on what a profile of the same settings dumped."""
-        load_into(self.arrays[0][:1], stored["cursor"])
-        for name, array in self.dump().items():
-            load_into(array, stored[name])
-        self._tried = None
-        stampi.rebuild(self.arrays, np.zeros(self.channels))
-
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.window, self.history, self.normalize, self.channels, self.dump()
+        return self.window, self.history, self.normalize, self.channels, dump_profile(self.state)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         window, history, normalize, channels, stored = state
         LeftProfile.__init__(self, window, history, normalize, channels=channels)
-        self.load(stored)
+        load_profile(self.state, stored)
+
+
+def dump_profile(state: ProfileState) -> dict[str, Any]:
+    """Return views of the state, less its slack, its padding and what the samples give back."""
+    cursor = state.cursors[CURRENT]
+    history, length, used, side = (cursor[name] for name in ("history", "length", "used", "side"))
+    first, anchors = max(used - history - 1, 0), state.anchors[: cursor["anchors"]]
+    return {
+        "count": int(cursor["dropped"] + used),
+        "samples": state.table[:, SAMPLE, first:used],
+        "covariances": state.covariances[side, :, : history - length - cursor["exclusion"]],
+        "peaks": state.peaks[side],
+        "anchors": anchors[anchors >= first] + cursor["dropped"],
+        "keys": state.keys[:, first : max(used + 1 - length, 0)],
+    }
+
+
+def load_profile(state: ProfileState, stored: dict[str, Any]) -> None:
+    """Take on what a profile of the same settings dumped."""
+    cursor = state.cursors[CURRENT]
+    cursor["used"] = used = min(stored["count"], cursor["history"] + 1)
+    cursor["dropped"], cursor["anchors"] = stored["count"] - used, len(stored["anchors"])
+    load_into(state.anchors[: cursor["anchors"]], stored["anchors"] - cursor["dropped"])
+    views = dump_profile(state)
+    for name in ("samples", "covariances", "peaks", "keys"):
+        load_into(views[name], stored[name])
+    _REBUILD.call(state, np.zeros(len(state.table)))

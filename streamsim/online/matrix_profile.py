@@ -1,18 +1,20 @@
 """A streaming matrix profile with both sides, motifs and discords."""
 
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.profile import retained
 from streamsim.kernels.profile.stampi import CURRENT
-from streamsim.kernels.profile.sweep import BASE
+from streamsim.kernels.profile.table import BASE
 from streamsim.limits import MAX_HISTORY
 from streamsim.online.left_profile import LeftProfile
+from streamsim.online.top_k import TopK, lowest
 from streamsim.validation import as_count
+
+_NEAREST, _NEWEST_ROW = Pinned(retained.nearest), Pinned(retained.newest_row)
 
 
 class Profile(NamedTuple):
@@ -62,7 +64,7 @@ class MatrixProfile(LeftProfile):
     def row(self) -> Floats:
         """Return the newest window's distance to each retained one; NaN if too near or missing."""
         distances = np.empty(self._window_count())
-        retained.newest_row(self.arrays, distances)
+        _NEWEST_ROW.call(self.state, distances)
         return distances
 
     def profile(self, side: Literal["both", "left", "right"] = "both") -> Profile:
@@ -70,7 +72,7 @@ class MatrixProfile(LeftProfile):
         if side not in ("both", "left", "right"):
             raise InputError(f"side must be 'both', 'left' or 'right', not {side!r}")
         result = Profile(np.empty(self._window_count()), np.empty(self._window_count(), np.int64))
-        retained.nearest(self.arrays, side != "right", side != "left", *result)
+        _NEAREST.call(self.state, side != "right", side != "left", *result)
         return result
 
     def motifs(self, k: int = 1) -> list[Pair]:
@@ -78,39 +80,24 @@ class MatrixProfile(LeftProfile):
         distances, neighbors = self.profile()
         others = np.maximum(neighbors - self.start, 0)
         if self.normalize:
-            oldest = self.start - self.arrays[0][CURRENT]["dropped"]
-            flat = self.arrays[1][0, BASE, oldest:][: len(distances)] == 0
+            oldest = self.start - self.state.cursors[CURRENT]["dropped"]
+            flat = self.state.table[0, BASE, oldest:][: len(distances)] == 0
             distances[flat | flat[others]] = np.nan
         own = np.arange(len(distances))
         earlier, later = np.minimum(own, others), np.maximum(own, others)
-        picked = []
-        for index in _best_remaining(distances, k):
-            first, second = earlier[index], later[index]
-            picked.append(
-                Pair(self.start + int(first), self.start + int(second), float(distances[index]))
-            )
-            for member in (first, second):
-                distances[np.minimum(abs(own - member), abs(others - member)) < self.window] = (
-                    np.nan
-                )
+        candidates, picked = TopK(distances, self.window - 1, others), []
+        for _ in range(as_count(k, "k", 0, MAX_HISTORY)):
+            if not len(best := candidates.take(1)):
+                break
+            first, second = earlier[best].item(), later[best].item()
+            picked.append(Pair(self.start + first, self.start + second, distances[best].item()))
             # Two windows side by side can hold the two ends of one repeated shape.
             same_lag = abs(later - earlier - (second - first)) <= self.exclusion
-            distances[same_lag & (abs(earlier - first) < 2 * self.window)] = np.nan
+            candidates.values[same_lag & (abs(earlier - first) < 2 * self.window)] = np.nan
         return picked
 
     def discords(self, k: int = 1) -> list[Pair]:
         """Return the `k` windows farthest from their nearest neighbours. None overlaps another."""
         distances, neighbors = self.profile()
-        scores, picked = -distances, []
-        for index in _best_remaining(scores, k):
-            picked.append(Pair(self.start + index, int(neighbors[index]), float(distances[index])))
-            scores[max(index - self.window + 1, 0) : index + self.window] = np.nan
-        return picked
-
-
-def _best_remaining(scores: Floats, k: int) -> Iterator[int]:
-    """Yield the index of the least score up to `k` times, while the caller strikes scores out."""
-    for _ in range(as_count(k, "k", 0, MAX_HISTORY)):
-        if np.isnan(scores).all():
-            return
-        yield int(np.nanargmin(scores))
+        best = lowest(-distances, as_count(k, "k", 0, MAX_HISTORY), self.window - 1).tolist()
+        return [Pair(self.start + at, int(neighbors[at]), float(distances[at])) for at in best]

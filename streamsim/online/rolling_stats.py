@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.core.rolling import roll
+from streamsim.kernels.core.rolling import MEAN, STD, roll
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
+from streamsim.online.restorable import Restorable
 from streamsim.validation import as_count, as_point, as_samples
 
 
@@ -17,7 +18,7 @@ class Moments(NamedTuple):
     std: Any
 
 
-class RollingStats:
+class RollingStats(Restorable):
     """The mean and population standard deviation of the last `window` samples.
 
     A point costs constant time on average. Both are NaN until the window is full and while it
@@ -55,7 +56,7 @@ class RollingStats:
 
     def _moments(self) -> Moments:
         if self.channels == 1:
-            return Moments(self._newest.item(0), self._newest.item(1))
+            return Moments(self._newest.item(MEAN), self._newest.item(STD))
         return Moments(*self._newest[:, 0].copy())
 
     def update(self, x: Any) -> Moments:
@@ -78,8 +79,3 @@ class RollingStats:
         if samples.shape[1]:
             self._newest[...] = moments[:, -1:]
         return Moments(*(moments[:, :, 0] if self.channels == 1 else moments))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Unpickled arrays may be read-only, or shared with a copy's original.
-        for name, value in state.items():
-            setattr(self, name, value.copy() if isinstance(value, np.ndarray) else value)

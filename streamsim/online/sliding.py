@@ -2,60 +2,62 @@
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.windows import ENERGY, MEAN, ORIGIN, measure
 from streamsim.kernels.euclidean import sliding
+
+DIRECT, _LAY_OUT, _FROM_DOTS = map(Pinned, (sliding.direct, sliding.lay_out, sliding.from_dots))
 
 _SAMPLES_AT_ONCE = 1 << 15  # blocks are transformed in groups that stay in the cache
 
 
 class Slider:
-    """A checked template `(channels, points)`, ready to be compared with every window."""
+    """A checked template `(channels, points)`, to compare with C-ordered arrays' windows."""
 
     def __init__(self, values: Floats, normalize: bool) -> None:
         self.normalize = normalize
         self.channels, self.length = values.shape
         frames = np.zeros((self.channels, 4))
         measure(values, 0, self.length, frames)
-        self.pattern: sliding.Pattern = (values, frames, np.zeros_like(frames))
+        self.query = sliding.Query(values, frames, np.zeros_like(frames))
 
     def squared_distances(self, x: Floats) -> Floats:
         """Return a figure for each window of `x[channel]`, whose missing values are all NaN."""
-        squares = np.empty(max(x.shape[1] - self.length + 1, 0))
+        count = max(x.shape[1] - self.length + 1, 0)
         # A window costs about `length + 100` directly, and a sample about 64 by transform.
-        if len(squares) * (self.length + 100) > 64 * x.shape[1] + 500_000:
-            self._overlap_save(x, squares)
-        elif len(squares):
-            sliding.direct(x, 0, self.pattern, self.normalize, squares)
-        return squares
+        if count * (self.length + 100) > 64 * x.shape[1] + 500_000:
+            return self._overlap_save(x, np.empty(count))
+        return self.squared_distances_at(x, np.arange(count))
 
     def squared_distances_at(self, x: Floats, starts: Ints) -> Floats:
         """Return the two-pass figure for each chosen window."""
         squares = np.empty(len(starts))
-        sliding.direct_at(x, starts, self.pattern, self.normalize, squares)
+        DIRECT.call(x, 0, starts, self.query, self.normalize, squares)
         return squares
 
     def _unit_template(self) -> Floats:
-        values, frames, _ = self.pattern
+        values, frames = self.query.values, self.query.frames
         centred = values - frames[:, [ORIGIN]] - frames[:, [MEAN]]
         centred -= centred.mean(axis=1, keepdims=True)
         norms = np.sqrt(frames[:, [ENERGY]])
         return centred / np.where(norms > 0, norms, np.inf)
 
-    def _overlap_save(self, x: Floats, squares: Floats) -> None:
+    def _overlap_save(self, x: Floats, squares: Floats) -> Floats:
         size = 1 << (min(max(4 * self.length, 256), x.shape[1]) - 1).bit_length()
-        stride = size - self.length + 1
+        spacing = size - self.length + 1
         spectrum = np.fft.rfft(self._unit_template(), size).conj()
-        count = min(max(_SAMPLES_AT_ONCE // (size * self.channels), 1), -(-len(squares) // stride))
+        count = min(max(_SAMPLES_AT_ONCE // (size * self.channels), 1), -(-len(squares) // spacing))
         shape = (count, self.channels)
-        blocks = (np.empty((*shape, 3, size + 1)), np.empty(shape), np.empty(size), np.empty(size))
+        prefix = np.empty((*shape, 3, size + 1))
+        blocks = sliding.FFTBlocks(prefix, np.empty(shape), np.empty(size), np.empty(size))
         all_shifted, all_spectra = np.empty((*shape, size)), np.empty((count, *spectrum.shape), "D")
-        for start in range(0, len(squares), count * stride):
-            part = squares[start : start + count * stride]
-            used = -(-len(part) // stride)
+        for start in range(0, len(squares), count * spacing):
+            part = squares[start : start + count * spacing]
+            used = -(-len(part) // spacing)
             shifted, spectra = all_shifted[:used], all_spectra[:used]
-            sliding.lay_out(x, start, stride, blocks, shifted)
+            _LAY_OUT.call(x, start, spacing, blocks, shifted)
             np.fft.rfft(shifted, out=spectra)
             spectra *= spectrum
             dots = np.fft.irfft(spectra, out=shifted)
-            sliding.from_dots(x, start, blocks, dots, self.pattern, self.normalize, part)
+            _FROM_DOTS.call(x, start, blocks, dots, self.query, self.normalize, part)
+        return squares

@@ -47,9 +47,9 @@ def abba_transcript(x: Floats, model: Symbolizer, string: Symbols) -> Transcript
     """Describe the string that a fitted model made of a series."""
     x, bridged = _cleaned(x), complete(x)
     knots = np.cumsum([0, *model.pieces(bridged)[:, 0].astype(np.int64)])
-    chords = np.interp(np.arange(len(x)), knots, bridged[knots])
+    lines = np.interp(np.arange(len(x)), knots, bridged[knots])
     details = {
-        "piece_rmse": _rms(chords - x),
+        "piece_rmse": _rms(lines - x),
         "symbols": str(string),
         "alphabet": dict(zip(model.alphabet_, model.centers_.tolist(), strict=True)),
         "anchors": [[int(place), int(at), value] for place, at, value in string.anchors.tolist()],

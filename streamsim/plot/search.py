@@ -57,10 +57,10 @@ def distance_profile(X: ArrayLike, distances: ArrayLike, starts: ArrayLike = ())
     """
     x = _series(X)
     profile, length = _profile(distances, x)
-    marks = [(start, _colour(at)) for at, start in enumerate(_starts(starts, x, length))]
+    highlights = [(start, _colour(at)) for at, start in enumerate(_starts(starts, x, length))]
     figure, (top, below), _ = _layout(2, 0)
-    _draw_series(top, x, length, marks)
-    _draw_profile(below, profile, marks, "distance profile")
+    _draw_series(top, x, length, highlights)
+    _draw_profile(below, profile, highlights, "distance profile")
     return figure
 
 
@@ -88,11 +88,11 @@ def matrix_profile(
     profile, length = _profile(distances, x)
     groups = [sorted(set(_starts(motif, x, length))) for motif in motifs]
     odd = [_starts(discord, x, length)[0] for discord in discords]
-    marks = [(start, _colour(at)) for at, group in enumerate(groups) for start in group]
-    marks += [(start, _DISCORD) for start in odd]
+    highlights = [(start, _colour(at)) for at, group in enumerate(groups) for start in group]
+    highlights += [(start, _DISCORD) for start in odd]
     figure, (top, below), panels = _layout(2, len(groups))
-    _draw_series(top, x, length, marks)
-    _draw_profile(below, profile, marks, "matrix profile")
+    _draw_series(top, x, length, highlights)
+    _draw_profile(below, profile, highlights, "matrix profile")
     for rank, start in enumerate(odd, 1):
         place = start, profile[start]
         below.annotate(f"discord {rank}", place, (6, 0), textcoords="offset points", color=_DISCORD)
@@ -154,10 +154,10 @@ def _layout(wide: int, small: int) -> tuple[Figure, list[Axes], list[Axes]]:
     return figure, tracks, [figure.add_subplot(grid[-1, column]) for column in range(small)]
 
 
-def _draw_series(axes: Axes, x: Floats, length: int, marks: list[tuple[int, str]]) -> None:
+def _draw_series(axes: Axes, x: Floats, length: int, highlights: list[tuple[int, str]]) -> None:
     lines = _lines(x, normalize=False)
     axes.plot(lines, color=_QUIET, linewidth=0.7)
-    for start, colour in marks:
+    for start, colour in highlights:
         span = np.arange(start, start + length)
         axes.plot(span, lines[span], color=colour, linewidth=1.2)
         axes.axvspan(start, span[-1], color=colour, alpha=0.15, linewidth=0)
@@ -167,9 +167,11 @@ def _draw_series(axes: Axes, x: Floats, length: int, marks: list[tuple[int, str]
         axes.set_yticks(-_SPACING * np.arange(len(x)), [str(at + 1) for at in range(len(x))])
 
 
-def _draw_profile(axes: Axes, profile: Floats, marks: list[tuple[int, str]], label: str) -> None:
+def _draw_profile(
+    axes: Axes, profile: Floats, highlights: list[tuple[int, str]], label: str
+) -> None:
     axes.plot(profile, color="0.25", linewidth=0.7)
-    starts = [start for start, _ in marks]
-    axes.scatter(starts, profile[starts], c=[colour for _, colour in marks], zorder=3)
+    starts = [start for start, _ in highlights]
+    axes.scatter(starts, profile[starts], c=[colour for _, colour in highlights], zorder=3)
     axes.margins(x=0, y=0.1)
     axes.set_ylabel(label)

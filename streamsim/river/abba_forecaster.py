@@ -9,7 +9,7 @@ from river.time_series.base import Forecaster
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.windows import LARGEST_VALUE
 from streamsim.limits import MAX_HISTORY
-from streamsim.online.abba.forecast import Reading, SymbolChain, best_reading
+from streamsim.online.abba.forecast import ForecastSettings, SymbolChain, best_settings
 from streamsim.online.abba.pieces import complete
 from streamsim.validation import as_count, as_number, as_real
 
@@ -27,7 +27,7 @@ class ABBAForecaster(Forecaster[Any]):
     order
         How many symbols the next one depends on, at most.
     tol
-        The chords' tolerance, as a share of the series' variance. By default the model picks it.
+        The pieces' tolerance, as a share of the series' variance. By default the model picks it.
     alpha
         How far a piece may differ from its symbol, as a share of the symbol's size.
     history
@@ -56,7 +56,7 @@ class ABBAForecaster(Forecaster[Any]):
         self.history = as_count(history, "history", 16, MAX_HISTORY)
         self._values: deque[float] = deque(maxlen=self.history + self.history // _RETUNINGS)
         self._count = 0
-        self._tuned = 0, Reading()
+        self._tuned_at, self._tuned = 0, ForecastSettings()
 
     def learn_one(self, y: float | None, x: Any = None) -> None:
         """Take the next value. Missing ones are bridged, and `x` is not used."""
@@ -72,21 +72,22 @@ class ABBAForecaster(Forecaster[Any]):
         known = np.flatnonzero(~np.isnan(latest))
         if len(known) < 2 or not horizon:
             return [float(latest[known].sum())] * horizon
-        reach, tol, wanders = self._reading(values)
+        reach, tol, wanders = self._settings(values)
         chain = SymbolChain(_trimmed(latest), self.order, self.alpha, reach, tol)
         unseen = len(latest) - 1 - int(known[-1])
         forecast: list[float] = chain.forecast(unseen + horizon, wanders)[unseen:].tolist()
         return forecast
 
-    def _reading(self, values: Floats) -> Reading:
+    def _settings(self, values: Floats) -> ForecastSettings:
         """Tune at fixed counts, so that a forecast does not depend on when others were made."""
-        stride = min(1 << max(self._count.bit_length() - 4, 0), self.history // _RETUNINGS)
-        checkpoint = self._count // stride * stride
-        if self._tuned[0] != checkpoint:
+        interval = min(1 << max(self._count.bit_length() - 4, 0), self.history // _RETUNINGS)
+        checkpoint = self._count // interval * interval
+        if self._tuned_at != checkpoint:
             past = values[: len(values) - self._count + checkpoint][-self.history :]
             past = _trimmed(past) if np.isfinite(past).sum() > 1 else np.zeros(2)
-            self._tuned = checkpoint, best_reading(past, self.order, self.alpha, self.tol)
-        return self._tuned[1]
+            self._tuned_at = checkpoint
+            self._tuned = best_settings(past, self.order, self.alpha, self.tol)
+        return self._tuned
 
 
 def _trimmed(values: Floats) -> Floats:

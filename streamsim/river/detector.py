@@ -1,6 +1,6 @@
 """What the anomaly detectors share."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from river import base
 
@@ -8,8 +8,10 @@ from streamsim.online.left_profile import LeftProfile
 from streamsim.online.novelty.detector import Novelty
 from streamsim.river.features import FeatureSeries
 
+Scorer = TypeVar("Scorer", bound=LeftProfile | Novelty)
 
-class Detector(FeatureSeries[LeftProfile | Novelty], base.AnomalyDetector):
+
+class FeatureScorer(FeatureSeries[Scorer], base.AnomalyDetector):
     """Scores a point by its most unusual feature."""
 
     def score_one(self, x: dict[Any, Any]) -> float:

@@ -81,14 +81,14 @@ class FeatureSeries(Generic[Follower]):
 def _column(name: Hashable, values: Any) -> Floats:
     try:
         return as_floats(values)
-    except TypeError as error:
+    except InputTypeError as error:
         raise InputTypeError(f"feature {name!r}: {error}; name the series with on=") from None
 
 
 def _number(name: Hashable, value: Any) -> float:
     try:
         return as_number(value)
-    except TypeError:
+    except InputTypeError:
         raise InputTypeError(
             f"feature {name!r} is {value!r:.80}, not a number; name the series with on="
         ) from None

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from streamsim.limits import DEFAULT_HISTORY
-from streamsim.online.left_profile import LeftProfile
-from streamsim.river.detector import Detector
+from streamsim.online.left_profile import LeftProfile, dump_profile
+from streamsim.river.detector import FeatureScorer
 from streamsim.validation import as_real
 
 _UNKEPT_WINDOWS = 4
 _ROUNDING = 1e-6  # of a series' range, for each sample
 
 
-class MatrixProfileDetector(Detector):
+class MatrixProfileDetector(FeatureScorer[LeftProfile]):
     """Scores a point by the distance from its window to the nearest earlier one.
 
     `on` names the feature to follow. By default each feature is a series, and the highest score
@@ -71,14 +71,13 @@ class MatrixProfileDetector(Detector):
     def classify(self, score: float) -> bool:
         """Say whether a score is among the highest. None is in the first few windows."""
         known = self._scores[: self._scored]
-        if self._scored < self.window or np.count_nonzero(known > score) > (1 - self.q) * len(
-            known
-        ):
+        higher = np.count_nonzero(known > score)
+        if self._scored < self.window or higher > (1 - self.q) * len(known):
             return False
         # In a series that repeats exactly, the highest score is the usual one plus rounding errors.
         rounding = _ROUNDING * self.window**0.5 * (1.0 if self.normalize else self._range())
         return bool(np.count_nonzero(known < score - rounding) > len(known) / 2)
 
     def _range(self) -> float:
-        retained = (follower.dump()["samples"][0] for follower in self._followers.values())
+        retained = (dump_profile(each.state)["samples"][0] for each in self._followers.values())
         return max(float(np.ptp(known)) if len(known := x[~np.isnan(x)]) else 0.0 for x in retained)

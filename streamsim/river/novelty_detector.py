@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 
 from streamsim.online.novelty.detector import Novelty
-from streamsim.river.detector import Detector
+from streamsim.river.detector import FeatureScorer
 
 
-class NoveltyDetector(Detector):
+class NoveltyDetector(FeatureScorer[Novelty]):
     """Scores how unlike its own past a series is. 1 or more is an alert, whatever the units.
 
     `on` names the feature to follow. By default each feature is a series, and the highest score

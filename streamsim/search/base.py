@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.euclidean.sliding import copy_cleaned
+from streamsim.kernels.profile.join import Criteria
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
 from streamsim.validation import as_count, as_flag, as_floats, as_real
 
@@ -100,18 +101,17 @@ class SubsequenceSearch(BaseSearch):
             advice = f"; its shape {X.shape} is read as (n_channels, n_timepoints)" * (len(X) > 1)
             raise InputError(f"length is {self.length}, but X has {X.shape[1]} points{advice}")
 
-    def _zone(self, exclusion_factor: float) -> int:
-        return int(self.length * as_real(exclusion_factor, "exclusion_factor", 0, 1e9))
+    def _criteria(
+        self, dist_threshold: float, trivial: bool, factor: float, inverse: bool
+    ) -> Criteria:
+        zone = int(self.length * as_real(factor, "exclusion_factor", 0, 1e9))
+        apart = 0 if as_flag(trivial, "allow_trivial_matches") else zone
+        limit = as_real(dist_threshold, "dist_threshold", 0)
+        if as_flag(inverse, "inverse_distance"):
+            return Criteria(0.0 if limit == math.inf else limit, -1.0, zone, apart)
+        return Criteria(limit, 1.0, zone, apart)
 
 
 def as_how_many(value: float, label: str) -> int:
     """Return a positive count, where infinity asks for all."""
     return EVERY if value == math.inf else as_count(value, label, 1, EVERY)
-
-
-def as_limit(dist_threshold: float, inverse_distance: bool) -> tuple[float, float]:
-    """Return a limit and a sign: a squared distance passes if `sign * it <= sign * limit`."""
-    limit = as_real(dist_threshold, "dist_threshold", 0)
-    if as_flag(inverse_distance, "inverse_distance"):
-        return 0.0 if limit == math.inf else limit, -1.0
-    return limit, 1.0

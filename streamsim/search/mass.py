@@ -11,10 +11,11 @@ from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.core.windows import ENERGY, MEAN, ORIGIN
 from streamsim.kernels.euclidean import coarse
 from streamsim.kernels.euclidean.sliding import RELATIVE_ERROR
+from streamsim.kernels.profile.join import Criteria
 from streamsim.online.sliding import Slider
-from streamsim.search.base import SubsequenceSearch, as_how_many, as_limit
-from streamsim.search.ranking import lowest
-from streamsim.validation import as_count, as_flag, as_template
+from streamsim.online.top_k import lowest
+from streamsim.search.base import SubsequenceSearch, as_how_many
+from streamsim.validation import as_count, as_template
 
 _FEWEST_PROBES = 64  # a shorter series is quicker to transform whole
 _PROBES_A_MATCH = 16
@@ -64,19 +65,17 @@ class MassSNN(SubsequenceSearch):
             exclusion_factor: The zone reaches `int(length * exclusion_factor)` to either side.
             X_index: Where the query starts in the fitted series. Its zone is left out.
         """
-        zone, windows = self._zone(exclusion_factor), self._like_fitted(X)
-        own = range(0)
+        criteria = self._criteria(
+            dist_threshold, allow_trivial_matches, exclusion_factor, inverse_distance
+        )
+        query, own = self._like_fitted(X), range(0)
         if X_index is not None:
             start = as_count(X_index, "X_index", 0, self.n_timepoints_ - self.length)
-            own = range(max(start - zone, 0), start + zone + 1)
-        apart = 0 if as_flag(allow_trivial_matches, "allow_trivial_matches") else zone
-        limit, sign = as_limit(dist_threshold, inverse_distance)
-        return self._predict(windows, as_how_many(k, "k"), limit, sign, apart, own)
+            own = range(max(start - criteria.zone, 0), start + criteria.zone + 1)
+        return self._predict(query, as_how_many(k, "k"), criteria, own)
 
-    def _predict(
-        self, X: Floats, k: int, limit: float, sign: float, zone: int, own: range
-    ) -> tuple[Ints, Floats]:
-        slider = self._slider(X)
+    def _predict(self, X: Floats, k: int, criteria: Criteria, own: range) -> tuple[Ints, Floats]:
+        slider, limit, sign, zone = self._slider(X), criteria.limit, criteria.sign, criteria.apart
         screenable = sign > 0 and not self.normalize
         starts = self._screened(slider, k, limit, zone, own) if screenable else None
         if starts is None:
@@ -106,13 +105,13 @@ class MassSNN(SubsequenceSearch):
 
         A sparse sample of the windows, searched closely around its best, sets the threshold.
         """
-        count, stride = self.n_timepoints_ - self.length + 1, max(2 * self.length, 256)
-        probes = np.arange(0, count, stride)
+        count, spacing = self.n_timepoints_ - self.length + 1, max(2 * self.length, 256)
+        probes = np.arange(0, count, spacing)
         if len(probes) < _FEWEST_PROBES or self.length < 2 * WIDTH:
             return None
         if k <= len(probes) // _PROBES_A_MATCH:
             centres = np.sort(probes[lowest(self._squares(slider, probes, own), 2 * k + 6, 0)])
-            near = (centres[:, None] + np.arange(0, stride, stride // 64) - stride // 2).ravel()
+            near = (centres[:, None] + np.arange(0, spacing, spacing // 64) - spacing // 2).ravel()
             near = near[(near >= 0) & (near < count)]
             limit = min(_enough(self._squares(slider, near, own), k, zone, near), limit)
         return _within(self.X_, slider, limit) if limit < math.inf else None
@@ -120,7 +119,7 @@ class MassSNN(SubsequenceSearch):
 
 def _within(x: Floats, slider: Slider, limit: float) -> Ints | None:
     """Return some windows that include all within a squared raw distance, unless they are many."""
-    query, frames, _ = slider.pattern
+    query, frames = slider.query.values, slider.query.frames
     width, count = WIDTH * max(slider.length // 128, 1), x.shape[1] - slider.length + 1
     levels = frames[:, ORIGIN] + frames[:, MEAN]
     means = np.empty((len(x), x.shape[1] // width))

@@ -9,8 +9,8 @@ from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.euclidean import hashing
 from streamsim.online.arrays import Rows
+from streamsim.online.top_k import lowest
 from streamsim.search.base import EVERY, BaseSearch, as_how_many
-from streamsim.search.ranking import lowest
 from streamsim.search.workers import in_threads, thread_count
 from streamsim.validation import as_count, as_flag, as_real
 
@@ -166,7 +166,7 @@ class RandomProjectionIndexANN(BaseSearch):
         hashing.project(cases, self._vectors, self._starts, projections)
         return projections
 
-    def _hash(self, cases: Floats, words: hashing.Words) -> None:
+    def _hash(self, cases: Floats, words: Ints) -> None:
         """Set the bits of words that start as zeros."""
         step = _BITS_AT_ONCE // len(self._starts)
 

@@ -4,16 +4,17 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.profile.join import Neighborhoods
+from streamsim.kernels.core.top_k import Flags
+from streamsim.kernels.profile.join import Comparison, Criteria
+from streamsim.kernels.profile.table import Metric
 from streamsim.search import motif_sets
-from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many, as_limit
+from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many
 from streamsim.search.join import MAX_JOIN_POINTS, Join, Memo, tabulate
-from streamsim.search.motif_sets import Motif
-from streamsim.search.workers import Report, reporting, thread_count
+from streamsim.search.workers import OnProgress, reporting, thread_count
 from streamsim.validation import as_flag
 
 _SET_FINDERS = {"k_motifs": motif_sets.tightest_set, "r_motifs": motif_sets.largest_set}
@@ -47,7 +48,7 @@ class StompMotif(SubsequenceSearch):
         normalize: bool = False,
         *,
         n_jobs: int = -1,
-        progress: bool | Report = True,
+        progress: bool | OnProgress = True,
     ) -> None:
         super().__init__(length, normalize)
         thread_count(n_jobs)
@@ -93,47 +94,38 @@ class StompMotif(SubsequenceSearch):
                 "r_motifs" by their number of neighbours within `dist_threshold`.
             is_self_computation: Whether `X` is the fitted series, so no window matches itself.
         """
-        other = self._other(X, is_self_computation)
-        size, zone = as_how_many(motif_size, "motif_size"), self._zone(exclusion_factor)
-        apart = 0 if as_flag(allow_trivial_matches, "allow_trivial_matches") else zone
-        limit, sign = as_limit(dist_threshold, inverse_distance)
+        other, size = self._other(X, is_self_computation), as_how_many(motif_size, "motif_size")
+        criteria = self._criteria(
+            dist_threshold, allow_trivial_matches, exclusion_factor, inverse_distance
+        )
         method = motif_extraction_method
         if method not in _SET_FINDERS:
             raise InputError(
                 f"motif_extraction_method must be 'k_motifs' or 'r_motifs', not {method!r:.80}"
             )
-        if method == "r_motifs" and (sign < 0 or limit == math.inf):
+        if method == "r_motifs" and (criteria.sign < 0 or criteria.limit == math.inf):
             raise InputError("'r_motifs' needs a finite dist_threshold, and no inverse_distance")
         if method == "k_motifs" and size == EVERY:
             raise InputError("motif_size=inf needs motif_extraction_method='r_motifs'")
-        return self._predict(other, as_how_many(k, "k"), size, limit, sign, zone, apart, method)
+        return self._predict(other, as_how_many(k, "k"), size, criteria, method)
 
     def _predict(
-        self,
-        X: Floats | None,
-        k: int,
-        size: int,
-        limit: float,
-        sign: float,
-        zone: int,
-        apart: int,
-        method: str,
+        self, X: Floats | None, k: int, size: int, criteria: Criteria, method: str
     ) -> tuple[list[Ints], list[Floats]]:
         with reporting(self.progress) as report:
-            if sign < 0:
-                motifs = motif_sets.discords(self._join(X, zone, report), k, size, limit, apart)
+            if criteria.sign < 0:
+                motifs = motif_sets.discords(self._join(X, criteria, report), k, size)
             elif method == "k_motifs" and size == 1:
-                join = self._join(X, zone, report, ban_flat=True)
-                motifs = motif_sets.closest_pairs(join, k, limit, apart)
+                motifs = motif_sets.closest_pairs(self._join(X, criteria, report, ban_flat=True), k)
             else:
                 motifs, taken = [], np.zeros(self.n_timepoints_ - self.length + 1, bool)
                 while len(motifs) < k:
-                    join = self._join(X, zone, report, ban_flat=True, banned=taken)
-                    if (motif := _SET_FINDERS[method](join, size, limit, apart)) is None:
+                    join = self._join(X, criteria, report, ban_flat=True, banned=taken)
+                    if (motif := _SET_FINDERS[method](join, size)) is None:
                         break
                     motifs.append(motif)
                     for member in [motif.start, *(motif.neighbors if X is None else ())]:
-                        taken[max(member - apart, 0) : member + apart + 1] = True
+                        taken[max(member - criteria.apart, 0) : member + criteria.apart + 1] = True
         return [motif.pairs for motif in motifs], [motif.squares for motif in motifs]
 
     def compute_matrix_profile(
@@ -151,20 +143,20 @@ class StompMotif(SubsequenceSearch):
         The options are those of `predict`, except that `inverse_distance` gives each window's
         farthest neighbours. A window with no neighbour has empty arrays.
         """
-        other = self._other(X, is_self_computation)
-        size, zone = as_how_many(motif_size, "motif_size"), self._zone(exclusion_factor)
-        apart = 0 if as_flag(allow_trivial_matches, "allow_trivial_matches") else zone
-        limit, sign = as_limit(dist_threshold, inverse_distance)
+        other, size = self._other(X, is_self_computation), as_how_many(motif_size, "motif_size")
+        criteria = self._criteria(
+            dist_threshold, allow_trivial_matches, exclusion_factor, inverse_distance
+        )
         with reporting(self.progress) as report:
-            join = self._join(other, zone, report)
-            if size == 1 and sign > 0:
+            join = self._join(other, criteria, report)
+            if size == 1 and criteria.sign > 0:
                 squares, neighbors = join.nearest()
                 pairs = np.column_stack([np.arange(len(neighbors)), neighbors])
                 distances, positions = list(squares[:, None]), list(pairs[:, None])
-                for at in np.flatnonzero(np.isnan(motif_sets.within(squares, limit))):
+                for at in np.flatnonzero(np.isnan(motif_sets.within(squares, criteria.limit))):
                     distances[at], positions[at] = squares[:0], pairs[:0]
                 return distances, positions
-            parts = join.neighborhoods(size, limit, sign, apart, _every_motif)
+            parts = join.neighborhoods(size, motif_sets.every_motif)
             motifs = [motif for part in parts for motif in part]
         return [motif.squares for motif in motifs], [motif.pairs for motif in motifs]
 
@@ -185,18 +177,14 @@ class StompMotif(SubsequenceSearch):
     def _join(
         self,
         X: Floats | None,
-        zone: int,
-        report: Report,
+        criteria: Criteria,
+        report: OnProgress,
         ban_flat: bool = False,
-        banned: NDArray[np.bool_] | None = None,
+        banned: Flags | None = None,
     ) -> Join:
-        metric = self.length, self.normalize
+        metric, threads = Metric(self.length, self.normalize), thread_count(self.n_jobs)
         rows = tabulate(self.X_, metric, ban_flat, banned)
-        threads = thread_count(self.n_jobs)
         if X is None:
-            return Join(rows, rows, metric, zone, threads, report, self._memo)
-        return Join(rows, tabulate(X, metric, ban_flat), metric, -1, threads, report, {})
-
-
-def _every_motif(first: int, found: Neighborhoods) -> list[Motif]:
-    return [motif_sets.motif_at(first, found, at) for at in range(len(found[0]))]
+            return Join(Comparison(rows, rows, metric, criteria), threads, report, self._memo)
+        job = Comparison(rows, tabulate(X, metric, ban_flat), metric, criteria._replace(zone=-1))
+        return Join(job, threads, report, {})

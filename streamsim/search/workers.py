@@ -11,7 +11,7 @@ from streamsim.validation import as_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-Report = Callable[[float], object]
+OnProgress = Callable[[float], object]
 
 _MOST_THREADS = 1024
 _PATIENCE = 2.0  # seconds before a bar appears
@@ -39,14 +39,14 @@ def in_threads(
 
 
 @contextmanager
-def reporting(progress: bool | Report) -> Iterator[Report]:
+def reporting(progress: bool | OnProgress) -> Iterator[OnProgress]:
     """Give a function to call with the share done. True draws a bar on a terminal or notebook."""
     if not isinstance(progress, bool):
         yield progress
         return
     began = time.monotonic()
     with ExitStack() as stack:
-        bar: Report | None = None
+        bar: OnProgress | None = None
 
         def report(share: float) -> None:
             nonlocal bar
@@ -58,7 +58,7 @@ def reporting(progress: bool | Report) -> Iterator[Report]:
 
 
 @contextmanager
-def _bar() -> Iterator[Report]:
+def _bar() -> Iterator[OnProgress]:
     from rich.console import Console
     from rich.progress import Progress
 

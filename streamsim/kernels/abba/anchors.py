@@ -82,7 +82,7 @@ def place(
 ) -> int:
     """Write the places of anchors, both ends included, and return their number.
 
-    A single piece between two anchors is its own chord, so it always holds.
+    A single piece between two anchors is drawn exactly, so it always holds.
     """
     places[0] = first = 0
     count, tried = 1, len(labels)

@@ -1,7 +1,7 @@
-"""ABBA's compression: extend a chord of length L while its squared error is at most tol * (L - 1).
+"""ABBA's compression: extend a piece of length L while its squared error is at most tol * (L - 1).
 
-Heights are relative to the chord's first sample. Two running sums give the error of the chord to
-any end, so a sample costs the same however long the piece.
+Heights are relative to the piece's first sample. Two running sums give the error of a straight
+line to any end, so a sample costs the same however long the piece.
 """
 
 from streamsim.kernels.core.jit import Floats, Ints, inline, parallel_kernel
@@ -15,9 +15,9 @@ ROUNDING = 64 * EPSILON
 
 @inline
 def fits(length: float, height: float, squares: float, moment: float, tolerance: float) -> bool:
-    """Test the chord that ends at `height`, given the sums of `h * h` and `t * h` up to there."""
-    chord_squares = height * height * ((length + 1) * (2 * length + 1) * (1 / 6))
-    error_times_length = length * squares - 2 * height * moment + chord_squares
+    """Test the line that ends at `height`, given the sums of `h * h` and `t * h` up to there."""
+    line_squares = height * height * ((length + 1) * (2 * length + 1) * (1 / 6))
+    error_times_length = length * squares - 2 * height * moment + line_squares
     return error_times_length <= length * (tolerance * (length - 1) + ROUNDING * squares)
 
 

@@ -9,6 +9,7 @@ from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, in
 from streamsim.kernels.core.windows import EPSILON, cleaned
 
 NO_SYMBOL = -1
+NORM = 2  # the column that a leader has after those of a piece
 NORM_DIGITS = 9  # norms are rounded, so that a change of units cannot reorder equal ones
 
 _NORM_SLACK = 2 * 10.0**-NORM_DIGITS
@@ -16,11 +17,12 @@ _NORM_SLACK = 2 * 10.0**-NORM_DIGITS
 
 @inline
 def _first_near(leaders: Floats, point: Floats, norm: float, alpha: float) -> int:
-    """Search `(x, y, norm)` rows, in order of norm, until the norms differ by more than alpha."""
+    """Search leaders, in order of norm, until the norms differ by more than alpha."""
     for number in range(len(leaders)):
-        if leaders[number, 2] - norm > alpha + _NORM_SLACK:
+        if leaders[number, NORM] - norm > alpha + _NORM_SLACK:
             break
-        across, up = leaders[number, 0] - point[0], leaders[number, 1] - point[1]
+        across = leaders[number, LENGTH] - point[LENGTH]
+        up = leaders[number, INCREMENT] - point[INCREMENT]
         if across * across + up * up <= alpha * alpha:
             return number
     return NO_SYMBOL
@@ -43,12 +45,12 @@ def aggregate(
     """
     first = 0
     for at in order:
-        while first < count and norms[at] - leaders[first, 2] > alpha + _NORM_SLACK:
+        while first < count and norms[at] - leaders[first, NORM] > alpha + _NORM_SLACK:
             first += 1
         near = _first_near(leaders[first:count], points[at], norms[at], alpha)
         if near == NO_SYMBOL and count < len(leaders):
-            leaders[count, 0], leaders[count, 1] = points[at, 0], points[at, 1]
-            leaders[count, 2] = norms[at]
+            leaders[count, LENGTH], leaders[count, NORM] = points[at, LENGTH], norms[at]
+            leaders[count, INCREMENT] = points[at, INCREMENT]
             near, count = count - first, count + 1
         labels[at] = NO_SYMBOL if near == NO_SYMBOL else first + near
     return count
@@ -101,7 +103,7 @@ def name_pieces(
     return count
 
 
-# `scale` is 0 where the stream's own spread stands for it. `length` is -1 if no chord is open.
+# `scale` is 0 where the stream's own spread stands for it. `length` is -1 if no piece is open.
 # The spread comes from two staggered sets of sums, so that an outlier is gone within `history`.
 STREAM = np.dtype(
     [(name, "f8") for name in ("tol", "alpha", "scale", "variance")]
@@ -138,7 +140,7 @@ def _track_variance(s: Record, value: float) -> None:
 
 @helper
 def _close(s: Record, meanings: Floats, piece: Record) -> None:
-    """End the open chord at the latest sample, where the next one starts."""
+    """End the open piece at the latest sample, where the next one starts."""
     piece.start, piece.length = s.seen - 1 - s.length, s.length
     piece.level, piece.increment = s.origin, s.last - s.origin
     unit, length = math.sqrt(s.variance), float(s.length)

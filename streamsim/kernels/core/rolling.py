@@ -14,6 +14,8 @@ from streamsim.kernels.core.windows import cleaned
 # the last column, whose tail is empty, describes the head instead.
 SAMPLES, MEANS, ENERGIES = range(3)
 
+MEAN, STD = range(2)
+
 
 @inline
 def _include(mean: float, energy: float, value: float, count: int) -> tuple[float, float]:
@@ -35,7 +37,7 @@ def _anchor(state: Floats, origin: float) -> None:
 
 @kernel
 def roll(states: Floats, seen: int, samples: Floats, moments: Floats) -> None:
-    """Advance `states[channel]`, and fill `moments[0 or 1, point, channel]` with mean and std."""
+    """Advance `states[channel]`, and fill `moments[MEAN or STD, point, channel]`."""
     length = states.shape[2]
     last = length - 1
     for channel in range(len(states)):
@@ -54,6 +56,6 @@ def roll(states: Floats, seen: int, samples: Floats, moments: Floats) -> None:
                 gap, share = state[MEANS, at] - mean, (last - at) * (1.0 / length)
                 mean += gap * share
                 energy += state[ENERGIES, at] + gap * gap * share * (at + 1)
-            moments[0, point, channel] = origin + mean
-            moments[1, point, channel] = math.sqrt(energy * (1.0 / length))
+            moments[MEAN, point, channel] = origin + mean
+            moments[STD, point, channel] = math.sqrt(energy * (1.0 / length))
             at = at + 1 if at < last else 0

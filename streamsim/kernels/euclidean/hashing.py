@@ -3,20 +3,11 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamsim.kernels.core.jit import Floats, Ints, inline, parallel_kernel
+from streamsim.kernels.core import windows
+from streamsim.kernels.core.jit import Floats, Ints, parallel_kernel
 from streamsim.kernels.core.simd import WIDTH, count_bits, fma, load, load_first, splat, total
-from streamsim.kernels.core.windows import (
-    ENERGY,
-    RAW_FRAME,
-    cleaned,
-    frame_of,
-    measure,
-    squared_gap,
-)
-
-Words = NDArray[np.int64]
+from streamsim.kernels.core.windows import ENERGY, RAW_FRAME, cleaned, measure, squared_gap
 
 WORD_BITS = 64
 
@@ -35,7 +26,7 @@ def standardize(cases: Floats, normalize: bool, frames: Floats, prepared: Floats
         for channel in range(len(frames)):
             if math.isnan(frames[channel, ENERGY]):
                 return case
-            origin, mean, weight = frame_of(frames, channel, normalize)
+            origin, mean, weight = windows.frame_of(frames, channel, normalize)
             line = prepared[case, channel]
             for at in range(length):
                 line[at] = (line[at] - origin - mean) * (weight * stretch)
@@ -60,16 +51,8 @@ def project(cases: Floats, vectors: Floats, starts: Ints, projections: Floats) -
             projections[case, function] = total(products)
 
 
-@inline
-def _hamming(words: Words, case: int, query: Words) -> int:
-    differing = 0
-    for word in range(len(query)):
-        differing += count_bits(words[case, word] ^ query[word])
-    return differing
-
-
 @parallel_kernel
-def closest_words(words: Words, query: Words, bits: Ints, places: Ints, found: Ints) -> None:
+def closest_words(words: Ints, query: Ints, bits: Ints, places: Ints, found: Ints) -> None:
     """Fill `bits` with each case's Hamming distance, and `found` with the closest, in order.
 
     This is a counting sort cut short. `places` has an element for each possible distance.
@@ -77,8 +60,11 @@ def closest_words(words: Words, query: Words, bits: Ints, places: Ints, found: I
     for distance in range(len(places)):
         places[distance] = 0
     for case in range(len(words)):
-        bits[case] = _hamming(words, case, query)
-        places[np.uint64(bits[case])] += 1
+        differing = 0
+        for word in range(len(query)):
+            differing += count_bits(words[case, word] ^ query[word])
+        bits[case] = differing
+        places[np.uint64(differing)] += 1
     closer = cutoff = 0
     while closer < len(found):
         places[cutoff], closer = closer, closer + places[cutoff]

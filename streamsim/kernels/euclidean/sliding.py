@@ -1,9 +1,11 @@
 """The distance from one template to every window: directly, or from dot products made by FFT."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from streamsim.kernels.core import windows
 from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel
 from streamsim.kernels.core.prefix import SQUARES, accumulate, estimate
 from streamsim.kernels.core.windows import (
@@ -15,17 +17,23 @@ from streamsim.kernels.core.windows import (
     cleaned,
     is_flat,
     measure,
-    squared_distance,
 )
-
-# A template's values and frames, and room for one window's frames.
-Pattern = tuple[Floats, Floats, Floats]
-
-# Prefix sums `[block, channel]` and their origins, and room for a block's errors and allowances.
-Blocks = tuple[Floats, Floats, Floats, Floats]
 
 _TOLERANCE = 5e-9  # half of what exactness allows
 RELATIVE_ERROR = 1e-6  # of a squared distance itself, so that close windows keep their order
+
+
+class Query(NamedTuple):
+    values: Floats
+    frames: Floats
+    window_frames: Floats  # scratch
+
+
+class FFTBlocks(NamedTuple):
+    prefix: Floats  # sums by [block, channel]
+    origins: Floats
+    errors: Floats  # scratch for one block, as are the allowances
+    allowances: Floats
 
 
 @kernel
@@ -38,40 +46,35 @@ def copy_cleaned(source: Floats, target: Floats, start: int) -> None:
 
 
 @helper
-def _squared_at(x: Floats, start: int, pattern: Pattern, normalize: bool) -> float:
+def _squared_at(x: Floats, start: int, query: Query, normalize: bool) -> float:
     """Return one window's squared distance, or NaN if it has a gap."""
-    values, wanted, frames = pattern
-    length = values.shape[1]
+    (values, wanted, frames), length = query, query.values.shape[1]
     if normalize:
         measure(x, start, length, frames)
-    return squared_distance(x, start, frames, values, 0, wanted, length, normalize, math.inf)
+    return windows.squared_distance(
+        x, start, frames, values, 0, wanted, length, normalize, math.inf
+    )
 
 
 @kernel
-def direct(x: Floats, start: int, pattern: Pattern, normalize: bool, squares: Floats) -> float:
-    """Give the squared distances of windows from `start` on, and return the first."""
+def direct(
+    x: Floats, first: int, offsets: Ints, query: Query, normalize: bool, squares: Floats
+) -> float:
+    """Give the squared distances of the windows at `first + offsets`, and return the first."""
     for at in range(len(squares)):
-        squares[at] = _squared_at(x, start + at, pattern, normalize)
-    return float(squares[0])
+        squares[at] = _squared_at(x, first + offsets[at], query, normalize)
+    return float(squares[0]) if len(squares) else np.nan
 
 
 @kernel
-def direct_at(x: Floats, starts: Ints, pattern: Pattern, normalize: bool, squares: Floats) -> None:
-    """Give the squared distances of chosen windows."""
-    for at in range(len(squares)):
-        squares[at] = _squared_at(x, starts[at], pattern, normalize)
-
-
-@kernel
-def lay_out(x: Floats, start: int, stride: int, blocks: Blocks, shifted: Floats) -> None:
+def lay_out(x: Floats, start: int, spacing: int, blocks: FFTBlocks, shifted: Floats) -> None:
     """Cut overlapping blocks for the transform, each less its origin and with 0 in its gaps."""
-    prefix, origins, _, _ = blocks
     size = shifted.shape[2]
     for block in range(len(shifted)):
         for channel in range(len(x)):
-            samples, line = x[channel, start + block * stride :][:size], shifted[block, channel]
-            origin = accumulate(samples, len(samples), prefix[block, channel])
-            origins[block, channel] = origin
+            samples, line = x[channel, start + block * spacing :][:size], shifted[block, channel]
+            origin = accumulate(samples, len(samples), blocks.prefix[block, channel])
+            blocks.origins[block, channel] = origin
             for at in range(len(samples)):
                 line[at] = 0.0 if math.isnan(samples[at]) else samples[at] - origin
             for at in range(len(samples), size):
@@ -80,18 +83,18 @@ def lay_out(x: Floats, start: int, stride: int, blocks: Blocks, shifted: Floats)
 
 @inline
 def _add_channel(
-    blocks: Blocks,
+    blocks: FFTBlocks,
     block: int,
     channel: int,
     dots: Floats,
-    wanted: Floats,
-    length: int,
+    query: Query,
     normalize: bool,
     squares: Floats,
 ) -> None:
     """Add one channel's share to a block's squared distances, their errors and allowances."""
-    prefix, origin = blocks[0][block, channel], blocks[1][block, channel]
-    errors, allowances = blocks[2], blocks[3]
+    prefix, origin = blocks.prefix[block, channel], blocks.origins[block, channel]
+    errors, allowances = blocks.errors, blocks.allowances
+    wanted, length = query.frames[channel], query.values.shape[1]
     count = len(squares) + length - 1
     norm = math.sqrt(prefix[SQUARES, count])
     # The bound of Percival (2003) on a convolution by FFT; the template has norm 1.
@@ -125,23 +128,22 @@ def _add_channel(
 def from_dots(
     x: Floats,
     start: int,
-    blocks: Blocks,
+    blocks: FFTBlocks,
     dots: Floats,
-    pattern: Pattern,
+    query: Query,
     normalize: bool,
     squares: Floats,
 ) -> None:
     """Turn `dots[block, channel]` into squared distances, directly where the bound is too wide."""
-    length, errors, allowances = pattern[0].shape[1], blocks[2], blocks[3]
-    stride = dots.shape[2] - length + 1
+    length, errors, allowances = query.values.shape[1], blocks.errors, blocks.allowances
+    spacing = dots.shape[2] - length + 1
     for block in range(len(dots)):
-        part = squares[block * stride :][:stride]
+        part = squares[block * spacing :][:spacing]
         for at in range(len(part)):
             part[at] = errors[at] = allowances[at] = 0.0
         for channel in range(len(x)):
-            wanted, its_dots = pattern[1][channel], dots[block, channel]
-            _add_channel(blocks, block, channel, its_dots, wanted, length, normalize, part)
+            _add_channel(blocks, block, channel, dots[block, channel], query, normalize, part)
         for at in range(len(part)):
             allowed = _TOLERANCE * (allowances[at] + (0.0 if normalize else part[at]))
             if not (errors[at] <= min(allowed, RELATIVE_ERROR * part[at]) or math.isnan(part[at])):
-                part[at] = _squared_at(x, start + block * stride + at, pattern, normalize)
+                part[at] = _squared_at(x, start + block * spacing + at, query, normalize)

@@ -4,33 +4,24 @@ import math
 
 import numpy as np
 
+from streamsim.kernels.core import simd
 from streamsim.kernels.core.jit import Floats, helper, kernel
-from streamsim.kernels.core.simd import (
-    WIDTH,
-    keep_first,
-    least,
-    load,
-    maximum,
-    minimum,
-    ramp,
-    splat,
-    tag,
-)
+from streamsim.kernels.core.simd import WIDTH, least, load, maximum, minimum, ramp, splat, tag
 from streamsim.kernels.core.windows import ENERGY, measure, squared_distance, squared_gap
-from streamsim.kernels.profile.stampi import TRIED, Profile, longest_lag
-from streamsim.kernels.profile.sweep import BASE, MEAN, MISSING, NO_KEY, SAMPLE, WEIGHT, diagonal_of
+from streamsim.kernels.profile.stampi import TRIED, ProfileState, diagonals_of
+from streamsim.kernels.profile.table import BASE, MEAN, MISSING, NO_KEY, SAMPLE, WEIGHT, diagonal_of
 
 
 @helper
-def centred_distance(profile: Profile) -> float:
+def centred_distance(profile: ProfileState) -> float:
     """Return the tried window's distance to its nearest earlier one, with their means removed.
 
     It reads the covariances that a raw, one-channel profile has just stepped to find a neighbour.
     """
-    cursor, planes = profile[0][TRIED], profile[1][0]
-    covariances, bases, weights = profile[2][cursor.side, 0], planes[BASE], planes[WEIGHT]
-    window, lag = cursor.used - cursor.length, longest_lag(cursor)
-    offset, stop = window - lag, lag - cursor.exclusion
+    cursor, planes = profile.cursors[TRIED], profile.table[0]
+    covariances, bases, weights = profile.covariances[cursor.side, 0], planes[BASE], planes[WEIGHT]
+    window, diagonals = cursor.used - cursor.length, diagonals_of(cursor)
+    offset, stop = window + diagonals.shift, diagonals.stop
     own, own_weight = bases[window], weights[window]
     begin = max(-offset, 0)
     best, tags = splat(NO_KEY), ramp(begin)
@@ -38,14 +29,12 @@ def centred_distance(profile: Profile) -> float:
         shared = load(covariances, diagonal) * load(weights, offset + diagonal) * own_weight
         costs = maximum(1 / MISSING, load(bases, offset + diagonal) + own - shared)
         if diagonal + WIDTH > stop:
-            costs = keep_first(costs, stop - diagonal, NO_KEY)
+            costs = simd.keep_first(costs, stop - diagonal, NO_KEY)
         best = minimum(tag(costs, tags), best)
         tags += WIDTH
     other, x = offset + diagonal_of(least(best)), planes[SAMPLE]
-    frame, other_frame = (
-        (x[window], planes[MEAN, window], 1.0),
-        (x[other], planes[MEAN, other], 1.0),
-    )
+    frame = x[window], planes[MEAN, window], 1.0
+    other_frame = x[other], planes[MEAN, other], 1.0
     return math.sqrt(squared_gap(x, window, frame, x, other, other_frame, cursor.length, math.inf))
 
 

@@ -4,21 +4,15 @@ A point is first *tried*, which changes nothing that counts, and then *committed
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline, kernel
 from streamsim.kernels.core.windows import cleaned
-from streamsim.kernels.novelty.baseline import (
-    CENTRED,
-    RISE,
-    STILL,
-    calibrate,
-    close_block,
-    note,
-)
+from streamsim.kernels.novelty.baseline import CENTRED, RISE, STILL, calibrate, close_block, note
 from streamsim.kernels.novelty.nearest import centred_distance
-from streamsim.kernels.profile.stampi import CURRENT, TRIED, Profile, accept, make_room, step
+from streamsim.kernels.profile.stampi import CURRENT, TRIED, ProfileState, accept, make_room, step
 
 CLOCK = np.dtype(
     [
@@ -49,22 +43,21 @@ _STILLER = 4.0  # steps must shrink by this many times what is left of them
 RAISED = 0.7  # a score this high keeps an incident open
 HIGHEST_SCORE = 1e6  # any change in a constant series is infinitely surprising
 
-# The clock, tracks, summaries, ring of samples, scratch, a neighbour's slot, and then the cursors,
-# tables, covariances, peaks and anchors of the profiles, stacked.
-State = tuple[Records, Records, Floats, Floats, Floats, Ints, Records, Floats, Floats, Floats, Ints]
+
+class ChannelState(NamedTuple):
+    clocks: Records  # just one
+    tracks: Records
+    summaries: Floats
+    ring: Floats
+    scratch: Floats
+    neighbor: Ints
+    profiles: ProfileState  # stacked, since every array passed to a kernel costs time
 
 
 @inline
-def _profile(state: State, index: int) -> Profile:
-    cursors, tables, covariances, peaks, anchors = state[6:]
-    return (
-        cursors[index],
-        tables[index],
-        covariances[index],
-        peaks[index],
-        anchors[index],
-        state[4][:0],
-    )
+def profile_at(state: ChannelState, at: int) -> ProfileState:
+    cursors, tables, covariances, peaks, anchors, keys = state.profiles
+    return ProfileState(cursors[at], tables[at], covariances[at], peaks[at], anchors[at], keys[at])
 
 
 @inline
@@ -92,9 +85,9 @@ def _is_due(clock: Record, track: Record) -> bool:
 
 
 @helper
-def _measure(state: State, value: float) -> None:
+def _measure(state: ChannelState, value: float) -> None:
     """Set what each track would read after one more sample. Distances are per root of length."""
-    clock, tracks, ring, scratch = state[0][0], state[1], state[3], state[4]
+    clock, tracks, ring, scratch = state.clocks[0], state.tracks, state.ring, state.scratch
     at, index = clock.seen % len(ring), -1
     unbroken = 0 if math.isnan(value) else clock.unbroken + 1
     for place in range(len(tracks)):
@@ -109,14 +102,16 @@ def _measure(state: State, value: float) -> None:
         else:
             index += track.kind != CENTRED
             if _is_due(clock, track):
-                profile = _profile(state, index)
+                profile = profile_at(state, index)
                 if track.kind != CENTRED:
                     scratch[0, SAMPLE] = _mean(ring, at, value, track.stride)
-                    step(profile, TRIED, scratch, SAMPLE, scratch[0, DISTANCE:CAUSE], state[5])
+                    step(
+                        profile, TRIED, scratch, SAMPLE, scratch[0, DISTANCE:CAUSE], state.neighbor
+                    )
                 reading = scratch[0, DISTANCE]
                 if track.kind == CENTRED and not math.isnan(reading):
                     reading = centred_distance(profile)
-                reading /= math.sqrt(profile[0][CURRENT].length)
+                reading /= math.sqrt(profile.cursors[CURRENT].length)
         track.tried = reading if unbroken >= track.unbroken else np.nan
 
 
@@ -160,28 +155,28 @@ def _note_step(clock: Record, size: float) -> None:
 
 
 @helper
-def _attempt(state: State, value: float) -> float:
+def _attempt(state: ChannelState, value: float) -> float:
     """Return the score that a sample would get, or NaN."""
-    clock, scratch = state[0][0], state[4]
+    clock, scratch = state.clocks[0], state.scratch
     value = scratch[0, VALUE] = cleaned(value)
     _measure(state, value)
     if math.isnan(value) or clock.age < clock.warm_up:
         return np.nan
-    score, scratch[0, CAUSE] = _judge(clock, state[1])
+    score, scratch[0, CAUSE] = _judge(clock, state.tracks)
     return score
 
 
 @helper
-def _commit(state: State) -> None:
+def _commit(state: ChannelState) -> None:
     """Make the sample last attempted part of the series."""
-    clock, tracks, summaries, ring = state[0][0], state[1], state[2], state[3]
-    value, index = state[4][0, VALUE], -1
+    clock, tracks, summaries, ring = state.clocks[0], state.tracks, state.summaries, state.ring
+    value, index = state.scratch[0, VALUE], -1
     for track in tracks:
         if track.kind < STILL and track.kind != CENTRED:
             index += 1
             if _is_due(clock, track):
-                accept(_profile(state, index))
-                make_room(_profile(state, index))
+                accept(profile_at(state, index))
+                make_room(profile_at(state, index))
         track.value = track.tried
         if clock.age >= track.mature and not math.isnan(track.value):
             note(track, track.value)
@@ -203,7 +198,7 @@ def _commit(state: State) -> None:
 
 
 @kernel
-def take(state: State, value: float, attempt: bool, commit: bool) -> float:
+def take(state: ChannelState, value: float, attempt: bool, commit: bool) -> float:
     """Try a sample and return its score, commit the one last tried, or both."""
     score = _attempt(state, value) if attempt else np.nan
     if commit:
@@ -213,12 +208,12 @@ def take(state: State, value: float, attempt: bool, commit: bool) -> float:
 
 @kernel
 def extend(
-    state: State, samples: Floats, channel: int, begin: int, count: int, verdicts: Floats
+    state: ChannelState, samples: Floats, channel: int, begin: int, count: int, verdicts: Floats
 ) -> int:
     """Take some of a channel's samples, give a verdict on each, and return how many are raised."""
     raised, yes = 0, count > 0  # a literal True would compile `take` a second time
     for at in range(count):
         score = verdicts[channel, SCORES, at] = take(state, samples[channel, begin + at], yes, yes)
-        verdicts[channel, CAUSES, at] = state[4][0, CAUSE]
+        verdicts[channel, CAUSES, at] = state.scratch[0, CAUSE]
         raised += score >= RAISED
     return raised

@@ -1,54 +1,70 @@
 """Joins of whole series, in pieces that threads can share. `sweep` computes the cells."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel, parallel_kernel
 from streamsim.kernels.core.simd import TAG_MASK
-from streamsim.kernels.core.top_k import Tree, lowest_index, lowest_value, refresh, strike
+from streamsim.kernels.core.top_k import Flags, MinTree, lowest_index, lowest_value, refresh, strike
 from streamsim.kernels.core.windows import EPSILON
-from streamsim.kernels.profile.stampi import distance_between, is_missing
-from streamsim.kernels.profile.sweep import (
+from streamsim.kernels.profile.sweep import Covariances, Diagonals, sweep
+from streamsim.kernels.profile.table import (
     BASE,
     MISSING,
     NO_KEY,
     WEIGHT,
     Metric,
+    Windows,
     anchor_period,
     describe,
+    distance_between,
     has_neighbor,
-    sweep,
+    is_missing,
+    neighbor_of,
 )
-
-# A table of windows, its anchors, and how many windows it has.
-Side = tuple[Floats, Ints, int]
-
-# The largest squared distance, the zones around a row and around each of its neighbours (the
-# first is -1 between two series), and 1 for the nearest neighbours or -1 for the farthest.
-Terms = tuple[float, int, int, float]
-
-# For some rows: how many neighbours each has, where they start, and their squared distances.
-Neighborhoods = tuple[Ints, Ints, Floats]
 
 _KEY_ERROR = 1e-7  # relative to a cell's scale, and well above what the keys lose
 
 
+class Criteria(NamedTuple):
+    """What counts as a neighbour: a squared distance passes if `sign * it <= sign * limit`."""
+
+    limit: float
+    sign: float  # 1 for the nearest windows, -1 for the farthest
+    zone: int  # how far a window's trivial matches reach, or -1 between two series
+    apart: int  # results start more than this far from one another
+
+
+class Comparison(NamedTuple):
+    rows: Windows
+    columns: Windows
+    metric: Metric
+    criteria: Criteria
+
+
+class Neighborhoods(NamedTuple):
+    """For consecutive rows: their numbers of neighbours, and each one's start and distance."""
+
+    first_row: int
+    counts: Ints
+    starts: Ints
+    squares: Floats
+
+
+sweep_part = parallel_kernel(sweep)
+
+
 @kernel
 def tabulate(
-    table: Floats,
-    metric: Metric,
-    banned: NDArray[np.bool_],
-    ban_flat: bool,
-    peaks: Floats,
-    anchors: Ints,
+    table: Floats, metric: Metric, banned: Flags, ban_flat: bool, peaks: Floats, anchors: Ints
 ) -> int:
     """Describe every window, the banned ones as if missing, and return the number of anchors."""
     count = 0
     for window in range(len(banned)):
-        anchor = describe(table, window, metric, peaks, window % anchor_period(metric[0]) == 0)
-        if banned[window] or (ban_flat and metric[1] and table[0, BASE, window] == 0):
+        anchor = describe(table, window, metric, peaks, window % anchor_period(metric.length) == 0)
+        if banned[window] or (ban_flat and metric.normalize and table[0, BASE, window] == 0):
             table[0, BASE, window] = MISSING
             for channel in range(len(table)):
                 table[channel, WEIGHT, window] = 0.0
@@ -58,38 +74,21 @@ def tabulate(
     return count
 
 
-@parallel_kernel
-def sweep_part(
-    rows: Side,
-    row_range: tuple[int, int],
-    columns: Side,
-    shift: int,
-    diagonals: tuple[int, int],
-    metric: Metric,
-    covariances: Floats,
-    row_keys: Floats,
-    column_keys: Floats,
-) -> None:
-    """Lower the keys of some rows, and of the columns if they have any, on some diagonals."""
-    sweep(
-        rows[0], rows[1], row_range, columns[0], columns[1], (0, columns[2]), shift, diagonals,
-        metric, True, covariances, covariances, row_keys, column_keys,
-    )  # fmt: skip
-
-
 @inline
-def _squared(a: Floats, i: int, b: Floats, j: int, metric: Metric) -> float:
-    distance = distance_between(a, i, b, j, metric[0], metric[1])
+def _squared(a: Windows, i: int, b: Windows, j: int, metric: Metric) -> float:
+    distance = distance_between(a.table, i, b.table, j, metric)
     return distance * distance
 
 
 @kernel
-def measure_pairs(
-    rows: Floats, columns: Floats, metric: Metric, neighbors: Ints, squares: Floats
+def resolve(
+    job: Comparison, row_keys: Floats, column_keys: Floats, neighbors: Ints, squares: Floats
 ) -> None:
-    """Give each row's exact squared distance to its neighbour, or NaN where that is -1."""
-    for row in range(len(neighbors)):
-        column = neighbors[row]
+    """Give each row's neighbour and exact squared distance from its keys, or -1 and NaN."""
+    rows, columns, metric = job.rows, job.columns, job.metric
+    for row in range(rows.stop):
+        column_key = column_keys[row] if len(column_keys) else NO_KEY
+        column = neighbors[row] = neighbor_of(row, 1 - rows.stop, row_keys[row], column_key)
         squares[row] = np.nan if column < 0 else _squared(rows, row, columns, column, metric)
 
 
@@ -105,86 +104,70 @@ def _to_squares(keys: Floats, bases: Floats, metric: Metric, sign: float) -> Non
 
 
 @helper
-def _gather(
-    rows: Floats,
-    row: int,
-    columns: Floats,
-    metric: Metric,
-    terms: Terms,
-    tree: Tree,
-    starts: Ints,
-    squares: Floats,
-) -> int:
+def _gather(job: Comparison, row: int, tree: MinTree, starts: Ints, squares: Floats) -> int:
     """Take a row's neighbours from the tree. Exact distances decide the threshold."""
-    limit, _, zone, sign = terms
-    scale = len(rows) * metric[0] if metric[1] else rows[0, BASE, row] + limit
+    table, metric, limit, sign = job.rows.table, job.metric, job.criteria.limit, job.criteria.sign
+    scale = len(table) * metric.length if metric.normalize else table[0, BASE, row] + limit
     rough_limit = sign * limit + _KEY_ERROR * scale
     count = 0
     while count < len(starts) and lowest_value(tree) < rough_limit + 1 / MISSING:
         column = lowest_index(tree)
-        square = _squared(rows, row, columns, column, metric)
+        square = _squared(job.rows, row, job.columns, column, metric)
         passes = sign * square <= sign * limit + 4 * EPSILON * limit
         if passes:
             starts[count], squares[count] = column, square
             count += 1
-        strike(tree, column, zone if passes else 0)
+        strike(tree, column, job.criteria.apart if passes else 0)
     return count
 
 
 @parallel_kernel
 def neighborhoods(
-    rows: Side,
-    first: int,
-    columns: Side,
+    job: Comparison,
     shift: int,
-    metric: Metric,
     fresh: bool,
     covariances: Floats,
-    terms: Terms,
-    tree: Tree,
-    row_key: Floats,
+    tree: MinTree,
     found: Neighborhoods,
 ) -> None:
     """Find the neighbours of consecutive rows. The tree has `WIDTH` values to spare."""
-    counts, starts, squares = found
-    width = columns[2]
-    keys, spare = tree[0][:width], tree[0][width : tree[1][1]]
-    for at in range(len(counts)):
-        row, counts[at] = first + at, 0
-        if is_missing(rows[0], row):
+    table, columns, width = job.rows.table, job.columns, job.columns.stop
+    keys, spare = tree.nodes[:width], tree.nodes[width : tree.levels[1]]
+    for at in range(len(found.counts)):
+        row, found.counts[at] = found.first_row + at, 0
+        if is_missing(table, row):
             continue
         for column in range(width):
             keys[column] = NO_KEY
-        sweep(
-            rows[0], rows[1], (row, row + 1), columns[0], columns[1], (0, width), shift,
-            (0, width - row - shift), metric, fresh and at == 0, covariances, covariances,
-            row_key, tree[0],
-        )  # fmt: skip
-        _to_squares(keys, columns[0][0, BASE], metric, terms[3])
+        rows = Windows(table, job.rows.anchors, row, row + 1)
+        diagonals = Diagonals(shift, 0, width - row - shift)
+        carried = Covariances(covariances, covariances, fresh and at == 0)
+        # The row's own key is not wanted, so it goes to the root, which `refresh` writes over.
+        sweep(rows, columns, diagonals, job.metric, carried, tree.nodes[-1:], tree.nodes)
+        _to_squares(keys, columns.table[0, BASE], job.metric, job.criteria.sign)
         for column in range(len(spare)):
             spare[column] = math.inf
         refresh(tree, 0, width)
-        if terms[1] >= 0:
-            strike(tree, row, terms[1])
-        counts[at] = _gather(rows[0], row, columns[0], metric, terms, tree, starts[at], squares[at])
+        if job.criteria.zone >= 0:
+            strike(tree, row, job.criteria.zone)
+        found.counts[at] = _gather(job, row, tree, found.starts[at], found.squares[at])
 
 
 @parallel_kernel
 def tightest(
-    columns: Floats, metric: Metric, found: Neighborhoods, bound: float
+    columns: Windows, metric: Metric, found: Neighborhoods, bound: float
 ) -> tuple[int, float]:
     """Return the full neighbourhood whose largest pairwise distance is least, and that distance.
 
     The index is -1 if none is within `bound`.
     """
-    counts, starts, squares = found
-    size, best = starts.shape[1], -1
-    for at in range(len(counts)):
-        if counts[at] < size:
+    starts, size, best = found.starts, found.starts.shape[1], -1
+    for at in range(len(starts)):
+        if found.counts[at] < size:
             continue
         extent = 0.0
         for member in range(size):
-            extent = max(extent, squares[at, member])
+            extent = max(extent, found.squares[at, member])
         for member in range(size - 1, 0, -1):
             if extent > bound:
                 break

@@ -3,27 +3,25 @@
 The table is a flat buffer with slack, slid back when full, since a ring would not vectorise.
 """
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline, kernel
 from streamsim.kernels.core.ring import copy
 from streamsim.kernels.core.simd import WIDTH
-from streamsim.kernels.core.windows import RAW_FRAME, cleaned, squared_gap
-from streamsim.kernels.profile.sweep import (
-    BASE,
-    MEAN,
-    MISSING,
+from streamsim.kernels.core.windows import cleaned
+from streamsim.kernels.profile.sweep import Covariances, Diagonals, first_at_least, sweep
+from streamsim.kernels.profile.table import (
     NO_KEY,
     SAMPLE,
-    WEIGHT,
+    Metric,
+    Windows,
     anchor_period,
     describe,
     diagonal_of,
-    first_at_least,
+    distance_between,
     has_neighbor,
-    sweep,
 )
 
 CURSOR = np.dtype(
@@ -47,40 +45,46 @@ LEFT, RIGHT = range(2)
 
 ROWS_AT_ONCE = 256
 
-# Cursors, table, covariances `[side, channel, diagonal]`, peaks `[side, channel]`, anchors, keys.
-Profile = tuple[Records, Floats, Floats, Floats, Ints, Floats]
+
+class ProfileState(NamedTuple):
+    cursors: Records
+    table: Floats
+    covariances: Floats  # [side, channel, diagonal]
+    peaks: Floats  # [side, channel]
+    anchors: Ints
+    keys: Floats
 
 
 @inline
-def longest_lag(cursor: Record) -> int:
-    return int(cursor.history - cursor.length)
+def metric_of(cursor: Record) -> Metric:
+    return Metric(cursor.length, cursor.normalize != 0)
+
+
+@inline
+def diagonals_of(cursor: Record) -> Diagonals:
+    """Return the diagonals on which a window meets its possible earlier neighbours."""
+    longest_lag = cursor.history - cursor.length
+    return Diagonals(-longest_lag, 0, longest_lag - cursor.exclusion)
+
+
+@inline
+def windows_of(profile: ProfileState, cursor: Record, first: int, stop: int) -> Windows:
+    return Windows(profile.table, profile.anchors[: cursor.anchors], first, stop)
 
 
 @helper
-def distance_between(a: Floats, i: int, b: Floats, j: int, length: int, normalize: bool) -> float:
-    """Return the exact distance between two complete windows of tables."""
-    squares = 0.0
-    for channel in range(len(a)):
-        one, other = a[channel], b[channel]
-        i_frame = (one[SAMPLE, i], one[MEAN, i], one[WEIGHT, i]) if normalize else RAW_FRAME
-        j_frame = (other[SAMPLE, j], other[MEAN, j], other[WEIGHT, j]) if normalize else RAW_FRAME
-        squares += squared_gap(one[SAMPLE], i, i_frame, other[SAMPLE], j, j_frame, length, math.inf)
-    return math.sqrt(squares * length if normalize else squares)
-
-
-@helper
-def make_room(profile: Profile) -> int:
+def make_room(profile: ProfileState) -> int:
     """Slide the table back if it is full, and return how many samples now fit."""
-    cursors, table, _, _, anchors, keys = profile
-    cursor, capacity = cursors[CURRENT], table.shape[2] - WIDTH
+    cursor, table, anchors = profile.cursors[CURRENT], profile.table, profile.anchors
+    capacity = table.shape[2] - WIDTH
     if cursor.used == capacity:
-        # One window more than the history needs stays, so that no diagonal begins at column 0.
-        gone = capacity - cursor.history
+        # One sample before the history stays, since a window is described from the one before.
+        gone = capacity - cursor.history - 1
         for channel in range(len(table)):
             for plane in range(table.shape[1]):
                 _slide(table[channel, plane], gone)
-        for side in range(len(keys)):
-            _slide(keys[side], gone)
+        for side in range(len(profile.keys)):
+            _slide(profile.keys[side], gone)
         expired = first_at_least(anchors[: cursor.anchors], gone)
         cursor.anchors -= expired
         for at in range(cursor.anchors):
@@ -99,25 +103,24 @@ def _slide(plane: Floats, gone: int) -> None:
 
 @helper
 def step(
-    profile: Profile, which: int, samples: Floats, begin: int, distances: Floats, neighbors: Ints
+    profile: ProfileState, which: int, x: Floats, begin: int, distances: Floats, neighbors: Ints
 ) -> None:
     """Append one sample for each element of `distances`, which `make_room` must have allowed.
 
     Gives each new window's distance and neighbour's position, or NaN and -1. With `which` set to
     TRIED, a single sample is tried and the current state stays valid until `accept`.
     """
-    cursors, table, covariances, peaks, anchors, keys = profile
+    cursors, table, peaks, keys = profile.cursors, profile.table, profile.peaks, profile.keys
     old_side = cursors[CURRENT].side
     if which == TRIED:
         cursors[TRIED] = cursors[CURRENT]
         cursors[TRIED].side = 1 - old_side
         copy(peaks[old_side], peaks[1 - old_side])
     cursor = cursors[which]
-    length, count = cursor.length, len(distances)
-    metric = length, cursor.normalize != 0
+    length, count, metric = cursor.length, len(distances), metric_of(cursor)
     for channel in range(len(table)):
         for at in range(count):
-            table[channel, SAMPLE, cursor.used + at] = cleaned(samples[channel, begin + at])
+            table[channel, SAMPLE, cursor.used + at] = cleaned(x[channel, begin + at])
     first = cursor.used + 1 - length
     cursor.used += count
     for at in range(count):
@@ -126,70 +129,53 @@ def step(
     for window in range(ready, stop):
         forced = (cursor.dropped + window) % anchor_period(length) == 0
         if describe(table, window, metric, peaks[cursor.side], forced):
-            anchors[cursor.anchors] = window
+            profile.anchors[cursor.anchors] = window
             cursor.anchors += 1
     two_sided = len(keys) > 0 and which == CURRENT
     right = keys[RIGHT] if two_sided else distances[:0]
-    if two_sided:
-        for window in range(ready, stop):
-            right[window] = NO_KEY
-    lag, listed = longest_lag(cursor), anchors[: cursor.anchors]
-    sweep(
-        table, listed, (ready, stop), table, listed, (0, stop), -lag, (0, lag - cursor.exclusion),
-        metric, False, covariances[old_side], covariances[cursor.side],
-        distances[ready - first :], right,
-    )  # fmt: skip
+    for window in range(ready, stop if two_sided else 0):
+        right[window] = NO_KEY
+    rows, columns = windows_of(profile, cursor, ready, stop), windows_of(profile, cursor, 0, stop)
+    carried = Covariances(profile.covariances[old_side], profile.covariances[cursor.side], False)
+    diagonals = diagonals_of(cursor)
+    sweep(rows, columns, diagonals, metric, carried, distances[ready - first :], right)
     for at in range(count):
         key, window = distances[at], first + at
         distances[at] = np.nan
         if two_sided and window >= 0:
             keys[LEFT, window] = key
         if has_neighbor(key):
-            neighbor = window - lag + diagonal_of(key)
-            distances[at] = distance_between(table, window, table, neighbor, length, metric[1])
+            neighbor = window + diagonals.shift + diagonal_of(key)
+            distances[at] = distance_between(table, window, table, neighbor, metric)
             neighbors[at] = cursor.dropped + neighbor
 
 
 @kernel
-def accept(profile: Profile) -> None:
+def accept(profile: ProfileState) -> None:
     """Make the point last tried part of a left-only profile."""
-    profile[0][CURRENT] = profile[0][TRIED]
+    profile.cursors[CURRENT] = profile.cursors[TRIED]
 
 
-@helper
-def advance(
-    profile: Profile, which: int, samples: Floats, distances: Floats, neighbors: Ints
-) -> None:
-    """As `step`, for any number of samples."""
+@kernel
+def extend(
+    profile: ProfileState, which: int, samples: Floats, distances: Floats, neighbors: Ints
+) -> float:
+    """As `step`, for any number of samples. Return the first distance."""
     done = 0
     while done < samples.shape[1]:
         stop = min(done + min(make_room(profile), ROWS_AT_ONCE), samples.shape[1])
         step(profile, which, samples, done, distances[done:stop], neighbors[done:stop])
         done = stop
-
-
-@kernel
-def extend(
-    profile: Profile, which: int, samples: Floats, distances: Floats, neighbors: Ints
-) -> float:
-    """Advance a profile, and return the first distance."""
-    advance(profile, which, samples, distances, neighbors)
     return float(distances[0]) if len(distances) else np.nan
 
 
 @kernel
-def rebuild(profile: Profile, scratch_peaks: Floats) -> None:
+def rebuild(profile: ProfileState, scratch_peaks: Floats) -> None:
     """Describe every window again from the samples and the anchors, as after a restore."""
-    cursors, table, _, _, anchors, _ = profile
-    cursor, next_anchor = cursors[CURRENT], 0
+    cursor, table, next_anchor = profile.cursors[CURRENT], profile.table, 0
     for window in range(cursor.used + 1 - cursor.length):
-        forced = next_anchor < cursor.anchors and anchors[next_anchor] == window
+        forced = next_anchor < cursor.anchors and profile.anchors[next_anchor] == window
         next_anchor += forced
         for channel in range(len(table)):
             scratch_peaks[channel] = 0.0
-        describe(table, window, (cursor.length, cursor.normalize != 0), scratch_peaks, forced)
-
-
-@inline
-def is_missing(table: Floats, window: int) -> bool:
-    return bool(table[0, BASE, window] == MISSING)
+        describe(table, window, metric_of(cursor), scratch_peaks, forced)

@@ -1,125 +1,79 @@
-"""The cells of a matrix profile: one covariance for each diagonal, updated in place.
+"""The cells of a matrix profile, by the recurrence of MPX (Zimmerman et al., 2019).
 
-This is the recurrence of MPX (Zimmerman et al., 2019). A *table* describes every window of a
-series, a plane for each quantity. A cell whose row or column is an *anchor* is computed directly,
-which keeps the rounding errors of loud stretches away from quiet ones.
-
-Nearest neighbours are kept as *keys*: a cost whose lowest bits hold the diagonal, so that the
-smallest key is the nearest window and, among equals, the earliest.
+Each diagonal has one covariance, which is updated in place.
 """
 
-import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from streamsim.kernels.core import simd
 from streamsim.kernels.core.jit import Floats, Ints, helper, inline, stay_out_of_line
 from streamsim.kernels.core.simd import (
     TAG_MASK,
     WIDTH,
     Lanes,
     fma,
-    keep_first,
     least,
     load,
-    maximum,
     minimum,
-    not_below,
-    ramp,
-    splat,
-    store,
-    store_first,
     tag,
 )
-from streamsim.kernels.core.windows import covariance, moments, unit_weight
-
-# Planes of a table `[channel, plane, window]`. SAMPLE is the window's first sample. BASE, the
-# window's own part of each cost, sums over the channels and is kept with the first.
-SAMPLE, MEAN, DF, DG, WEIGHT, BASE = range(6)
-PLANES = 6
-
-MISSING = 1e300  # the base of a window with no answer; finite, so that it can be tagged
-NO_KEY = 2 * MISSING
+from streamsim.kernels.core.windows import covariance
+from streamsim.kernels.profile.table import (
+    BASE,
+    DF,
+    DG,
+    MEAN,
+    MISSING,
+    NO_KEY,
+    SAMPLE,
+    TIE,
+    WEIGHT,
+    Metric,
+    Windows,
+    is_missing,
+)
 
 BAND = 512  # diagonals swept together, so that their columns stay in the first-level cache
 
-# Exact repeats differ by rounding. This shift puts them in the middle of one key's range.
-_TIE = 2.0**-31
-_QUIETER = 2.0**-14  # in energy: a window this far under the peak since the last anchor is one
-
-# The window length, and whether windows are z-normalised.
-Metric = tuple[int, bool]
-
-# A row's DF, DG, negated WEIGHT, SAMPLE and MEAN.
-_Terms = tuple[float, float, float, float, float]
-
-# The columns, the one on diagonal 0, old and new covariances, and the weight of a raw level gap.
-_Strip = tuple[Floats, int, Floats, Floats, float]
+_Terms = tuple[float, ...]  # see `_row_terms`
 
 
-@inline
-def anchor_period(length: int) -> int:
-    return max(64 * length, 4096)
+class Diagonals(NamedTuple):
+    """The cell of a row on one of these diagonals lies in column `row + shift + diagonal`."""
+
+    shift: int
+    first: int
+    stop: int
 
 
-@helper
-def describe(table: Floats, window: int, metric: Metric, peaks: Floats, forced: bool) -> bool:
-    """Fill in a window whose samples are in the table, and say whether it is an anchor.
+class Covariances(NamedTuple):
+    """`[channel, diagonal]`. Unless `fresh`, `old` holds the previous row. It may be `new`."""
 
-    `peaks` carries each channel's greatest energy since the last anchor.
-    """
-    length, normalize = metric
-    base, anchor = 0.0, forced or window == 0 or table[0, BASE, window - 1] == MISSING
-    for channel in range(len(table)):
-        planes = table[channel]
-        first = planes[SAMPLE, window]
-        mean, energy = moments(planes[SAMPLE], window, length)
-        anchor |= 0 < energy < _QUIETER * peaks[channel]
-        peaks[channel] = max(peaks[channel], energy)
-        weight = (
-            unit_weight(first + mean, energy, length) if normalize else (1.0 if energy > 0 else 0.0)
-        )
-        base += (0.5 if weight else 0.0) if normalize else 0.5 * (1 - _TIE / math.pi) * energy
-        # DF holds the energy until it is known whether this is an anchor.
-        planes[MEAN, window], planes[WEIGHT, window], planes[DF, window] = mean, weight, energy
-        base = np.nan if math.isnan(energy) else base
-    missing = math.isnan(base)
-    table[0, BASE, window] = MISSING if missing else base
-    for channel in range(len(table)):
-        planes = table[channel]
-        if anchor or missing:
-            peaks[channel] = 0.0 if missing else planes[DF, window]
-            planes[DF, window] = planes[DG, window] = 0.0
-        else:
-            newest = planes[SAMPLE, window + length - 1]
-            planes[DF, window] = 0.5 * (newest - planes[SAMPLE, window - 1])
-            rise = newest - planes[SAMPLE, window] - planes[MEAN, window]
-            planes[DG, window] = rise - planes[MEAN, window - 1]
-        if missing:
-            planes[MEAN, window] = planes[WEIGHT, window] = 0.0
-    return anchor and not missing
+    old: Floats
+    new: Floats
+    fresh: bool
 
 
-@inline
-def diagonal_of(key: float) -> int:
-    """Return the diagonal in a row's key. A column's key holds `TAG_MASK` less the diagonal."""
-    return int(np.float64(key).view(np.int64) & TAG_MASK)
-
-
-@inline
-def has_neighbor(key: float) -> bool:
-    return key < 0.5 * MISSING
+class _RowSweep(NamedTuple):
+    rows: Floats
+    row: int
+    columns: Floats
+    offset: int  # the column on diagonal 0
+    old: Floats
+    new: Floats
+    level_weight: float  # of a gap between raw levels; 0 if windows are z-normalised
 
 
 @helper
-def _seed(
-    rows: Floats, row: int, strip: _Strip, length: int, listed: Ints, first: int, stop: int
-) -> None:
+def _seed(this: _RowSweep, length: int, listed: Ints, first: int, stop: int) -> None:
     """Set old covariances so that the next step of the recurrence lands on their true values.
 
     They are those of the columns `listed[first:stop]`, or `first` up to `stop` if none is listed.
     """
-    columns, offset, covariances, _, _ = strip
+    rows, row, columns = this.rows, this.row, this.columns
     for channel in range(len(rows)):
         a, b = rows[channel], columns[channel]
         mean, df, dg = a[MEAN, row], a[DF, row], a[DG, row]
@@ -129,7 +83,7 @@ def _seed(
             if columns[0, BASE, place] != MISSING:
                 exact = covariance(a[SAMPLE], row, mean, b[SAMPLE], column, b[MEAN, place], length)
             step = df * b[DG, place] + dg * b[DF, place]
-            covariances[channel, np.uint64(column - offset)] = exact - step
+            this.old[channel, np.uint64(column - this.offset)] = exact - step
 
 
 @helper
@@ -142,38 +96,35 @@ def first_at_least(ordered: Ints, value: int) -> int:
 
 
 @inline
-def _row_terms(rows: Floats, channel: int, row: int) -> _Terms:
-    own = rows[channel]
+def _row_terms(this: _RowSweep, channel: int) -> _Terms:
+    own, row = this.rows[channel], this.row
     return own[DF, row], own[DG, row], -own[WEIGHT, row], own[SAMPLE, row], own[MEAN, row]
 
 
 @inline
 def _add_channel(
-    costs: Lanes, strip: _Strip, terms: _Terms, channel: int, diagonal: int, count: int, raw: bool
+    costs: Lanes, this: _RowSweep, terms: _Terms, channel: int, diagonal: int, count: int, raw: bool
 ) -> Lanes:
     """Step one channel's covariances on `count` diagonals, and add its share to the costs."""
-    columns, offset, old, new, level_weight = strip
     df, dg, minus_weight, first, mean = terms
-    column = offset + diagonal
-    stepped = fma(load(columns, (channel, DG, column)), df, load(old, (channel, diagonal)))
+    columns, column = this.columns, this.offset + diagonal
+    stepped = fma(load(columns, (channel, DG, column)), df, load(this.old, (channel, diagonal)))
     stepped = fma(load(columns, (channel, DF, column)), dg, stepped)
     if count == WIDTH:
-        store(new, (channel, diagonal), stepped)
+        simd.store(this.new, (channel, diagonal), stepped)
     else:
-        store_first(new, (channel, diagonal), stepped, count)
+        simd.store_first(this.new, (channel, diagonal), stepped, count)
     costs = fma(stepped * load(columns, (channel, WEIGHT, column)), minus_weight, costs)
     if raw:
         gap = load(columns, (channel, SAMPLE, column)) - first
         gap += load(columns, (channel, MEAN, column)) - mean
-        costs = fma(gap * gap, level_weight, costs)
+        costs = fma(gap * gap, this.level_weight, costs)
     return costs
 
 
 @inline
 def _cells(
-    rows: Floats,
-    row: int,
-    strip: _Strip,
+    this: _RowSweep,
     begin: int,
     stop: int,
     column_keys: Floats,
@@ -182,46 +133,43 @@ def _cells(
     whole: bool,
 ) -> Lanes:
     """Return a row's least keys on some diagonals: `whole` vectors of them, or part of one."""
-    columns, offset = strip[0], strip[1]
-    terms, own = _row_terms(rows, 0, row), rows[0, BASE, row]
-    best, tags, mirrored = splat(NO_KEY), ramp(begin), TAG_MASK - ramp(begin)
+    terms, own = _row_terms(this, 0), this.rows[0, BASE, this.row]
+    best, tags, mirrored = simd.splat(NO_KEY), simd.ramp(begin), TAG_MASK - simd.ramp(begin)
     count = WIDTH if whole else stop - begin
     diagonal = begin
     while diagonal < stop:
-        column = offset + diagonal
-        bases = load(columns, (0, BASE, column))
+        column = this.offset + diagonal
+        bases = load(this.columns, (0, BASE, column))
         # A floor under the costs keeps a key's range near the tolerance, however close the pair.
-        costs = bases + (own if raw else own + 1 + _TIE)
-        costs = _add_channel(costs, strip, terms, 0, diagonal, count, raw)
+        costs = bases + (own if raw else own + 1 + TIE)
+        costs = _add_channel(costs, this, terms, 0, diagonal, count, raw)
         for channel in range(1, channels):
-            more = _row_terms(rows, channel, row)
-            costs = _add_channel(costs, strip, more, channel, diagonal, count, raw)
+            more = _row_terms(this, channel)
+            costs = _add_channel(costs, this, more, channel, diagonal, count, raw)
         if not whole:
-            costs = keep_first(costs, count, NO_KEY)
+            costs = simd.keep_first(costs, count, NO_KEY)
         theirs = costs
         if raw:
             # A missing column can give NaN, which passes through `maximum` and loses in `minimum`.
-            costs = maximum(1 / MISSING, costs)
+            costs = simd.maximum(1 / MISSING, costs)
             costs, theirs = costs + own, costs + bases
         best = minimum(tag(costs, tags), best)
         if len(column_keys):
             keys = load(column_keys, column)
-            if not_below(keys, theirs):  # rare, and an unaligned store is dear
-                store(column_keys, column, minimum(tag(theirs, mirrored), keys))
+            if simd.not_below(keys, theirs):  # rare, and an unaligned store is dear
+                simd.store(column_keys, column, minimum(tag(theirs, mirrored), keys))
         tags += WIDTH
         mirrored -= WIDTH
         diagonal += WIDTH
     return best
 
 
-def _specialised(raw: bool) -> Callable[[Floats, int, _Strip, int, int, Floats], float]:
+def _specialised(raw: bool) -> Callable[[_RowSweep, int, int, Floats], float]:
     """Give a common case a function of its own, so that its loop has the registers to itself."""
 
-    def whole_cells(
-        rows: Floats, row: int, strip: _Strip, begin: int, stop: int, keys: Floats
-    ) -> float:
+    def whole_cells(this: _RowSweep, begin: int, stop: int, keys: Floats) -> float:
         stay_out_of_line()
-        return float(least(_cells(rows, row, strip, begin, stop, keys, 1, raw, True)))
+        return float(least(_cells(this, begin, stop, keys, 1, raw, True)))
 
     whole_cells.__qualname__ += f"_{raw}"
     return helper(whole_cells)
@@ -231,76 +179,59 @@ _raw_cells, _normalized_cells = _specialised(True), _specialised(False)
 
 
 @inline
-def _row_key(rows: Floats, row: int, strip: _Strip, begin: int, stop: int, keys: Floats) -> float:
-    channels, raw, body = len(rows), strip[4] > 0, stop - (stop - begin) % WIDTH
+def _row_key(this: _RowSweep, begin: int, stop: int, keys: Floats) -> float:
+    channels, raw, body = len(this.rows), this.level_weight > 0, stop - (stop - begin) % WIDTH
     if channels > 1:
-        key = least(_cells(rows, row, strip, begin, body, keys, channels, raw, True))
+        key = least(_cells(this, begin, body, keys, channels, raw, True))
     elif raw:
-        key = _raw_cells(rows, row, strip, begin, body, keys)
+        key = _raw_cells(this, begin, body, keys)
     else:
-        key = _normalized_cells(rows, row, strip, begin, body, keys)
+        key = _normalized_cells(this, begin, body, keys)
     if body < stop:
-        key = min(key, least(_cells(rows, row, strip, body, stop, keys, channels, raw, False)))
+        key = min(key, least(_cells(this, body, stop, keys, channels, raw, False)))
     return float(key)
 
 
 @helper
 def sweep(
-    rows: Floats,
-    row_anchors: Ints,
-    row_range: tuple[int, int],
-    columns: Floats,
-    column_anchors: Ints,
-    column_range: tuple[int, int],
-    shift: int,
-    diagonals: tuple[int, int],
+    rows: Windows,
+    columns: Windows,
+    diagonals: Diagonals,
     metric: Metric,
-    fresh: bool,
-    old: Floats,
-    new: Floats,
+    covariances: Covariances,
     row_keys: Floats,
     column_keys: Floats,
 ) -> None:
-    """Advance the covariances `[channel, diagonal]` through some rows, and lower the keys.
+    """Advance the covariances through some rows, and lower the keys.
 
-    The cell of a row on a diagonal lies in column `row + shift + diagonal`. `old` holds the row
-    before the first unless `fresh`, and may be `new` itself. `row_keys` starts at the first row;
-    `column_keys` goes by column, or is empty. Anchors are sorted. Every array indexed by column or
-    diagonal has `WIDTH` spare elements at its end.
+    `row_keys` starts at the first row; `column_keys` goes by column, or is empty. Every array
+    indexed by column or diagonal has `WIDTH` spare elements at its end.
     """
-    length = metric[0]
-    level_weight = 0.0 if metric[1] else 0.5 * length
-    first_row, stop_row = row_range
-    band_width = BAND if stop_row - first_row > 1 else max(diagonals[1], 1)
-    for band in range(diagonals[0], diagonals[1], band_width):
-        row_anchor = first_at_least(row_anchors, first_row)
-        low = high = first_at_least(column_anchors, first_row + shift + band)
-        for row in range(first_row, stop_row):
-            offset, source = row + shift, old if row == first_row else new
-            begin = max(band, column_range[0] - offset)
-            stop = min(band + band_width, diagonals[1], column_range[1] - offset)
-            anchored = row_anchor < len(row_anchors) and row_anchors[row_anchor] == row
+    length, new, anchors = metric.length, covariances.new, columns.anchors
+    level_weight = 0.0 if metric.normalize else 0.5 * length
+    band_width = BAND if rows.stop - rows.first > 1 else max(diagonals.stop, 1)
+    for band in range(diagonals.first, diagonals.stop, band_width):
+        row_anchor = first_at_least(rows.anchors, rows.first)
+        low = high = first_at_least(anchors, rows.first + diagonals.shift + band)
+        for row in range(rows.first, rows.stop):
+            offset = row + diagonals.shift
+            begin = max(band, columns.first - offset)
+            stop = min(band + band_width, diagonals.stop, columns.stop - offset)
+            anchored = row_anchor < len(rows.anchors) and rows.anchors[row_anchor] == row
             row_anchor += anchored
-            if begin >= stop or rows[0, BASE, row] == MISSING:
+            if begin >= stop or is_missing(rows.table, row):
                 continue
-            whole_row = anchored or (fresh and row == first_row)
-            strip = columns, offset, new if whole_row else source, new, level_weight
+            whole_row = anchored or (covariances.fresh and row == rows.first)
+            old = covariances.old if row == rows.first and not whole_row else new
+            this = _RowSweep(rows.table, row, columns.table, offset, old, new, level_weight)
             left, right = offset + begin, offset + stop
-            if whole_row or left == column_range[0]:
-                _seed(
-                    rows,
-                    row,
-                    strip,
-                    length,
-                    row_anchors[:0],
-                    left,
-                    right if whole_row else left + 1,
-                )
-            while low < len(column_anchors) and column_anchors[low] < left:
+            if whole_row or left == columns.first:
+                _seed(this, length, anchors[:0], left, right if whole_row else left + 1)
+            while low < len(anchors) and anchors[low] < left:
                 low += 1
-            while high < len(column_anchors) and column_anchors[high] < right:
+            while high < len(anchors) and anchors[high] < right:
                 high += 1
             if low < high and not whole_row:
-                _seed(rows, row, strip, length, column_anchors, low, high)
-            key = _row_key(rows, row, strip, begin, stop, column_keys)
-            row_keys[row - first_row] = min(row_keys[row - first_row], key)
+                _seed(this, length, anchors, low, high)
+            key = _row_key(this, begin, stop, column_keys)
+            row_keys[row - rows.first] = min(row_keys[row - rows.first], key)

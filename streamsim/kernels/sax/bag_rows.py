@@ -1,37 +1,41 @@
 """The bags of many whole series, as the rows of a sparse matrix."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, parallel_kernel
 from streamsim.kernels.core.windows import cleaned
-from streamsim.kernels.sax.bags import COUNT, KEY, STRIDE, changes, find
-from streamsim.kernels.sax.words import Scratch, spell
-
-# Where each row begins, each entry's word as a row of the table, and its count.
-Entries = tuple[Ints, Ints, Ints]
+from streamsim.kernels.sax.bags import COUNT, KEY, WORDS_AT_ONCE, changes, find
+from streamsim.kernels.sax.words import SaxScratch, spell
 
 _UNTIL = COUNT  # in the table of all words: one past the word's latest entry
 
 
+class SparseCounts(NamedTuple):
+    starts: Ints  # of each series' entries
+    columns: Ints  # each entry's word, as a row of the table
+    counts: Ints
+
+
 @helper
-def _spell_series(x: Floats, spelling: Record, scratch: Scratch, words: Ints) -> None:
-    flat, prefix, notes = scratch[0][0], scratch[1], scratch[2]
+def _spell_series(x: Floats, spelling: Record, scratch: SaxScratch, words: Ints) -> None:
+    flat = scratch.flat[0]
     block = len(flat) - spelling.window + 1
     for begin in range(0, len(words), block):
         source = x[begin : begin + len(flat)]
         for at in range(len(source)):
             flat[at] = cleaned(source[at])
-        spell(flat, spelling, prefix, notes, words[begin : begin + block])
+        spell(flat, spelling, scratch.prefix, scratch.notes, words[begin : begin + block])
 
 
 @helper
-def _count_series(words: Ints, table: Ints, entries: Entries, start: int) -> int:
+def _count_series(words: Ints, table: Ints, entries: SparseCounts, start: int) -> int:
     """Write a series' entries from `start` on, and return where they stop."""
-    _, columns, counts = entries
-    stop, last_key = start, 0
-    for begin in range(0, len(words), STRIDE):
-        part = words[begin : begin + STRIDE]
+    columns, counts, stop, last_key = entries.columns, entries.counts, start, 0
+    for begin in range(0, len(words), WORDS_AT_ONCE):
+        part = words[begin : begin + WORDS_AT_ONCE]
         pending, last_key = changes(part, last_key), part[-1] + 1
         while pending:
             key = part[np.uint64(trailing_zeros(pending))] + 1
@@ -53,16 +57,16 @@ def fill_rows(
     samples: Floats,
     edges: Ints,
     spellings: Records,
-    scratch: Scratch,
+    scratch: SaxScratch,
     spelt: Ints,
     table: Ints,
-    entries: Entries,
+    entries: SparseCounts,
 ) -> None:
     """Count the words of each `samples[edges[i] : edges[i + 1]]`.
 
     `table` is an empty bag with room for all the words. The entries have one place to spare.
     """
-    spelling, starts = spellings[0], entries[0]
+    spelling, starts = spellings[0], entries.starts
     for series in range(len(edges) - 1):
         x = samples[edges[series] : edges[series + 1]]
         words = spelt[: max(len(x) - spelling.window + 1, 0)]

@@ -1,7 +1,7 @@
 """Count words: a run of equal ones counts once, and old ones may leave again.
 
-A *bag* is a hash table with a power of two of `(key, count)` rows. A *trail* is a ring of the keys
-of the retained windows. A key is a word plus one, so that zeros are an empty bag and trail.
+A *bag* is a hash table with a power of two of `(key, count)` rows. `recent` is a ring of the keys
+of the retained windows. A key is a word plus one, so that zeros are an empty bag and ring.
 """
 
 import numpy as np
@@ -11,10 +11,10 @@ from streamsim.kernels.core.jit import Ints, Record, Records, inline, kernel
 
 KEY, COUNT = range(2)
 
-# The newest key, the oldest one's place in the trail, distinct words, and their squared counts.
+# The newest key, the oldest one's place in the ring, distinct words, and their squared counts.
 TALLY = np.dtype([("last", "i8"), ("oldest", "i8"), ("distinct", "i8"), ("squares", "i8")])
 
-STRIDE = 49  # one word, then whole vectors of them
+WORDS_AT_ONCE = 49  # one word, then whole vectors of them
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -63,16 +63,16 @@ def _remove(bag: Ints, tally: Record, key: int) -> None:
 
 
 @inline
-def count_word(bag: Ints, trail: Ints, tally: Record, word: int) -> tuple[int, int]:
+def count_word(bag: Ints, recent: Ints, tally: Record, word: int) -> tuple[int, int]:
     """Take the next window's word. Return the keys whose counts fell and rose, or zeros.
 
-    With an empty trail, no word ever leaves.
+    With an empty ring, no word ever leaves.
     """
     key, left = word + 1, 0
-    if len(trail):
-        oldest, trail[tally.oldest] = trail[tally.oldest], key
-        tally.oldest = tally.oldest + 1 if tally.oldest + 1 < len(trail) else 0
-        if oldest != trail[tally.oldest] and oldest:
+    if len(recent):
+        oldest, recent[tally.oldest] = recent[tally.oldest], key
+        tally.oldest = tally.oldest + 1 if tally.oldest + 1 < len(recent) else 0
+        if oldest != recent[tally.oldest] and oldest:
             left = oldest
             _remove(bag, tally, left)
     entered = key if key != tally.last else 0
@@ -84,7 +84,7 @@ def count_word(bag: Ints, trail: Ints, tally: Record, word: int) -> tuple[int, i
 
 @inline
 def changes(words: Ints, last_key: int) -> int:
-    """Return a bit for each of up to `STRIDE` words, set if it differs from the one before."""
+    """Return a bit for each of up to `WORDS_AT_ONCE` words, set if it differs from the last."""
     bits = int(words[0] + 1 != last_key)
     for at in range(len(words) - 1):
         bits |= int(words[at + 1] != words[at]) << (at + 1)
@@ -92,17 +92,17 @@ def changes(words: Ints, last_key: int) -> int:
 
 
 @kernel
-def count_words(bag: Ints, trail: Ints, tallies: Records, words: Ints) -> int:
+def count_words(bag: Ints, recent: Ints, tallies: Records, words: Ints) -> int:
     """Count words until the bag needs to grow, and return how many that was."""
     tally = tallies[0]
-    for begin in range(0, len(words), STRIDE):
-        part = words[begin : begin + STRIDE]
+    for begin in range(0, len(words), WORDS_AT_ONCE):
+        part = words[begin : begin + WORDS_AT_ONCE]
         if 2 * tally.distinct + len(part) >= len(bag):
             return begin
-        # Without a trail a repeat does nothing, and skipping it saves a mispredicted branch.
-        pending = (1 << len(part)) - 1 if len(trail) else changes(part, tally.last)
+        # Without a ring a repeat does nothing, and skipping it saves a mispredicted branch.
+        pending = (1 << len(part)) - 1 if len(recent) else changes(part, tally.last)
         while pending:
-            count_word(bag, trail, tally, part[trailing_zeros(pending)])
+            count_word(bag, recent, tally, part[trailing_zeros(pending)])
             pending &= pending - 1
     return len(words)
 

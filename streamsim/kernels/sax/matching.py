@@ -12,7 +12,7 @@ from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, in
 from streamsim.kernels.core.occurrences import Ledger, expire, offer
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP, unroll
 from streamsim.kernels.sax.bags import COUNT, KEY, count_word, find
-from streamsim.kernels.sax.words import NO_WORD, Scratch, spell
+from streamsim.kernels.sax.words import NO_WORD, SaxScratch, spell
 
 # A group's templates, and its parts of a series' bags and trails and of the index.
 _PARTS = ("bag", "bag_stop", "trail", "windows", "index", "index_stop")
@@ -123,7 +123,7 @@ def scan(
     state: State,
     ledger: Ledger,
     library: Library,
-    scratch: Scratch,
+    scratch: SaxScratch,
     words: Ints,
 ) -> int:
     """Advance each series by its run of samples, and return how many reports wait."""

@@ -5,24 +5,15 @@ back to `word_at` when rounding could have moved a segment across a breakpoint.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from streamsim.kernels.core import simd
 from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline, kernel
 from streamsim.kernels.core.prefix import SUMS, accumulate, estimate
 from streamsim.kernels.core.ring import unroll
-from streamsim.kernels.core.simd import (
-    WIDTH,
-    fma,
-    keep_first,
-    load,
-    load_first,
-    maximum,
-    minimum,
-    splat,
-    store,
-    total,
-)
+from streamsim.kernels.core.simd import WIDTH, fma, load, maximum, minimum, splat, store, total
 from streamsim.kernels.core.windows import is_flat, moments
 
 NO_WORD = -1
@@ -50,12 +41,15 @@ PADDING = 2 * WIDTH  # readable elements past the end of a row of prefix sums
 _MEAN, _SPREAD, _PER_DOUBT, _CODE, _SURE = range(5)
 NOTES = 5
 
-# Flat samples of one channel, their prefix sums, and a tile's notes.
-Scratch = tuple[Floats, Floats, Floats]
-
 _FEW = 4  # up to this many windows, prefix sums cost more than they save
 _DOUBTS_PER_ERROR = 16.0
 _SMALLEST_ENERGY = 1e-250  # below it, squares underflow and the error bound fails
+
+
+class SaxScratch(NamedTuple):
+    flat: Floats  # samples by channel
+    prefix: Floats  # one channel's sums
+    notes: Floats  # on one tile
 
 
 @inline
@@ -64,19 +58,13 @@ def _segment_mean(x: Floats, start: int, spelling: Record, segment: int) -> floa
     origin = x[start]
     first, stop = start + spelling.edges[segment], start + spelling.edges[segment + 1]
     rest = (stop - first - 1) % WIDTH + 1
-    sums = keep_first(load_first(x, stop - rest, rest) - origin, rest, 0.0)
+    sums = simd.keep_first(simd.load_first(x, stop - rest, rest) - origin, rest, 0.0)
     for at in range(first, stop - rest, WIDTH):
         sums += load(x, at) - origin
     area = total(sums) - spelling.fractions[segment] * (x[first] - origin)
     if spelling.fractions[segment + 1]:
         area += spelling.fractions[segment + 1] * (x[stop] - origin)
     return float(area * spelling.letters / spelling.window)
-
-
-@kernel
-def segment_means(x: Floats, spellings: Records, means: Floats) -> None:
-    for segment in range(len(means)):
-        means[segment] = x[0] + _segment_mean(x, 0, spellings[0], segment)
 
 
 @helper
@@ -166,15 +154,14 @@ def spell(x: Floats, spelling: Record, prefix: Floats, notes: Floats, words: Int
 
 @kernel
 def spell_stream(
-    samples: Floats, ring: Floats, seen: int, spellings: Records, scratch: Scratch, words: Ints
+    samples: Floats, ring: Floats, seen: int, spellings: Records, scratch: SaxScratch, words: Ints
 ) -> None:
     """Spell the window that ends at each new sample. The ring holds one whole window."""
-    flat, prefix, notes = scratch
-    block = flat.shape[1] - ring.shape[1]
+    block = scratch.flat.shape[1] - ring.shape[1]
     for begin in range(0, len(words), block):
         part = words[begin : begin + block]
-        unroll(ring, seen + begin, samples, begin, begin + len(part), flat)
-        spell(flat[0, 1:], spellings[0], prefix, notes, part)
+        unroll(ring, seen + begin, samples, begin, begin + len(part), scratch.flat)
+        spell(scratch.flat[0, 1:], spellings[0], scratch.prefix, scratch.notes, part)
 
 
 @kernel

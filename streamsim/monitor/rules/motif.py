@@ -9,20 +9,24 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core import occurrences
-from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.core.jit import Floats, Pinned
 from streamsim.kernels.core.windows import measure
+from streamsim.kernels.euclidean.sliding import Query
 from streamsim.kernels.profile import motif
 from streamsim.kernels.profile.stampi import ROWS_AT_ONCE
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY
 from streamsim.monitor.events import Event
+from streamsim.monitor.migrations import profiles
 from streamsim.monitor.rules.base import Strictness
 from streamsim.monitor.rules.detector import Detector, DetectorRule
 from streamsim.monitor.rules.runner import Finding
 from streamsim.monitor.rules.thresholds import quiet_correlation, window_strictness
 from streamsim.online.arrays import load_into
-from streamsim.online.left_profile import LeftProfile, checked_sizes
+from streamsim.online.left_profile import LeftProfile, checked_sizes, dump_profile, load_profile
 from streamsim.online.matching.template import Threshold, cooldown_for, correlation_of
 from streamsim.validation import as_count, as_flag, as_template, by_point
+
+_SCAN = Pinned(motif.scan)
 
 
 class MotifRule(DetectorRule):
@@ -120,12 +124,14 @@ class MotifRule(DetectorRule):
 
 
 class MotifDetector(Detector):
+    migrations = (profiles.motif_without_slack,)
+
     def __init__(self, rule: MotifRule) -> None:
         self._rule = rule
         self._profile = LeftProfile(
             rule.window, rule.history, rule.normalize, channels=rule.channels
         )
-        self._marks = np.zeros((2, rule.history), np.int64)
+        self._known_since = np.zeros((2, rule.history), np.int64)
         self._cursor = np.zeros(1, occurrences.CURSOR)
         self._hold = np.zeros((1, 1), occurrences.HOLD)
         # A report can fall due at most once in each cooldown, plus one that was held.
@@ -136,15 +142,15 @@ class MotifDetector(Detector):
         self._ledger = occurrences.Ledger(
             rule.terms, self._cursor, self._hold, self._reports, self._reported
         )
-        self._likeness = (rule.values, rule.frames, np.zeros((1, 4)))
+        self._template = Query(rule.values, rule.frames, np.zeros((1, 4)))
         self._row = np.empty(ROWS_AT_ONCE), np.empty(ROWS_AT_ONCE, np.int64)
 
     def scan(self, values: Floats, times: Floats, seen: int) -> list[Finding]:
         found, samples, stop = [], np.ascontiguousarray(values.T), len(values)
-        state = self._profile.arrays, self._ledger, self._marks, self._likeness
+        state = self._profile.state, self._ledger, self._known_since, self._template
         for first in range(0, stop, ROWS_AT_ONCE):
             run = first, min(first + ROWS_AT_ONCE, stop)
-            if motif.scan(*state, self._rule.every_repeat, samples, run, *self._row):
+            if _SCAN.call(*state, self._rule.every_repeat, samples, *run, *self._row):
                 found += self._collect()
         return found
 
@@ -169,13 +175,13 @@ class MotifDetector(Detector):
 
     def dump(self) -> dict[str, Any]:
         return {
-            "profile": self._profile.dump(),
+            "profile": dump_profile(self._profile.state),
             "cursor": self._cursor,
             "hold": self._hold,
-            "marks": self._marks[:, : self._profile.count],
+            "known_since": self._known_since[:, : self._profile.count],
         }
 
     def load(self, stored: dict[str, Any]) -> None:
-        self._profile.load(stored["profile"])
-        for name in ("cursor", "hold", "marks"):
+        load_profile(self._profile.state, stored["profile"])
+        for name in ("cursor", "hold", "known_since"):
             load_into(self.dump()[name], stored[name])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats
+from streamsim.monitor.migrations import profiles
 from streamsim.monitor.rules.base import Strictness
 from streamsim.monitor.rules.detector import Detector, DetectorRule
 from streamsim.monitor.rules.runner import Finding
@@ -64,6 +65,8 @@ class NoveltyRule(DetectorRule):
 
 class IncidentDetector(Detector):
     """Reports an incident at its first alert, so it never holds anything back."""
+
+    migrations = (profiles.novelty_without_slack,)
 
     def __init__(self, rule: NoveltyRule) -> None:
         self._novelty = Novelty(

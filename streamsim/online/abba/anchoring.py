@@ -1,7 +1,8 @@
 """Turn symbols back into values, held to their series by anchors."""
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from streamsim.errors import InputError
 from streamsim.kernels.abba import anchors as kernels
 from streamsim.kernels.abba.anchors import PLACE, POSITION, VALUE
+from streamsim.kernels.abba.compression import LENGTH
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.online.abba.pieces import read, spell
 from streamsim.validation import as_floats
@@ -18,16 +20,16 @@ from streamsim.validation import as_floats
 class Symbols(str):
     """A series' string, which also knows the anchors that keep its reconstruction from drifting."""
 
-    _source: tuple[Ints, Floats, Floats, float, float]
+    _place_anchors: Callable[[str], Floats]
 
     @classmethod
     def of(
         cls, x: Floats, pieces: Floats, labels: Ints, meanings: Floats, tol: float, per_unit: float
     ) -> Self:
         knots = np.zeros(len(pieces) + 1, np.int64)
-        np.cumsum(pieces[:, 0], dtype=np.int64, out=knots[1:])
+        np.cumsum(pieces[:, LENGTH], dtype=np.int64, out=knots[1:])
         string = cls(spell(labels))
-        string._source = knots, x[knots], meanings, tol, per_unit
+        string._place_anchors = partial(_anchors, knots, x[knots], meanings, tol, per_unit)
         return string
 
     @cached_property
@@ -36,13 +38,16 @@ class Symbols(str):
 
         Between any two, the symbols' mean squared error against the pieces is within `tol`.
         """
-        knots, levels, meanings, tol, per_unit = self._source
-        chords = np.interp(np.arange(knots[-1] + 1), knots, levels)
-        labels, places = read(self, len(meanings)), np.empty_like(knots)
-        room = np.empty_like(chords)
-        count = kernels.place(chords, knots, labels, meanings, tol, per_unit, room, places)
-        places = places[:count]
-        return np.column_stack([places, knots[places], levels[places]])
+        return self._place_anchors(self)
+
+
+def _anchors(
+    knots: Ints, levels: Floats, meanings: Floats, tol: float, per_unit: float, text: str
+) -> Floats:
+    lines = np.interp(np.arange(knots[-1] + 1), knots, levels)
+    labels, places, room = read(text, len(meanings)), np.empty_like(knots), np.empty_like(lines)
+    places = places[: kernels.place(lines, knots, labels, meanings, tol, per_unit, room, places)]
+    return np.column_stack([places, knots[places], levels[places]])
 
 
 def join(text: str, meanings: Floats, anchors: ArrayLike | None = None) -> Floats:

@@ -20,7 +20,7 @@ _MOST_ROUNDS = 30
 
 
 class Symbolizer(ABC):
-    """Cuts a series into chords, and gives chords of like length and increment one symbol.
+    """Cuts a series into straight pieces, and gives those of like length and increment a symbol.
 
     Attributes:
         pieces_: The fitted series' `(length, increment)` rows.
@@ -116,7 +116,7 @@ class FABBA(Symbolizer):
     """ABBA with groups found by sorting, in about the time that it takes to read the series.
 
     Args:
-        tol: A chord of length L may have a summed squared error of `tol * (L - 1)`.
+        tol: A piece of length L may have a summed squared error of `tol * (L - 1)`.
         alpha: A group's radius, in standard deviations of the lengths and increments.
         scl: The weight of lengths against increments.
         max_length: The longest piece.
@@ -156,9 +156,9 @@ class FABBA(Symbolizer):
 
     def _assign(self, points: Floats) -> Ints:
         groups, _ = self._aggregate(points, self._leaders.copy(), len(self._leaders))
-        if (strays := groups == symbols.NO_SYMBOL).any():
+        if (unclaimed := groups == symbols.NO_SYMBOL).any():
             centers = self._scaled(self.centers_[self._symbol_of_group], self._spreads)
-            groups[strays] = _nearest(points[strays], centers)
+            groups[unclaimed] = _nearest(points[unclaimed], centers)
         return groups
 
     def _aggregate(self, points: Floats, leaders: Floats, count: int) -> tuple[Ints, int]:

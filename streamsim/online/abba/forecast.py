@@ -17,8 +17,8 @@ _LONGEST_TRIAL = 512
 _FEWEST_PIECES = 3
 
 
-class Reading(NamedTuple):
-    """How to read a series: the samples averaged on each side, and the chords' tolerance.
+class ForecastSettings(NamedTuple):
+    """The samples averaged on each side, and the pieces' tolerance.
 
     `wanders` says that a piece starts where the last one ended, not where its symbol used to.
     """
@@ -28,11 +28,11 @@ class Reading(NamedTuple):
     wanders: bool = True
 
 
-def best_reading(x: Floats, order: int, alpha: float, tol: float | None) -> Reading:
-    """Return the reading that best foretells the end of a series from the rest."""
+def best_settings(x: Floats, order: int, alpha: float, tol: float | None) -> ForecastSettings:
+    """Return the settings that best foretell the end of a series from the rest."""
     trial = min(len(x) // 4, _LONGEST_TRIAL)
     tols = _TOLS if tol is None else (tol,)
-    best, least = Reading(tol=tols[0]), np.inf
+    best, least = ForecastSettings(tol=tols[0]), np.inf
     for reach, tried in itertools.product(_REACHES, tols):
         if 2 * reach + 2 <= trial:
             pasts = x[:-trial], x[: -trial // 2]
@@ -41,7 +41,7 @@ def best_reading(x: Floats, order: int, alpha: float, tol: float | None) -> Read
                 misses = (c.forecast(len(x) - c.count, wanders) - x[c.count :] for c in chains)
                 error = sum(float(miss @ miss) for miss in misses)
                 if error < 0.99 * least:
-                    best, least = Reading(reach, tried, wanders), error
+                    best, least = ForecastSettings(reach, tried, wanders), error
     return best
 
 
@@ -56,7 +56,7 @@ class SymbolChain:
     """The symbols of a complete series, and which of them followed which.
 
     A predicted symbol is drawn as the mean of the stretches that it stood for in the same
-    context, since chords alone would cut off every peak.
+    context, since straight lines would cut off every peak.
     """
 
     def __init__(self, x: Floats, order: int, alpha: float, reach: int, tol: float) -> None:

@@ -21,7 +21,7 @@ _BLOCK = 1 << 16
 
 
 class Piece(NamedTuple):
-    """A chord from `level` at position `start` to `level + increment` at `start + length`."""
+    """A line from `level` at position `start` to `level + increment` at `start + length`."""
 
     symbol: str
     start: int
@@ -31,14 +31,14 @@ class Piece(NamedTuple):
 
 
 class StreamingABBA(Restorable):
-    """Cut a stream into chords, and name each as it ends.
+    """Cut a stream into straight pieces, and name each as it ends.
 
     A symbol means the first piece that bore it, for good. A piece takes the closest symbol within
     `alpha`, or else a new one; once the alphabet is full, it takes the closest. A missing value
     ends a piece, and the next starts after it.
 
     Args:
-        tol: A chord of length L may have a summed squared error of `tol * scale**2 * (L - 1)`.
+        tol: A piece of length L may have a summed squared error of `tol * scale**2 * (L - 1)`.
         alpha: How far a piece may differ from its symbol, as a share of the symbol's size.
         scale: The stream's standard deviation; by default that of its latest samples.
         history: The most samples that the default scale looks back on. It uses at least half.

@@ -1,26 +1,17 @@
 """The scales that the novelty detector watches, and its state for one channel."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamsim.kernels.core.jit import Floats, Records
-from streamsim.kernels.novelty import scoring
-from streamsim.kernels.novelty.baseline import (
-    CENTRED,
-    FALL,
-    NORMALIZED,
-    RAW,
-    RISE,
-    STILL,
-    SUMMARY_PLANES,
-    TRACK,
-)
-from streamsim.kernels.profile.stampi import Profile
+from streamsim.kernels.core.jit import Ints, Records
+from streamsim.kernels.novelty import baseline
+from streamsim.kernels.novelty.baseline import CENTRED, FALL, NORMALIZED, RAW, RISE, STILL, TRACK
+from streamsim.kernels.novelty.scoring import CLOCK, ChannelState, profile_at
+from streamsim.kernels.profile.stampi import ProfileState
 from streamsim.online.arrays import aligned_zeros, load_into
-from streamsim.online.left_profile import LeftProfile
+from streamsim.online.left_profile import LeftProfile, dump_profile, load_profile
 
 
 class _Scale(NamedTuple):
@@ -55,62 +46,48 @@ class Channel:
         block = max(_BLOCK, (window or 0) // 2)
         # All profiles hold as many points, so the coarsest one reaches back over the whole history.
         points = history // max(scale.stride for scale in scales)
-        self._sizes = [(scale.length, points, scale.normalize) for scale in scales]
-        profiles = [LeftProfile(*size) for size in self._sizes]
-        self.tracks = _tracks(profiles, scales, block, watch_stillness=window is None)
-        self._clock = clock = np.zeros(1, scoring.CLOCK)
+        profiles = [LeftProfile(scale.length, points, scale.normalize) for scale in scales]
+        self.tracks = tracks = _tracks(profiles, scales, block, watch_stillness=window is None)
+        clock = np.zeros(1, CLOCK)
         clock["block"], clock["history"], clock["outage"] = block, history, points // 2
-        clock["warm_up"] = self.warm_up = max(4 * block, int(self.tracks[0]["mature"]) + block)
+        clock["warm_up"] = self.warm_up = max(4 * block, int(tracks[0]["mature"]) + block)
         # One window has no others to average out its chance peaks, which shrink with its length.
         clock["bar"] = _BAR if window is None else max(3.6 / window**0.5, 0.33)
         clock["sensitivity"], clock["levels_alert"] = sensitivity, window is None
-        self._summaries = aligned_zeros((len(self.tracks), SUMMARY_PLANES, history // block))
-        self._ring = aligned_zeros((history + SLACK,))
-        self._ring[:] = np.nan
-        self._stacks = _stacked(profiles)
-        scratch = np.zeros((1, 4)), np.zeros(1, np.int64)
-        arrays = (*self._own().values(), *scratch, *self._stacks)
-        self.state = cast(scoring.State, arrays)
+        summaries = aligned_zeros((len(tracks), baseline.SUMMARY_PLANES, history // block))
+        ring, scratch = np.full(history + SLACK, np.nan), np.zeros((1, 4))
+        neighbor, stacked = np.zeros(1, np.int64), _stacked(profiles)
+        self.state = ChannelState(clock, tracks, summaries, ring, scratch, neighbor, stacked)
+        self._history, self._scales = history, range(len(scales))
 
     @property
     def count(self) -> int:
-        return int(self._clock["seen"][0])
+        return int(self.state.clocks["seen"][0])
 
-    def samples(self, start: int, end: int) -> Floats:
-        """Return a copy of some retained samples."""
-        return self._ring[np.arange(start, end) % len(self._ring)]
+    def history_until(self, end: int) -> Ints:
+        """Return the places in the ring of the history that ends at a recent position."""
+        return np.arange(max(end - self._history, 0), end) % len(self.state.ring)
 
-    def _own(self) -> dict[str, NDArray[Any]]:
+    def dump(self) -> dict[str, Any]:
+        """Return the state, with no slack and no trace of a sample that was only tried."""
+        state, tracks = self.state, self.tracks.copy()
+        tracks["tried"] = tracks["value"]
         return {
-            "clock": self._clock,
-            "tracks": self.tracks,
-            "summaries": self._summaries,
-            "ring": self._ring,
+            "clock": state.clocks,
+            "tracks": tracks,
+            "summaries": state.summaries,
+            "samples": state.ring[self.history_until(self.count)],
+            "profiles": [dump_profile(profile_at(state, scale)) for scale in self._scales],
         }
 
-    def _profiles(self) -> Iterator[LeftProfile]:
-        """Yield profiles that work on the stacked arrays, to dump and load those."""
-        for index, size in enumerate(self._sizes):
-            profile = LeftProfile(*size)
-            arrays = (*(stack[index] for stack in self._stacks), profile.arrays[-1])
-            profile.arrays = cast(Profile, arrays)
-            yield profile
-
-    def dump(self) -> dict[str, NDArray[Any]]:
-        """Return the state, with no trace of a sample that was only tried."""
-        tracks = self.tracks.copy()
-        tracks["tried"] = tracks["value"]
-        arrays = self._own() | {"tracks": tracks}
-        for index, profile in enumerate(self._profiles()):
-            arrays |= {f"{index}.{name}": array for name, array in profile.dump().items()}
-        return arrays
-
-    def load(self, stored: dict[str, NDArray[Any]]) -> None:
+    def load(self, stored: dict[str, Any]) -> None:
         """Take on what a channel of the same settings dumped."""
-        for name, array in self._own().items():
-            load_into(array, stored[name])
-        for index, profile in enumerate(self._profiles()):
-            profile.load({name: stored[f"{index}.{name}"] for name in profile.dump()})
+        load_into(self.state.clocks, stored["clock"])
+        load_into(self.state.tracks, stored["tracks"])
+        load_into(self.state.summaries, stored["summaries"])
+        self.state.ring[self.history_until(self.count)] = stored["samples"]
+        for scale, profile in zip(self._scales, stored["profiles"], strict=True):
+            load_profile(profile_at(self.state, scale), profile)
 
 
 def _tracks(
@@ -132,9 +109,8 @@ def _tracks(
     return tracks
 
 
-def _stacked(profiles: list[LeftProfile]) -> list[NDArray[Any]]:
-    """Stack fresh profiles' arrays, since every array passed to a kernel costs time."""
-    cursors, *parts = zip(*(profile.arrays[:-1] for profile in profiles), strict=True)
+def _stacked(profiles: list[LeftProfile]) -> ProfileState:
+    cursors, *parts = zip(*(profile.state for profile in profiles), strict=True)
     shapes = [(len(profiles), *max(array.shape for array in part)) for part in parts]
     zeros = (aligned_zeros(shape, part[0].dtype) for shape, part in zip(shapes, parts, strict=True))
-    return [np.stack(cursors), *zeros]
+    return ProfileState(np.stack(cursors), *zeros)

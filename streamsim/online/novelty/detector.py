@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.core.jit import Floats, Pinned
 from streamsim.kernels.novelty import scoring
 from streamsim.kernels.novelty.baseline import NORMALIZED, RISE
 from streamsim.kernels.novelty.nearest import closest_earlier
@@ -13,6 +13,8 @@ from streamsim.kernels.novelty.scoring import CAUSES, RAISED, SCORES
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY
 from streamsim.online.novelty.channel import SLACK, Channel
 from streamsim.validation import as_count, as_point, as_real, as_samples
+
+_TAKE, _EXTEND = Pinned(scoring.take), Pinned(scoring.extend)
 
 _LEAST_HISTORY = 2048
 _WINDOWS_IN_HISTORY = 16
@@ -120,20 +122,21 @@ class Novelty:
             return float(self.extend(as_point(x, self.channels).T)[0])
         tried, self._tried = self._tried, None
         if tried is not None and x == tried[0]:
-            scoring.take(self._state, x, False, True)
+            _TAKE.call(self._state, x, False, True)
             return tried[1]
-        return scoring.take(self._state, x, True, True)
+        score: float = _TAKE.call(self._state, x, True, True)
+        return score
 
     def peek(self, x: Any) -> float:
         """Return what `update(x)` would, and change nothing."""
         if isinstance(x, float) and self.channels == 1:
             if self._tried is None or x != self._tried[0]:
-                self._tried = x, scoring.take(self._state, x, True, False)
+                self._tried = x, _TAKE.call(self._state, x, True, False)
             return self._tried[1]
         point, self._tried = as_point(x, self.channels)[:, 0], None
         pairs = zip(self._channels, point.tolist(), strict=True)
         return float(
-            np.fmax.reduce([scoring.take(one.state, value, True, False) for one, value in pairs])
+            np.fmax.reduce([_TAKE.call(one.state, value, True, False) for one, value in pairs])
         )
 
     def extend(self, xs: ArrayLike) -> Floats:
@@ -153,7 +156,7 @@ class Novelty:
         return self.scan(samples, 0, samples.shape[1])
 
     def scan(self, samples: Floats, begin: int, stop: int) -> list[Incident]:
-        """As `detect`, for `samples[channel, begin:stop]`, a C-ordered float64 array."""
+        """As `detect`, for `samples[channel, begin:stop]`, a float64 array."""
         incidents = []
         for first in range(begin, stop, SLACK):
             count = min(stop - first, SLACK)
@@ -163,9 +166,9 @@ class Novelty:
 
     def _advance(self, samples: Floats, begin: int, count: int, verdicts: Floats) -> int:
         """Fill in `verdicts[channel, SCORES or CAUSES]`, and return how many scores are raised."""
-        self._tried, raised = None, 0
+        self._tried, raised, samples = None, 0, np.ascontiguousarray(samples)
         for index, channel in enumerate(self._channels):
-            raised += scoring.extend(channel.state, samples, index, begin, count, verdicts)
+            raised += _EXTEND.call(channel.state, samples, index, begin, count, verdicts)
         return raised
 
     def _open_incidents(self, verdicts: Floats) -> list[Incident]:
@@ -187,8 +190,8 @@ class Novelty:
 
     def _explain(self, index: int, track: Any, end: int, score: float) -> Incident:
         span, normalized = self.window or int(track["span"]), bool(track["kind"] == NORMALIZED)
-        oldest = max(end - self.history, 0)
-        samples = self._channels[index].samples(oldest, end)[None]
+        channel, oldest = self._channels[index], max(end - self.history, 0)
+        samples = channel.state.ring[channel.history_until(end)][None]
         start, distance = closest_earlier(samples, span, normalized, np.empty((2, 1, 4)))
         neighbor, gap = (oldest + start, distance) if start >= 0 else (None, None)
         change: Literal["level", "shape"] = "level" if track["kind"] >= RISE else "shape"
@@ -196,17 +199,13 @@ class Novelty:
 
     def dump(self) -> dict[str, Any]:
         """Return the state as arrays and plain values."""
-        arrays: dict[str, Any] = {"raised": self._last_raised}
-        for index, channel in enumerate(self._channels):
-            arrays |= {f"{index}.{name}": array for name, array in channel.dump().items()}
-        return arrays
+        return {"raised": self._last_raised, "channels": [each.dump() for each in self._channels]}
 
     def load(self, stored: dict[str, Any]) -> None:
         """Take on what a detector of the same settings dumped."""
-        self._last_raised = int(stored["raised"])
-        for index, channel in enumerate(self._channels):
-            channel.load({name: stored[f"{index}.{name}"] for name in channel.dump()})
-        self._tried = None
+        self._last_raised, self._tried = int(stored["raised"]), None
+        for channel, its_state in zip(self._channels, stored["channels"], strict=True):
+            channel.load(its_state)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.window, self.sensitivity, self.history, self.channels, self.dump()

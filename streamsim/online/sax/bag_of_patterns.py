@@ -55,7 +55,7 @@ class BagOfPatterns(Restorable):
         self.count = 0
         self._ring = np.zeros((1, self.window))
         self._bag = np.zeros((_FIRST_ROWS, 2), np.int64)
-        self._trail = np.zeros(self.history - self.window + 1 if self.history else 0, np.int64)
+        self._recent = np.zeros(self.history - self.window + 1 if self.history else 0, np.int64)
         self._tally = np.zeros(1, bags.TALLY)
         self._point, self._code = np.zeros((1, 1)), np.zeros(1, np.int64)
         self._flat = np.zeros((1, self.window + 1))
@@ -91,12 +91,12 @@ class BagOfPatterns(Restorable):
     def peek_counts(self, x: Any) -> dict[str, int]:
         """Return what `counts` would be after `update(x)`, and change nothing."""
         self._code[0] = self._next_code(x)
-        # One step reads only the two oldest words of the trail.
-        oldest, size = self._tally["oldest"][0], len(self._trail)
-        trail = self._trail.take(range(oldest, oldest + min(size, 2)), mode="wrap")
+        # One step reads only the two oldest words of the ring.
+        oldest, size = self._tally["oldest"][0], len(self._recent)
+        recent = self._recent.take(range(oldest, oldest + min(size, 2)), mode="wrap")
         tally = self._tally.copy()
         tally["oldest"] = 0
-        return self._spelt(_counted(self._bag.copy(), trail, tally, self._code))
+        return self._spelt(_counted(self._bag.copy(), recent, tally, self._code))
 
     def _next_code(self, x: Any) -> int:
         self._point[0, 0] = x if isinstance(x, float) else as_number(x)
@@ -104,7 +104,7 @@ class BagOfPatterns(Restorable):
         return words.spell_point(self._point, self._ring, self.count, records, self._flat)
 
     def _take(self, codes: Ints) -> None:
-        self._bag = _counted(self._bag, self._trail, self._tally, codes)
+        self._bag = _counted(self._bag, self._recent, self._tally, codes)
         self.count += len(codes)
 
     def _spelt(self, bag: Ints) -> dict[str, int]:
@@ -113,9 +113,9 @@ class BagOfPatterns(Restorable):
         return dict(zip(self.words(keys - 1), counts.tolist(), strict=True))
 
 
-def _counted(bag: Ints, trail: Ints, tally: Any, codes: Ints) -> Ints:
+def _counted(bag: Ints, recent: Ints, tally: Any, codes: Ints) -> Ints:
     """Count words into a bag, and return it or the larger one that it grew into."""
-    while (done := bags.count_words(bag, trail, tally, codes)) < len(codes):
+    while (done := bags.count_words(bag, recent, tally, codes)) < len(codes):
         codes, crowded = codes[done:], bag
         bag = np.zeros((4 * len(crowded), 2), np.int64)
         bags.move(crowded, bag)

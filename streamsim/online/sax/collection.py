@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.sax import bag_rows, bags
 from streamsim.online.sax.spelling import Spelling, scratch_for
 from streamsim.validation import as_floats
 
-_SMALLEST_BAG = 128
+_SMALLEST_BAG = 128  # rows; snapshots of method 'bop' hold bags, so a change needs a migration
+
+_FILL_ROWS = Pinned(bag_rows.fill_rows)
 
 
 class Bags(NamedTuple):
@@ -96,13 +98,12 @@ class Collection:
         starts = np.zeros(len(self.edges), np.int64)
         columns, counts = np.empty(possible + 1, np.int64), np.empty(possible + 1, np.int64)
         table, spelt = empty_bag(min(possible, spelling.size)), np.empty(most, np.int64)
-        scratch, entries = scratch_for(spelling.window - 1, most), (starts, columns, counts)
-        bag_rows.fill_rows(
-            self.samples, self.edges, spelling.records, scratch, spelt, table, entries
-        )
-        columns, counts = columns[: starts[-1]], counts[: starts[-1]]
+        scratch = scratch_for(spelling.window - 1, most)
+        entries = bag_rows.SparseCounts(starts, columns, counts)
+        _FILL_ROWS.call(self.samples, self.edges, spelling.records, scratch, spelt, table, entries)
         rows = np.flatnonzero(table[:, bags.KEY] > 0)
         rows = rows[np.argsort(table[rows, bags.KEY])]
+        columns, counts = columns[: starts[-1]], counts[: starts[-1]]
         bag_rows.number_words(table, rows, columns)
         return Bags(counts, columns, starts, table[rows, bags.KEY] - 1)
 

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints, Records
+from streamsim.kernels.core.jit import Floats, Ints, Pinned, Records
 from streamsim.kernels.sax import words
 from streamsim.limits import MAX_WINDOW
-from streamsim.validation import as_count, as_samples
+from streamsim.validation import as_count
 
 _TIE = 1e-9  # a mean this close under a breakpoint takes the upper letter
 _BLOCK = 2048
+
+_SPELL_STREAM = Pinned(words.spell_stream)
 
 
 class Spelling:
@@ -52,7 +54,7 @@ class Spelling:
         """Code the window that ends at each of `(1, points)` samples, moving the ring on."""
         codes = np.empty(samples.shape[1], np.int64)
         scratch = scratch_for(self.window, len(codes))
-        words.spell_stream(samples, ring, seen, self.records, scratch, codes)
+        _SPELL_STREAM.call(samples, ring, seen, self.records, scratch, codes)
         return codes
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,28 +77,11 @@ def _records(window: int, word_length: int, alphabet: int) -> Records:
     return records
 
 
-def scratch_for(context: int, most_points: int = _BLOCK, channels: int = 1) -> words.Scratch:
+def scratch_for(context: int, most_points: int = _BLOCK, channels: int = 1) -> words.SaxScratch:
     """Make room to spell a block of windows that reach `context` samples back."""
     width = context + max(1, min(most_points, max(_BLOCK, 2 * context)))
-    prefix = np.zeros((3, width + words.PADDING))
-    return np.empty((channels, width)), prefix, np.zeros((words.NOTES, words.TILE))
-
-
-def paa(values: ArrayLike, segments: int) -> Floats:
-    """Return the means of equal segments. A sample on a border is shared by both sides.
-
-    Example:
-        >>> paa([0, 0, 0, 0, 0, 0, 0, 8], 3).round(9)
-        array([0., 0., 3.])
-
-    References:
-        Keogh, Chakrabarti, Pazzani and Mehrotra (2001), Dimensionality reduction for fast
-        similarity search in large time series databases. KAIS 3(3).
-    """
-    x = as_samples(values, 1)[0]
-    means = np.empty(as_count(segments, "segments", 1, min(len(x), words.MAX_WORD_BITS)))
-    words.segment_means(x, Spelling(len(x), len(means), 2).records, means)
-    return means
+    prefix, notes = np.zeros((3, width + words.PADDING)), np.zeros((words.NOTES, words.TILE))
+    return words.SaxScratch(np.empty((channels, width)), prefix, notes)
 
 
 def default_window(length: int, word_length: int) -> int:

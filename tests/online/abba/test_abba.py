@@ -83,8 +83,8 @@ def test_every_stretch_is_rebuilt_within_the_tolerance_of_its_pieces(seed, tol, 
         )
         assert len(rebuilt) == len(series)
         knots = np.cumsum([0, *oracles.pieces(series, tol * x.var(), None)[:, 0]]).astype(int)
-        chords = np.interp(range(len(series)), knots, series[knots])
-        for errors in np.split((rebuilt - chords)[1:], string.anchors[1:-1, 1].astype(int)):
+        lines = np.interp(range(len(series)), knots, series[knots])
+        for errors in np.split((rebuilt - lines)[1:], string.anchors[1:-1, 1].astype(int)):
             assert np.mean(errors**2) <= tol * x.var()
 
 

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamsim as ss
-from streamsim.online.sax.spelling import paa
 from tests.oracles import symbolic as oracles
 from tests.support.streams import awkward, batches, seeds
 
@@ -65,10 +64,6 @@ def test_memory_stops_growing(settings):
 def test_a_code_of_no_word_is_refused():
     with pytest.raises(ValueError, match="4096 is not one"):
         ss.BagOfPatterns(8).words([0, 4096])
-
-
-def test_paa_shares_a_sample_between_segments():
-    assert paa([0, 0, 0, 0, 0, 0, 0, 8], 3) == pytest.approx([0, 0, 3])
 
 
 @pytest.mark.parametrize(
