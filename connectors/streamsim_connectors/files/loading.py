@@ -30,14 +30,6 @@ def load_series(source: PathOrStdin, options: ReadOptions | None = None) -> dict
     return {name: joined(chunks) for name, chunks in parts.items()}
 
 
-def load_one_series(
-    source: PathOrStdin, options: ReadOptions | None = None, only: str | None = None
-) -> Series:
-    """Read a file's only series, or the one named `only`."""
-    series = load_series(source, options)
-    return series[choose_series(source, list(series), only)]
-
-
 def choose_series(source: PathOrStdin, names: list[str], only: str | None) -> str:
     if only in names or (only is None and len(names) == 1):
         return only or names[0]

@@ -158,7 +158,7 @@ class PointSource(Source):
 
     def _follow(self) -> Iterator[Chunk]:
         for rows in self.reader:
-            chunk = _chunk_of(rows)
+            chunk = _in_seconds(rows.chunk)
             codes, names = self._index.codes_of(chunk), self._series_of(chunk.names)
             if chunk.times is not None and not self.allow_late:
                 judged = self._order.judge(codes, chunk.times)
@@ -184,7 +184,7 @@ class PointSource(Source):
     def _spool_file(self, stream: io.BufferedReader, size: int) -> None:
         first_backward = None
         for rows in self.reader:
-            chunk = _chunk_of(rows)
+            chunk = _in_seconds(rows.chunk)
             codes = self._index.codes_of(chunk)
             fields: dict[str, np.ndarray] = {"value": chunk.values}
             if chunk.times is not None:
@@ -269,6 +269,5 @@ def _codes_in(records: np.ndarray) -> Codes:
     return records["code"].copy() if named else np.zeros(len(records), np.int32)
 
 
-def _chunk_of(rows: ParsedBlock) -> Chunk:
-    chunk = rows.chunk
+def _in_seconds(chunk: Chunk) -> Chunk:
     return chunk if chunk.times is None else replace(chunk, times=to_seconds_array(chunk.times))

@@ -1,6 +1,5 @@
 """Splits blocks of JSON Lines into columns."""
 
-import json
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from streamsim.errors import InputError
+from streamsim.formats.json_records import parse_json
 from streamsim.formats.tables.arrays import to_numpy, whole
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.errors import BadLine, quoted
@@ -37,8 +37,8 @@ class JsonTable:
         self.new_keys_matter = False  # set where every number in a record is a value
         self._keys = {name.lower(): index for index, name in enumerate(names)}
         self._keys |= {name: index for index, name in enumerate(names)}
-        texts = head.text.split("\n")
-        self._schema = pa.schema(_arrow_type("", [_decode(texts[n - head.line]) for n in lines]))
+        texts = head.data.split(b"\n")
+        self._schema = pa.schema(_arrow_type("", [parse_json(texts[n - head.line]) for n in lines]))
 
     def parse_fast(self, block: Block, wanted: list[int]) -> Cells | None:
         # Arrow takes only objects. The strict schema also stops it from nesting without a limit.
@@ -128,20 +128,13 @@ def _records(block: Block) -> Iterator[tuple[int, dict[str, Any]]]:
     for line, text in enumerate(block.text.split("\n"), block.line):
         if text.strip():
             try:
-                yield line, dict(_flatten(_decode(text), ""))
-            except (ValueError, RecursionError) as error:
+                if not isinstance(record := parse_json(text.encode()), dict):
+                    raise InputError("not an object")
+                yield line, dict(_flatten(record, ""))
+            except InputError as error:
                 raise BadLine(
                     line, f"expected one JSON object a line, found {quoted(text)} ({error})"
                 ) from None
-
-
-def _decode(text: str) -> dict[str, Any]:
-    record = json.loads(text)  # unlike msgspec, it reads the NaN that json.dumps writes
-    if not isinstance(record, dict):
-        raise InputError("not an object")
-    if "\\u" in text:
-        json.dumps(record, ensure_ascii=False).encode()  # refuses half a surrogate pair
-    return record
 
 
 def _flatten(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Any]]:

@@ -143,14 +143,13 @@ class TableReader:
 
     def _names_known(self, table: Table) -> bool:
         """Tell whether a state holds these series under names that only a table gives."""
+        if not (known := set(self._options.known_series)):
+            return False
         with suppress(BadLine):
-            if known := self._options.known_series:
-                roles = assign_roles(table.sample, self._options)
-                owners = zip(*(table.sample.columns[index] for index in roles.series), strict=True)
-                names = roles.series_of(list(set(map("/".join, owners))))
-                return len(roles.series) + len(roles.labels) > 2 and not set(names).isdisjoint(
-                    known
-                )
+            roles = assign_roles(table.sample, self._options)
+            owners = zip(*(table.sample.columns[index] for index in roles.series), strict=True)
+            names = roles.series_of(list(set(map("/".join, owners))))
+            return len(roles.series) + len(roles.labels) > 2 and not known.isdisjoint(names)
         return False
 
     def _unit(self, name: str, sample: list[str]) -> str:

@@ -21,7 +21,7 @@ def read_template(path: str | os.PathLike[str]) -> NDArray[np.float64]:
     (72,)
     """
     try:
-        return _read(Path(path), ReadOptions(channels=True))
+        return _read(Path(path))
     except TableError as error:
         raise InputError(
             f"{error}. A template takes no options: give any to `streamsim template`, "
@@ -34,26 +34,25 @@ def is_missing(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.asarray(~np.isfinite(values).all(axis=tuple(range(1, values.ndim))))
 
 
-def _read(path: Path, options: ReadOptions) -> NDArray[np.float64]:
+def _read(path: Path) -> NDArray[np.float64]:
     from streamsim.formats.tables.reader import TableReader  # loads pyarrow
 
     parts, names, length = [], set(), 0
     with path.open("rb") as stream:
-        reader = TableReader(read_pieces(stream), str(path), options)
+        reader = TableReader(read_pieces(stream), str(path), ReadOptions(channels=True))
         for parsed in reader:
             parts.append(rows := parsed.chunk)
             names.update(rows.names)
-            length += len(rows.values)
             if len(names) > 1:
                 cause = "a template is one series, and this has several; choose one with --only"
                 raise TableError(str(path), None, cause)
-            if length > MAX_WINDOW:
-                raise TableError(str(path), None, f"a template has at most {MAX_WINDOW:,} points")
+            if (length := length + len(rows)) > MAX_WINDOW:
+                raise InputError(f"{path}: a template has at most {MAX_WINDOW:,} points")
             if (gaps := is_missing(rows.values)).any():
                 line = reader.line_of(parsed, int(gaps.argmax()))
-                raise TableError(str(path), line, "a template cannot have a missing value")
+                raise InputError(f"{path}, line {line}: a template cannot have a missing value")
     if not parts:
-        raise TableError(str(path), None, "found no rows of numbers")
+        raise InputError(f"{path}: found no rows of numbers")
     values = np.concatenate([rows.values for rows in parts])
     if parts[0].times is None:
         return values

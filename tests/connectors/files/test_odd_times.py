@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from streamsim.formats.tables import blocks, read_template
-from streamsim_connectors.files import ReadOptions, load_one_series, load_series, read_points
+from streamsim_connectors.files import ReadOptions, load_series, read_points
 from tests.connectors.files.test_resume import Runs, stream, values
 from tests.connectors.files.test_source import pipe, rows_of, write
 
@@ -112,7 +112,7 @@ def test_the_message_names_the_line_and_its_option_settles_it(tmp_path, monkeypa
         load_series(path)
     with pytest.raises(ValueError, match="comes twice"):
         read_template(path)
-    series = load_one_series(path, ReadOptions(timezone="Europe/Berlin"))
+    [series] = load_series(path, ReadOptions(timezone="Europe/Berlin")).values()
     assert series.times.tolist() == values(rows)
 
 
@@ -124,4 +124,5 @@ def test_utc_through_that_night_is_still_sorted(tmp_path, order):
         "shuffled": random.Random(0).sample(rows, len(rows)),
         "a late row": [*rows[:1400], rows[1401], rows[1400], *rows[1402:]],
     }[order]
-    assert load_one_series(write(tmp_path / "in.csv", mixed)).times.tolist() == values(rows)
+    [series] = load_series(write(tmp_path / "in.csv", mixed)).values()
+    assert series.times.tolist() == values(rows)

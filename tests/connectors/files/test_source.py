@@ -12,11 +12,11 @@ from streamsim.formats.tables import blocks
 from streamsim_connectors.files import (
     PointSource,
     ReadOptions,
-    load_one_series,
     load_series,
     read_points,
     spool,
 )
+from streamsim_connectors.files.loading import choose_series
 
 
 def write(path, rows, header="series,time,value"):
@@ -101,7 +101,7 @@ def test_clock_times_that_pass_midnight_are_not_sorted(tmp_path):
 
 def test_gzip_is_known_by_its_content(tmp_path):
     (tmp_path / "in").write_bytes(gzip.compress(b"1\n2\n") + gzip.compress(b"3\n"))
-    assert load_one_series(tmp_path / "in").values.tolist() == [1, 2, 3]
+    assert load_series(tmp_path / "in")["value"].values.tolist() == [1, 2, 3]
 
 
 @pytest.mark.parametrize(
@@ -125,8 +125,8 @@ def test_loading_by_series(tmp_path):
     series = load_series(path, options)
     assert series["a"].values.tolist() == [[5, 6], [1, 2]]
     assert series["a"].times.tolist() == [0, 1]
-    assert load_one_series(path, options, only="b").values.tolist() == [[3, 4]]
+    assert load_series(path, options)["b"].values.tolist() == [[3, 4]]
     with pytest.raises(ValueError, match=r"2 series \('a', 'b'\); choose one with --only"):
-        load_one_series(path, options)
+        choose_series(path, ["a", "b"], None)
     with pytest.raises(ValueError, match="no series 'c'"):
-        load_one_series(path, options, only="c")
+        choose_series(path, ["a", "b"], "c")

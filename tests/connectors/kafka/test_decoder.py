@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamsim as ss
+from streamsim.formats.chunk import Chunk
 from streamsim.formats.decoder import MAX_RECORD_BYTES, Decoder
 from streamsim.formats.json_records import MAX_NESTING
-from streamsim_connectors.files import Chunk
 from streamsim_connectors.kafka.batch_size import BatchSize
 from streamsim_connectors.kafka.feed import encode_records
 from streamsim_connectors.kafka.state import PartitionState

@@ -5,7 +5,7 @@ import pytest
 from playwright.async_api import expect
 
 import streamsim as ss
-from streamsim_connectors.files import Chunk
+from streamsim.formats.chunk import Chunk
 from streamsim_connectors.web import thinning
 from streamsim_connectors.web.report import Report
 from tests.support.command_line import run
