@@ -1,4 +1,4 @@
-"""The memory that saving and restoring a monitor of 5 GiB takes. It needs Linux, and as much disk."""
+"""The memory that saving and restoring a monitor of 5 GiB takes. It needs Linux, and the disk."""
 
 import multiprocessing
 import re

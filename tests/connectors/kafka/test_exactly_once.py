@@ -17,8 +17,14 @@ KILLS = int(os.environ.get("STREAMSIM_KILLS", "4"))
 async def test_random_kills(group):
     await group.create(2, snapshot_interval=0.03)
     chance = random.Random(KILLS)
+
+    def replayed():
+        runs = [run for each in group.workers for run in each.logged("partition running")]
+        return any(run["replayed"] for run in runs)
+
     async with group.flowing():
-        for _ in range(KILLS):
+        # On a busy machine the first few may all come before anything is left to replay.
+        while len(group.workers) < KILLS or not (replayed() or len(group.workers) > KILLS + 20):
             worker = group.spawn()
             await worker.logs("partitions assigned")
             await asyncio.sleep(chance.uniform(0, 0.4) if chance.random() < 0.3 else 0)
@@ -29,9 +35,7 @@ async def test_random_kills(group):
     group.spawn()
     events = await group.assert_exact()
     assert {event.kind for event in events} == {"match", "nearest", "motif"}
-    assert any(
-        run["replayed"] for each in group.workers for run in each.logged("partition running")
-    )
+    assert replayed()
     print(f"{KILLS} kills, {len(group.sent):,} records, {len(events):,} events")
 
 

@@ -76,7 +76,7 @@ async def test_it_will_not_mix_settings_or_discard_a_newer_releases_state(group)
     await group.create()
     await run_once(group)
     await refuses(group, "put the old settings back", step=5)
-    await commit(group, 0, '{"streamsim": 2}')
+    await commit(group, 0, '{"streamsim": 3}')
     group.table["reset_state"] = True
     await refuses(group, "upgrade streamsim")
 
@@ -148,7 +148,7 @@ async def test_a_lower_max_series_mends_a_lack_of_memory(group, monkeypatch, cap
     admit = Engine.admit
 
     def room_for_five(self, name, channels, replacing=None):
-        if replacing is None and len(self.directory.slots) == 5:
+        if replacing is None and len(self.index.slots) == 5:
             raise MemoryError
         return admit(self, name, channels, replacing)
 
