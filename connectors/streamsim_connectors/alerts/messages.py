@@ -22,9 +22,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _SKETCH_WIDTH = 24
 
 
-class Request(NamedTuple):
-    body: bytes
-    headers: dict[str, str]
+Request = tuple[bytes, dict[str, str]]  # body and headers
 
 
 def _short(name: str) -> str:
@@ -79,15 +77,12 @@ def _webhook(destination: Destination, events: Sequence[Event]) -> Request:
     )
     now = str(int(time.time()))
     signature = hmac.digest(destination.key, f"{identity}.{now}.".encode() + body, "sha256")
-    return Request(
-        body,
-        {
-            "Idempotency-Key": identity,
-            "webhook-id": identity,
-            "webhook-timestamp": now,
-            "webhook-signature": "v1," + base64.b64encode(signature).decode(),
-        },
-    )
+    return body, {
+        "Idempotency-Key": identity,
+        "webhook-id": identity,
+        "webhook-timestamp": now,
+        "webhook-signature": "v1," + base64.b64encode(signature).decode(),
+    }
 
 
 def _slack_escaped(text: str) -> str:
@@ -113,7 +108,7 @@ def _slack(destination: Destination, events: Sequence[Event]) -> Request:
         "unfurl_links": False,
         "unfurl_media": False,
     }
-    return Request(msgspec.json.encode(message), {})
+    return msgspec.json.encode(message), {}
 
 
 def _alertmanager(destination: Destination, events: Sequence[Event]) -> Request:
@@ -141,7 +136,7 @@ def _alertmanager(destination: Destination, events: Sequence[Event]) -> Request:
                 **({"generatorURL": link} if (link := _link(destination, last)) else {}),
             }
         )
-    return Request(msgspec.json.encode(alerts), {})
+    return msgspec.json.encode(alerts), {}
 
 
 class ReceiverKind(NamedTuple):

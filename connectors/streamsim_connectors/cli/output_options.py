@@ -1,18 +1,13 @@
 """The option that chooses between output for people and for programs."""
 
 import sys
-from enum import StrEnum
+from typing import Literal
 
 from streamsim_connectors.cli.option_groups import option
 
-
-class OutputFormat(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
+OutputFormat = Literal["table", "json"]
 OUTPUT_FORMAT = option("--format", "table|json", "Default: a table on a terminal, else JSON Lines.")
 
 
 def wants_table(output_format: OutputFormat | None) -> bool:
-    return sys.stdout.isatty() if output_format is None else output_format is OutputFormat.TABLE
+    return sys.stdout.isatty() if output_format is None else output_format == "table"

@@ -28,10 +28,8 @@ class LiveRules:
         make_monitor: Callable[[Sequence[Rule]], Monitor],
         metrics: Metrics,
     ) -> None:
-        self._settings = settings
-        self._file_rules = file_rules
-        self._make_monitor = make_monitor
-        self._metrics = metrics
+        self._settings, self._file_rules = settings, file_rules
+        self._make_monitor, self._metrics = make_monitor, metrics
         self._control_log = ControlLog()
         self._announced = file_rules is None
         self._waiting: list[asyncio.Event] = []

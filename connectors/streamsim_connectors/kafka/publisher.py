@@ -44,11 +44,8 @@ class Publisher:
         metrics: Metrics,
         progress: Callable[[], tuple[int, Checkpoint]],
     ) -> None:
-        self._settings = settings
-        self._source = TopicPartition(settings.input, partition)
-        self._producer = producer
-        self._metrics = metrics
-        self._progress = progress
+        self._settings, self._source = settings, TopicPartition(settings.input, partition)
+        self._producer, self._metrics, self._progress = producer, metrics, progress
         self._pending: list[Outgoing] = []
         self._pending_bytes = 0
         self._tally: Counter[tuple[str, str]] = Counter()

@@ -49,12 +49,8 @@ class Recovery:
     def __init__(
         self, worker: Worker, partition: int, reader: Reader, alive: Callable[[], None]
     ) -> None:
-        self._worker = worker
-        self._settings = worker.settings
-        self._partition = partition
-        self._store = Store(worker.settings, partition)
-        self._reader = reader
-        self._alive = alive
+        self._worker, self._settings, self._partition = worker, worker.settings, partition
+        self._store, self._reader, self._alive = Store(worker.settings, partition), reader, alive
         self._slicer = TimeSlicer(reader, worker.yield_to_loop, alive)
 
     async def run(self) -> tuple[PartitionState, Journal]:

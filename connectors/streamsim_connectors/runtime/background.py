@@ -58,13 +58,13 @@ class Background:
         self._loop.close()
 
 
-def run_until_signal(job: Job) -> None:
-    """Cancel the job on Ctrl-C or SIGTERM, and return once it has cleaned up."""
+def run_until_signal(job: Job, stop: asyncio.Event | None = None) -> None:
+    """On Ctrl-C or SIGTERM, set `stop` or else cancel the job. Return once it has cleaned up."""
 
     async def run() -> None:
         task = asyncio.create_task(job)
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+            asyncio.get_running_loop().add_signal_handler(number, stop.set if stop else task.cancel)
         with suppress(asyncio.CancelledError):
             await task
 

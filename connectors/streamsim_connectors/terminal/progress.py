@@ -18,7 +18,8 @@ class ProgressBar:
         self._progress: Progress | None = None
         self._stage = ""
         # Whatever reads a pipe may write to this terminal too, and would tear the bar.
-        self._shown = wanted and sys.stderr.isatty() and not _is_pipe(sys.stdout.fileno())
+        wanted = wanted and sys.stderr.isatty()
+        self._shown = wanted and not stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
 
     def __enter__(self) -> Self:
         if self._shown:
@@ -60,7 +61,3 @@ class ProgressBar:
             self._progress.console.out(text, end="", highlight=False)
         else:
             write_out(text)
-
-
-def _is_pipe(descriptor: int) -> bool:
-    return stat.S_ISFIFO(os.fstat(descriptor).st_mode)

@@ -67,7 +67,7 @@ class ReadOptions:
             raise InputError("--header-line takes a line number, or 0 for no header")
         try:
             "".encode(self.encoding)  # also refuses codecs that are not for text
-        except LookupError:
+        except (LookupError, ValueError):
             raise InputError(f"--encoding: {self.encoding!r} is not a known encoding") from None
         if self.timezone and not re.fullmatch(r"[+-](0\d|1[0-4]):[0-5]\d", self.timezone):
             try:

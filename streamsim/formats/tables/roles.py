@@ -101,7 +101,7 @@ class _Assigner:
                 i for i, own in enumerate(self.names) if own.lower() == name.strip().lower()
             ]
             matches = matches or [i for i, n in enumerate(self.names) if n.startswith(name + "[")]
-            if not matches and name.isdecimal() and 1 <= int(name) <= len(self.names):
+            if not matches and name.isdecimal() and 1 <= float(name) <= len(self.names):
                 matches = [int(name) - 1]
             if not matches and "," in name:
                 matches = self._given(tuple(name.split(",")), option)

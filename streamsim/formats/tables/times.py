@@ -91,7 +91,7 @@ class TimeParser:
 
     def parse_one(self, text: str) -> float:
         """Read a time that a user typed: as the table writes them, or as ISO 8601."""
-        column, options = pa.array([text]), self._options
+        column, options = pa.array([text.encode(errors="replace").decode()]), self._options
         if _ISO.fullmatch(text):
             options = replace(options, time_format=None)
         elif self.numeric:

@@ -34,9 +34,7 @@ def backtest(
     tolerance: int = option(
         "--tolerance", "SAMPLES", "How far an event may lie from its label.", 10, min=0, max=10**9
     ),
-    output_format: OutputFormat = option(
-        "--format", "table|json", "Default: a table.", OutputFormat.TABLE
-    ),
+    output_format: OutputFormat = option("--format", "table|json", "Default: a table.", "table"),
 ) -> None:
     """Count the events that each rule would have raised, at several thresholds."""
     import msgspec
@@ -65,7 +63,7 @@ def backtest(
         results = [(replay, _run(replay, bar)) for replay in replays if replay.history]
     if not results:
         raise InputError("no rule watches these series; check their names and numbers of channels")
-    if output_format is OutputFormat.JSON:
+    if output_format == "json":
         print(*(msgspec.json.encode(row).decode() for _, rows in results for row in rows), sep="\n")
     else:
         print(*("\n".join(table(*result)) for result in results), sep="\n\n")

@@ -1,9 +1,8 @@
 """`streamsim cluster`: groups the series of a file by their bags of patterns."""
 
 import itertools
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
@@ -19,12 +18,7 @@ if TYPE_CHECKING:
     from streamsim_connectors.files import Series
 
 
-class Grouping(StrEnum):
-    WARD = "ward"
-    AVERAGE = "average"
-    COMPLETE = "complete"
-    SINGLE = "single"
-    KMEANS = "kmeans"
+Grouping = Literal["ward", "average", "complete", "single", "kmeans"]
 
 
 @with_input_options
@@ -32,7 +26,7 @@ def cluster(
     file: InputFile,
     options: "ReadOptions",
     groups: int | None = option("--groups -k", "K", "Default: the clearest number.", min=1),
-    method: Grouping = option("--method", None, "A linkage, or k-means.", Grouping.WARD),
+    method: Grouping = option("--method", None, "A linkage, or k-means.", "ward"),
     split: int | None = option(
         "--split", "POINTS", "Group excerpts of this length instead.", min=2
     ),
@@ -66,7 +60,7 @@ def cluster(
             f"for {max(groups or 0, 2):,} groups; {advice}"
         )
     matrix = PatternMatrix(usable, *settings)
-    labels, distances = matrix.cluster(groups, method.value), matrix.distances()
+    labels, distances = matrix.cluster(groups, method), matrix.distances()
     np.fill_diagonal(distances, np.inf)
     records: list[dict[str, Any]] = [
         {
@@ -86,8 +80,8 @@ def cluster(
     if plot:
         from streamsim.plot.symbolic import dendrogram
 
-        linkage = Grouping.WARD if method is Grouping.KMEANS else method
-        dendrogram(matrix, int(labels.max()) + 1, linkage.value).savefig(plot)
+        linkage = "ward" if method == "kmeans" else method
+        dendrogram(matrix, int(labels.max()) + 1, linkage).savefig(plot)
 
 
 def _excerpts(loaded: "dict[str, Series]", length: int | None) -> "dict[str, Floats]":

@@ -31,11 +31,11 @@ def serve(
     """Match a Kafka topic of points, and publish each event exactly once."""
     import asyncio
     import gc
-    import signal
 
     from streamsim.monitor.config import load_config
     from streamsim_connectors.kafka import service
     from streamsim_connectors.kafka.settings import merge_settings
+    from streamsim_connectors.runtime.background import run_until_signal
 
     config = load_config(rules) if rules else None
     table, folder = config and config.connectors.get("kafka"), rules.parent if rules else Path()
@@ -43,15 +43,9 @@ def serve(
     others = {"bootstrap": bootstrap, "metrics": metrics, "reset_state": reset_state or None}
     settings = merge_settings(table, folder, group=group, **topics, **others)
     log_to_stderr(structured=True, verbose=verbose)
-
-    async def run() -> None:
-        stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        file_rules, options = (config.rules, config.options) if config else (None, {})
-        await service.serve(file_rules, settings, stop=stop, **options)
-
+    file_rules, options = (config.rules, config.options) if config else (None, {})
+    stop = asyncio.Event()
     # Each batch allocates thousands of records that hold no cycle; tracing them is wasted time.
     gc.freeze()
     gc.set_threshold(100_000)
-    asyncio.run(run())
+    run_until_signal(service.serve(file_rules, settings, stop=stop, **options), stop)

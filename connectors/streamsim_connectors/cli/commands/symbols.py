@@ -1,9 +1,8 @@
 """`streamsim symbols`: spells each series of a file as an ABBA string or as SAX words."""
 
 from collections.abc import Iterator
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli import search_options as shared
@@ -19,16 +18,11 @@ if TYPE_CHECKING:
     from streamsim.online.transcript import Transcript
 
 
-class Scheme(StrEnum):
-    FABBA = "fabba"
-    ABBA = "abba"
-    SAX = "sax"
-
-
+Scheme = Literal["fabba", "abba", "sax"]
 _OPTIONS_OF = {
-    Scheme.FABBA: ("tol", "alpha"),
-    Scheme.ABBA: ("tol",),
-    Scheme.SAX: ("window", "word_length", "alphabet"),
+    "fabba": ("tol", "alpha"),
+    "abba": ("tol",),
+    "sax": ("window", "word_length", "alphabet"),
 }
 
 
@@ -36,7 +30,7 @@ _OPTIONS_OF = {
 def symbols(
     file: InputFile,
     options: "ReadOptions",
-    method: Scheme = option("--method", None, "How to make symbols.", Scheme.FABBA),
+    method: Scheme = option("--method", None, "How to make symbols.", "fabba"),
     tol: float | None = option(
         "--tol", "SHARE", "The pieces' error, as a share of the variance. Default: 0.1."
     ),
@@ -71,7 +65,7 @@ def symbols(
         except InputError as error:
             failures.append(f"{file}, series {name!r:.80}: {error}")
         else:
-            records.append({"series": name, "method": method.value, **transcript.summary()})
+            records.append({"series": name, "method": method, **transcript.summary()})
     if not records:
         raise InputError(failures[0])
     for failure in failures:
@@ -91,10 +85,10 @@ def _transcribe(x: "Floats", method: Scheme, given: dict[str, Any]) -> "Transcri
     from streamsim.online.sax.spelling import Spelling
     from streamsim.online.transcript import abba_transcript, sax_transcript
 
-    if method is Scheme.SAX:
+    if method == "sax":
         settings = shared.spelling_settings(len(x), *map(given.get, _OPTIONS_OF[method]))
         return sax_transcript(x, Spelling(*settings))
-    model = (FABBA if method is Scheme.FABBA else ABBA)(**given)
+    model = (FABBA if method == "fabba" else ABBA)(**given)
     return abba_transcript(x, model, model.fit_transform(x))
 
 
