@@ -52,11 +52,14 @@ class Run:
         counts[list(self.counts)] = list(self.counts.values())
         return entries.repeat(counts) if self.counts else entries
 
-    def chunk(self) -> Chunk:
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(numbers.__getitem__, self.names), np.int32, len(self.names))
+    def chunk(self, *, distinct: bool = True) -> Chunk:
+        """Without `distinct`, names may repeat, which a monitor allows and is quicker."""
+        names, codes = self.names, np.arange(len(self.names), dtype=np.int32)
+        if distinct:
+            numbers: dict[str, int] = defaultdict(count().__next__)
+            codes, names = np.fromiter(map(numbers.__getitem__, names), np.int32), list(numbers)
         values = np.frombuffer(self.values, (float, self.channels) if self.channels > 1 else float)
-        return Chunk(list(numbers), self.for_each_point(codes), values, np.frombuffer(self.times))
+        return Chunk(names, self.for_each_point(codes), values, np.frombuffer(self.times))
 
 
 class Decoder:

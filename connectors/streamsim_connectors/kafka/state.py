@@ -105,11 +105,11 @@ class PartitionState:
                     self.keys.check(run)
 
     def _extend(self, run: Run, batch: BatchSize) -> Iterator[list[Event]]:
-        chunk = run.chunk()
+        chunk = run.chunk(distinct=False)
         if len(chunk) > batch.size:
             # Refuse now what a later slice would, since a record is taken whole or not at all.
             timed = not np.isnan(to_seconds_array(run.times)).any()
-            for name in chunk.names:
+            for name in dict.fromkeys(run.names):
                 self.monitor.check(name, run.channels, timed)
         while len(chunk):
             began, part, chunk = time.perf_counter(), chunk[: batch.size], chunk[batch.size :]
