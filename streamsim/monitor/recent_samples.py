@@ -4,14 +4,12 @@ import math
 
 import numpy as np
 
-from streamsim.kernels.core import routing
 from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.core.ring import BEGIN, ROW
+from streamsim.kernels.core.ring import BEGIN, ROW, move_rings, record
 from streamsim.kernels.time.arrival import CAUSE, POSITION, TIME
 from streamsim.monitor.events import Shape, Span
 from streamsim.monitor.migrations import Versioned
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.bank import move_rings
 
 SHAPE_POINTS = 256
 
@@ -32,7 +30,7 @@ class RecentSamples(Versioned):
 
     def record(self, runs: Ints, samples: Floats) -> None:
         arrays = self.rows.arrays
-        routing.record(runs, samples, arrays["ring"], arrays["seen"])
+        record(runs, samples, arrays["ring"], arrays["seen"])
 
     def seen(self, row: int) -> int:
         count: int = self.rows.arrays["seen"].item(row)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.envelope import stitching
 from streamsim.online.matching.envelope_pattern import (
     EnvelopeOptions,
@@ -16,6 +16,8 @@ from streamsim.online.matching.envelope_pattern import (
 from streamsim.search.packed import PackedSequences
 from streamsim.search.warping import as_sequence
 from streamsim.validation import as_count, as_samples
+
+_STITCH = Pinned(stitching.stitch)
 
 
 class Piece(NamedTuple):
@@ -67,7 +69,8 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
     checked = EnvelopeOptions.checked(options)
     first, second = as_sequence(a, "a"), as_samples(b)
     refuse_channels(second, "b")
-    pattern = EnvelopePattern(first, "a", checked, min(first.shape[1], second.shape[1]))
+    usable = min(first.shape[1], second.shape[1])
+    pattern = EnvelopePattern(first, "a", checked, usable, on_stream=False)
     return _match(pattern, second[0], checked.min_fraction)
 
 
@@ -105,8 +108,8 @@ class EnvelopeSearch:
         samples = as_sequence(query, "the query")
         self._sequences.check_query(samples)
         length, wanted = samples.shape[1], self.options.min_fraction
-        pattern = EnvelopePattern(samples, "the query", self.options, length)
-        lengths = np.diff(self._sequences.packed[1])
+        pattern = EnvelopePattern(samples, "the query", self.options, length, on_stream=False)
+        lengths = np.diff(self._sequences.packed.edges)
         possible = np.flatnonzero(2 * np.minimum(lengths, length) / (lengths + length) >= wanted)
         tried = ((at, _match(pattern, self._sequences[at][0], wanted)) for at in possible.tolist())
         similar = [(index, match) for index, match in tried if match.similar]
@@ -121,19 +124,16 @@ class EnvelopeSearch:
 
 
 def _match(pattern: EnvelopePattern, values: Floats, min_fraction: float) -> EnvelopeMatch:
-    state: Any = tuple(np.zeros(*layout) for layout in pattern.state_layouts().values())
+    state = stitching.ChainState(*[np.zeros(*layout) for layout in pattern.state_layouts.values()])
     # A piece is finished one window after its last, so the series is run on that far.
     padded = np.concatenate([values, np.full(pattern.window, np.nan)])
-    log, logged = np.empty(4 * pattern.length, stitching.PIECE), np.zeros(1, np.int64)
+    log = stitching.PieceLog(np.empty(4 * pattern.length, stitching.PIECE), np.zeros(1, np.int64))
     position = 0
-    while True:
-        position = stitching.stitch(pattern.arrays, state, padded, position, (log, logged))
-        if position > len(values):
-            break
-        log = np.concatenate([log, log])
-    pieces, link = [], state[3][-1]["parent"]
+    while (position := _STITCH.call(pattern.arrays, state, padded, position, log)) <= len(values):
+        log = log._replace(pieces=np.tile(log.pieces, 2))
+    pieces, link = [], state.chains[-1]["parent"]
     while link:
-        *fields, link = log[link - 1].item()
+        *fields, link = log.pieces[link - 1].item()
         pieces.append(Piece(*fields))
     fraction = 2 * sum(piece.covered for piece in pieces) / (pattern.length + len(values))
     return EnvelopeMatch(pieces[::-1], fraction, fraction >= min_fraction)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.dtw import ftw
 from streamsim.online.matching.warping_space import warping_space
 from streamsim.search.packed import PackedSequences
@@ -15,6 +15,8 @@ from streamsim.search.warping import Band, as_sequence, band_code, refuse_missin
 from streamsim.validation import as_count
 
 _FEWEST_SEGMENTS = 16  # in the query, at the coarsest level
+
+_SUMMARISE, _BOUND, _REFINE = Pinned(ftw.summarise), Pinned(ftw.lower_bounds), Pinned(ftw.refine)
 
 
 class FTW:
@@ -71,34 +73,20 @@ class FTW:
         k = min(as_count(k, "k", 1, 1 << 60), len(self))
         coarsest = max((samples.shape[1] // _FEWEST_SEGMENTS).bit_length() - 2, 0) // 2 * 2 + 1
         shifts = [*range(coarsest, 0, -2), 0]
-        levels = [_segments_of(samples, shift) for shift in shifts[:-1]]
-        places = np.cumsum([0, *(level.shape[1] for level in levels)])
-        scratch = self._scratch(samples)
-        bounds = self._bounds(samples, coarsest, scratch)
-        indexes, costs = np.zeros(k, np.int64), np.full(k, np.inf)
-        removed = np.zeros(len(shifts), np.int64)
-        ftw.refine(
-            samples,
-            (np.concatenate(levels, axis=1), places),
-            self._sequences.packed,
-            np.argsort(bounds, kind="stable"),
-            bounds,
-            band_code(self.band),
-            np.array(shifts),
-            scratch,
-            indexes,
-            costs,
-            removed,
-        )
+        prepared = self._prepared(samples, shifts)
+        bounds = self._bounds(prepared)
+        order, removed = np.argsort(bounds, kind="stable"), np.zeros(len(shifts), np.int64)
+        nearest = ftw.NearestSoFar(np.zeros(k, np.int64), np.full(k, np.inf), removed)
+        _REFINE.call(prepared, self._sequences.packed, order, bounds, nearest)
         self.removed_ = {1 << s: n for s, n in zip(shifts, removed.tolist(), strict=True)}
-        return indexes, np.sqrt(costs)
+        return nearest.indexes, np.sqrt(nearest.costs)
 
     def lower_bounds(self, query: ArrayLike, segment: int) -> Floats:
         """Return LBS for every sequence, over segments whose size is a power of two."""
         samples = self._checked(query)
         if as_count(segment, "segment", 2, 1 << 30).bit_count() != 1:
             raise InputError(f"segment must be a power of two, not {segment}")
-        return np.sqrt(self._bounds(samples, int(segment).bit_length() - 1, self._scratch(samples)))
+        return np.sqrt(self._bounds(self._prepared(samples, [int(segment).bit_length() - 1, 0])))
 
     def _checked(self, query: ArrayLike) -> Floats:
         samples = as_sequence(query, "the query")
@@ -106,31 +94,30 @@ class FTW:
         self._sequences.check_query(samples)
         return samples
 
-    def _scratch(self, query: Floats) -> ftw.Scratch:
-        features = 1 + 2 * len(query)
-        longest = max(query.shape[1], int(np.diff(self._sequences.packed[1]).max()))
-        return *warping_space(features, longest), np.empty((features, longest))
+    def _prepared(self, samples: Floats, shifts: list[int]) -> ftw.WarpQuery:
+        alone = ftw.Packed(samples, np.array([0, samples.shape[1]]))
+        parts = [_summarise(alone, shift, None).values for shift in shifts[:-1]]
+        edges = np.cumsum([0, *(part.shape[1] for part in parts)])
+        levels = ftw.Packed(np.ascontiguousarray(np.concatenate(parts, axis=1)), edges)
+        features = len(levels.values)
+        longest = max(samples.shape[1], int(np.diff(self._sequences.packed.edges).max()))
+        space, room = warping_space(features, longest), np.empty((features, longest))
+        return ftw.WarpQuery(samples, band_code(self.band), np.array(shifts), levels, space, room)
 
-    def _bounds(self, query: Floats, shift: int, scratch: ftw.Scratch) -> Floats:
-        packed, known = self._sequences.packed, self._summaries.get(shift)
-        if known is None or len(known[1]) < len(packed[1]):
+    def _bounds(self, query: ftw.WarpQuery) -> Floats:
+        packed, shift, bounds = self._sequences.packed, int(query.shifts[0]), np.empty(len(self))
+        known = self._summaries.get(shift)
+        if known is None or len(known.edges) < len(packed.edges):
             known = self._summaries[shift] = _summarise(packed, shift, known)
-        bounds, band = np.empty(len(self)), band_code(self.band)
-        segments = _segments_of(query, shift)
-        ftw.lower_bounds(query, segments, packed[1], known, band, shift, scratch, bounds)
+        _BOUND.call(query, packed.edges, known, bounds)
         return bounds
-
-
-def _segments_of(samples: Floats, shift: int) -> Floats:
-    return _summarise((samples, np.array([0, samples.shape[1]])), shift, None)[0]
 
 
 def _summarise(sequences: ftw.Packed, shift: int, known: ftw.Packed | None) -> ftw.Packed:
     """Cut sequences into segments, apart from the first ones if those are `known`."""
-    values, edges = sequences
-    places = np.concatenate([[0], np.cumsum(-(-np.diff(edges) >> shift))])
-    segments = np.empty((1 + 2 * len(values), places[-1]))
+    edges = np.concatenate([[0], np.cumsum(-(-np.diff(sequences.edges) >> shift))])
+    summaries = ftw.Packed(np.empty((1 + 2 * len(sequences.values), edges[-1])), edges)
     if known:
-        segments[:, : known[0].shape[1]] = known[0]
-    ftw.summarise(sequences, len(known[1]) - 1 if known else 0, shift, (segments, places))
-    return segments, places
+        summaries.values[:, : known.edges[-1]] = known.values
+    _SUMMARISE.call(sequences, len(known.edges) - 1 if known else 0, shift, summaries)
+    return summaries

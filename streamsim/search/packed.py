@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError, InputTypeError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.dtw.ftw import Packed
 from streamsim.search.warping import as_sequence
 
 
@@ -23,9 +24,8 @@ class PackedSequences:
         return self._values[:, self._edges[index] : self._edges[index + 1]]
 
     @property
-    def packed(self) -> tuple[Floats, Ints]:
-        """The values by channel, and where each sequence begins, with the end of the last."""
-        return self._values, self._edges
+    def packed(self) -> Packed:
+        return Packed(self._values, self._edges)
 
     def add(self, sequences: Iterable[ArrayLike], check: Callable[[Floats, str], None]) -> Self:
         """Copy sequences in, or none of them if one is refused."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.windows import LARGEST_VALUE
 from streamsim.kernels.dtw import warping
 from streamsim.limits import MAX_WINDOW
@@ -18,7 +18,7 @@ Band = int | Literal["itakura"] | None
 
 MAX_PATH_CELLS = 1 << 28  # 2 GiB of costs
 
-_NO_TRAIL = (np.empty(0), np.empty(0, np.int64))
+_COST, _TRACE = Pinned(warping.pair_cost), Pinned(warping.trace)
 
 
 @overload
@@ -55,26 +55,21 @@ def dtw(
     (channels, rows), columns = first.shape, second.shape[1]
     if len(second) != channels:
         raise InputError(f"a has {channels} channel(s), but b has {len(second)}")
-    trail = _room_for_path(rows, columns, code) if as_flag(path, "path") else _NO_TRAIL
-    table, scope = warping_space(channels, max(rows, columns))
-    cost = warping.pair_cost(first, second, code, math.inf, table, scope, trail)
+    cells = warping.scope_size(rows, columns, code) if as_flag(path, "path") else 0
+    if cells > MAX_PATH_CELLS:
+        raise InputError(
+            f"a path between {rows:,} and {columns:,} points needs {cells:,} cells, and the limit "
+            f"is {MAX_PATH_CELLS:,}: give a narrower band"
+        )
+    space = warping_space(channels, max(rows, columns), cells)
+    cost = _COST.call(first, second, code, space)
     if math.isnan(cost):
         refuse_missing(first, "a")
         refuse_missing(second, "b")
     if not path:
         return math.sqrt(cost)
     pairs = np.empty((rows + columns - 1, 2), np.int64)
-    return math.sqrt(cost), pairs[warping.trace(trail, scope, rows, columns, pairs) :]
-
-
-def _room_for_path(rows: int, columns: int, band: int) -> warping.Trail:
-    cells = warping.scope_size(rows, columns, band)
-    if cells > MAX_PATH_CELLS:
-        raise InputError(
-            f"a path between {rows:,} and {columns:,} points needs {cells:,} cells, and the limit "
-            f"is {MAX_PATH_CELLS:,}: give a narrower band"
-        )
-    return np.empty(cells), np.empty(rows + columns - 1, np.int64)
+    return math.sqrt(cost), pairs[_TRACE.call(space, rows, columns, pairs) :]
 
 
 def band_code(band: Any) -> int:

@@ -134,7 +134,7 @@ def spring(x, template, limit, settle, cooldown):
     return found + [held] * bool(held)
 
 
-def envelope_atoms(a, b, window, epsilon):
+def envelope_pairs(a, b, window, epsilon):
     """Return the scale of every pair of windows within the envelope; None if both are flat."""
 
     def shapes(x):
@@ -162,9 +162,9 @@ def envelope_chains(a, b, rate, window, epsilon, max_gap, scale_tolerance, min_l
 
     With a rate, as on a stream, a chain keeps one scale. Without, each piece keeps its own.
     """
-    atoms, ends, chains = envelope_atoms(a, b, window, epsilon), {}, {}
-    for j, i in sorted((j, i) for i, j in atoms if i % stride == 0 or i == len(a) - window):
-        scale = atoms[i, j]
+    pairs, ends, chains = envelope_pairs(a, b, window, epsilon), {}, {}
+    for j, i in sorted((j, i) for i, j in pairs if i % stride == 0 or i == len(a) - window):
+        scale = pairs[i, j]
         alone = Run(window, i, j, 0, j, np.ptp(a[i : i + window]), scale)
 
         def agrees(run, scale=scale):

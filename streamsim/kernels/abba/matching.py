@@ -1,29 +1,37 @@
 """Find the windows whose ABBA pieces spell a template's symbols, give or take a few edits."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from streamsim.kernels.abba.compression import piece_end
 from streamsim.kernels.abba.symbols import mismatch
-from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, kernel
-from streamsim.kernels.core.occurrences import Ledger, expire, offer
-from streamsim.kernels.core.ring import BEGIN, ROW, STOP, unroll
+from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline
+from streamsim.kernels.core.occurrences import Ledger, offer
+from streamsim.kernels.core.scan import NewSamples, scan_kernel
 from streamsim.kernels.core.windows import ENERGY, WEIGHT, fit, measure, squared_distance
 
 # `per_unit` scales a window for raw matching. Meanings are those from `first` up to `stop`.
 TEMPLATE = np.dtype(
-    [
-        *((name, "i8") for name in ("at", "length", "first", "stop", "max_edits")),
-        *((name, "f8") for name in ("tol", "alpha", "span", "per_unit")),
-    ]
+    [(name, "i8") for name in ("at", "length", "first", "stop", "max_edits")]
+    + [(name, "f8") for name in ("tol", "alpha", "span", "per_unit")]
 )
 
-# Templates' records, their values end to end, their frames, and each of their symbols' meanings.
-Library = tuple[Records, Floats, Floats, Floats]
 
-# Flat samples, one frame, and a row of edit counts.
-Scratch = tuple[Floats, Floats, Ints]
+class SymbolTemplates(NamedTuple):
+    records: Records
+    values: Floats  # end to end
+    frames: Floats
+    meanings: Floats  # of each template's symbols, in turn
+    normalize: bool
+
+
+class SymbolWork(NamedTuple):
+    flat: Floats
+    block_size: int
+    frames: Floats  # of one window
+    edits: Ints  # a row of the table of edit distances
 
 
 @helper
@@ -53,68 +61,34 @@ def _edits(x: Floats, per_unit: float, template: Record, meanings: Floats, row: 
     return int(row[len(meanings)] if pieces + allowed >= len(meanings) else allowed + 1)
 
 
-@helper
-def _decide(
-    ledger: Ledger,
-    library: Library,
-    scratch: Scratch,
-    normalize: bool,
-    row: int,
-    number: int,
-    start: int,
-    end: int,
-) -> None:
-    flat, frames, edit_row = scratch
-    template, terms, wanted = library[0][number], ledger.terms[number], library[2][number]
-    length, values = template.length, library[1]
-    if normalize and (frames[0, WEIGHT] == 0) != (wanted[0, WEIGHT] == 0):
-        return
-    # The distance comes first because it is vectorised, and rules out most windows.
-    at, limit = template.at, terms.limit
-    cost = squared_distance(flat, start, frames, values, at, wanted, length, normalize, limit)
-    if cost > limit:
-        return
-    scale, offset = fit(frames, wanted)
-    if not terms.min_scale <= scale <= terms.max_scale:
-        return
-    per_unit = frames[0, WEIGHT] * math.sqrt(length) if normalize else template.per_unit
-    meanings = library[3][template.first : template.stop]
-    edits = _edits(flat[0, start : start + length], per_unit, template, meanings, edit_row)
-    if edits <= template.max_edits and offer(
-        ledger, row, number, end - length, end, cost, scale, offset
-    ):
-        ledger.holds[row, number].detail = edits
+@inline
+def _match(ledger: Ledger, work: SymbolWork, library: SymbolTemplates, new: NewSamples) -> None:
+    x, frames, values, normalize = work.flat, work.frames, library.values, library.normalize
+    for taken in range(1, new.size + 1):
+        length, end = 0, new.seen + taken
+        for index, template in enumerate(library.records):
+            terms, wanted = ledger.terms[index], library.frames[index]
+            start = new.at + taken - template.length
+            if template.length != length:
+                length = template.length
+                measure(x, start, length, frames)
+            one_is_flat = (frames[0, WEIGHT] == 0) != (wanted[0, WEIGHT] == 0)
+            if math.isnan(frames[0, ENERGY]) or (normalize and one_is_flat):
+                continue
+            # The distance comes first because it is vectorised, and rules out most windows.
+            at, limit = template.at, terms.limit
+            cost = squared_distance(x, start, frames, values, at, wanted, length, normalize, limit)
+            if cost > limit:
+                continue
+            scale, offset = fit(frames, wanted)
+            if not terms.min_scale <= scale <= terms.max_scale:
+                continue
+            per_unit = frames[0, WEIGHT] * math.sqrt(length) if normalize else template.per_unit
+            meanings = library.meanings[template.first : template.stop]
+            edits = _edits(x[0, start : start + length], per_unit, template, meanings, work.edits)
+            passes = edits <= template.max_edits
+            if passes and offer(ledger, new.row, index, end - length, end, cost, scale, offset):
+                ledger.holds[new.row, index].detail = edits
 
 
-@kernel
-def scan(
-    runs: Ints,
-    samples: Floats,
-    rings: Floats,
-    ledger: Ledger,
-    library: Library,
-    scratch: Scratch,
-    normalize: bool,
-) -> int:
-    """Advance each series by its run of samples, and return how many reports wait."""
-    flat, frames, _ = scratch
-    context = rings.shape[2]
-    for run in range(len(runs)):
-        row, stop = runs[run, ROW], runs[run, STOP]
-        cursor = ledger.cursors[row]
-        for begin in range(runs[run, BEGIN], stop, flat.shape[1] - context):
-            count = min(flat.shape[1] - context, stop - begin)
-            unroll(rings[row], cursor.seen, samples, begin, begin + count, flat)
-            for taken in range(1, count + 1):
-                measured, end = 0, cursor.seen + taken
-                for number in range(len(library[0])):
-                    length = library[0][number].length
-                    start = context + taken - length
-                    if length != measured:
-                        measure(flat, start, length, frames)
-                        measured = length
-                    if not math.isnan(frames[0, ENERGY]):
-                        _decide(ledger, library, scratch, normalize, row, number, start, end)
-            cursor.seen += count
-        expire(ledger, row, cursor.seen)
-    return int(ledger.reported[0])
+scan = scan_kernel(_match)

@@ -1,8 +1,7 @@
 """Turn the windows that pass a threshold into one report for each occurrence.
 
-A match method calls `offer` for each passing window of a template, in order, and `expire` when
-it has finished a series' samples. A window that is not offered has failed. All-zero records are
-the state of a series that has seen nothing.
+Call `offer` for each passing window of a template, in order, and `expire` after a series' samples.
+A window that is not offered has failed. All-zero records are the state of a new series.
 """
 
 from typing import NamedTuple

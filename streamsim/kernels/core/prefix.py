@@ -12,10 +12,10 @@ from streamsim.kernels.core.jit import Floats, helper, inline
 from streamsim.kernels.core.windows import EPSILON
 
 # Rows of an array of prefix sums.
-SUMS, SQUARES, MARKS = range(3)
+SUMS, SQUARES, CHANGES = range(3)
 
-# A step between samples adds 0 to the marks if nothing changed, 1 if it did, and this at a gap.
-_GAP_MARK = 2.0**24
+# A step between samples adds 1 to the changes if they differ, and this much if one is missing.
+_GAP = 2.0**24
 
 
 @helper
@@ -26,28 +26,28 @@ def accumulate(x: Floats, count: int, prefix: Floats) -> float:
         if not math.isnan(x[at]):
             origin = x[at]
             break
-    sums, squares, marks = prefix[SUMS], prefix[SQUARES], prefix[MARKS]
+    sums, squares, changes = prefix[SUMS], prefix[SQUARES], prefix[CHANGES]
     # The terms first, which vectorises, so that the serial loop only adds.
     for at in range(count):
         shifted = x[at] - origin
         sums[at + 1] = 0.0 if math.isnan(shifted) else shifted
     for at in range(count - 1):
         step = x[at + 1] - x[at]
-        marks[at + 2] = _GAP_MARK if math.isnan(step) else (1.0 if step != 0.0 else 0.0)
-    sums[0] = squares[0] = marks[0] = marks[1] = 0.0
-    running = running_squares = running_marks = 0.0
+        changes[at + 2] = _GAP if math.isnan(step) else (1.0 if step != 0.0 else 0.0)
+    sums[0] = squares[0] = changes[0] = changes[1] = 0.0
+    running = running_squares = running_changes = 0.0
     for at in range(count):
         term = sums[at + 1]
         running += term
         running_squares += term * term
-        running_marks += marks[at + 1]
-        sums[at + 1], squares[at + 1], marks[at + 1] = running, running_squares, running_marks
+        running_changes += changes[at + 1]
+        sums[at + 1], squares[at + 1], changes[at + 1] = running, running_squares, running_changes
     return origin
 
 
 @inline
 def is_constant(prefix: Floats, start: int, length: int) -> bool:
-    return bool(prefix[MARKS, start + length] == prefix[MARKS, start + 1])
+    return bool(prefix[CHANGES, start + length] == prefix[CHANGES, start + 1])
 
 
 @inline
@@ -63,6 +63,6 @@ def estimate(prefix: Floats, start: int, length: int, count: int) -> tuple[float
     mean = window_sum * (1.0 / length)
     energy = prefix[SQUARES, end] - prefix[SQUARES, first] - window_sum * mean
     error = 4 * EPSILON * math.sqrt(length * count) * prefix[SQUARES, end]
-    marks = prefix[MARKS, end] - prefix[MARKS, second]
-    energy = np.nan if marks >= _GAP_MARK else (0.0 if marks == 0.0 else max(energy, error))
-    return mean, energy, 0.0 if marks == 0.0 else error
+    changes = prefix[CHANGES, end] - prefix[CHANGES, second]
+    energy = np.nan if changes >= _GAP else (0.0 if changes == 0.0 else max(energy, error))
+    return mean, energy, 0.0 if changes == 0.0 else error

@@ -1,8 +1,8 @@
-"""The last few samples of a series, kept in a ring and laid out flat for a block of work."""
+"""The last few samples of a series, kept in a ring: sample n is at n modulo the ring's size."""
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats, helper, inline
+from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel
 from streamsim.kernels.core.windows import cleaned
 
 # Columns of `runs`: the samples from `BEGIN` up to `STOP` of a batch belong to the state in `ROW`.
@@ -15,15 +15,18 @@ def copy(source: Floats, target: Floats) -> None:
         target[at] = source[at]
 
 
-@helper
-def remember(ring: Floats, seen: int, fresh: Floats) -> None:
-    """Write samples into a one-channel ring that has had `seen` before them."""
-    kept = min(len(fresh), len(ring))
-    if kept:
-        at = (seen + len(fresh) - kept) % len(ring)
-        before_wrap = min(kept, len(ring) - at)
-        copy(fresh[len(fresh) - kept :][:before_wrap], ring[at:])
-        copy(fresh[len(fresh) - kept + before_wrap :], ring)
+@inline
+def _remember(ring: Floats, seen: int, samples: Floats, begin: int, stop: int) -> None:
+    """Write `samples[:, begin:stop]` into a ring, by channel, that has had `seen` before them."""
+    size = ring.shape[1]
+    first = max(begin, stop - size)
+    if first < stop:
+        at = (seen + first - begin) % size
+        wrap = min(stop, first + size - at)
+        for channel in range(len(ring)):
+            copy(samples[channel, first:wrap], ring[channel, at:])
+            if wrap < stop:
+                copy(samples[channel, wrap:stop], ring[channel])
 
 
 @helper
@@ -44,4 +47,24 @@ def unroll(ring: Floats, seen: int, samples: Floats, begin: int, stop: int, flat
         fresh = line[size : size + len(source)]
         for at in range(len(source)):
             fresh[at] = cleaned(source[at])
-        remember(ring[channel], seen, fresh)
+    _remember(ring, seen, flat, size, size + stop - begin)
+
+
+@kernel
+def record(runs: Ints, samples: Floats, rings: Floats, seen: Ints) -> None:
+    """Append each run's samples to its ring. These rings are `[row, sample, channel]`."""
+    for run in range(len(runs)):
+        row, begin, stop = runs[run, ROW], runs[run, BEGIN], runs[run, STOP]
+        _remember(rings[row].T, seen[row], samples, begin, stop)
+        seen[row] += stop - begin
+
+
+def move_rings(old: Floats, new: Floats, seen: Ints) -> None:
+    """Copy `[row, channel, sample]` rings into ones of any size. The rest becomes NaN."""
+    if old.shape == new.shape:
+        new[...] = old
+        return
+    new[...] = np.nan
+    rows, sizes = np.arange(len(seen))[:, None], (old.shape[2], new.shape[2])
+    sources, targets = ((seen[:, None] - 1 - np.arange(min(sizes))) % size for size in sizes)
+    new[rows, :, targets] = old[rows, :, sources]

@@ -92,7 +92,8 @@ def all_flat(frames: Floats) -> bool:
 
 @inline
 def framed(samples: Lanes, frame: Frame) -> Lanes:
-    return (samples - frame[0] - frame[1]) * frame[2]
+    origin, mean, weight = frame
+    return (samples - origin - mean) * weight
 
 
 @helper
@@ -149,7 +150,7 @@ def squared_distance(
     for channel in range(a_frames.shape[0]):
         a_frame = frame_of(a_frames, channel, normalize)
         b_frame = frame_of(b_frames, channel, normalize)
-        if a_frame[2] or b_frame[2]:  # else both are flat
+        if a_frame[WEIGHT] or b_frame[WEIGHT]:  # else both are flat
             squares += squared_gap(a[channel], i, a_frame, b[channel], j, b_frame, length, give_up)
     return squares * stretch
 

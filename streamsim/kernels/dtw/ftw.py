@@ -1,18 +1,34 @@
 """Nearest neighbours under DTW, by lower bounds over ever finer segments."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, helper, inline, parallel_kernel
-from streamsim.kernels.dtw.warping import fill_scope, lay, no_trail, segment_count, sweep
-
-# Sequences end to end by channel, and where each begins, with the end of the last.
-Packed = tuple[Floats, Ints]
-
-# A table, its scope, and room for one sequence's segments.
-Scratch = tuple[Floats, Ints, Floats]
+from streamsim.kernels.dtw.warping import WarpSpace, fill_scope, lay, segment_count, sweep
 
 # A bound and the distance add their terms in different orders, so equal ones can round apart.
 _ROUNDING = 1 + 1e-9
+
+
+class Packed(NamedTuple):
+    values: Floats  # sequences end to end, by feature
+    edges: Ints  # where each begins, and the end of the last
+
+
+class WarpQuery(NamedTuple):
+    samples: Floats
+    band: int
+    shifts: Ints  # each level has segments of `1 << shift` samples, from the coarsest down to 1
+    levels: Packed  # the query's segments at each level but the last
+    space: WarpSpace
+    segments: Floats  # room for those of one sequence
+
+
+class NearestSoFar(NamedTuple):
+    indexes: Ints
+    costs: Floats  # they start as infinity
+    removed: Ints  # how many sequences each level has ruled out
 
 
 @helper
@@ -36,36 +52,25 @@ def summarise(sequences: Packed, first: int, shift: int, summaries: Packed) -> N
     values, edges = sequences
     for index in range(first, len(edges) - 1):
         length = edges[index + 1] - edges[index]
-        _segment(values, edges[index], length, shift, summaries[0], summaries[1][index])
+        _segment(values, edges[index], length, shift, summaries.values, summaries.edges[index])
 
 
 @inline
-def _cost(
-    query: Floats, length: int, band: int, shift: int, limit: float, scratch: Scratch
-) -> float:
-    table, scope, _ = scratch
-    rows, columns = segment_count(query.shape[1], shift), segment_count(length, shift)
-    fill_scope(query.shape[1], length, band, shift, scope)
-    return sweep(table, scope, rows, columns, len(query), shift > 0, limit, no_trail(table, scope))
+def _cost(query: WarpQuery, length: int, shift: int, limit: float) -> float:
+    channels, our_length = query.samples.shape
+    rows, columns = segment_count(our_length, shift), segment_count(length, shift)
+    fill_scope(our_length, length, query.band, shift, query.space.scope)
+    return sweep(query.space, rows, columns, channels, shift > 0, limit)
 
 
 @parallel_kernel
-def lower_bounds(
-    query: Floats,
-    query_segments: Floats,
-    edges: Ints,
-    summaries: Packed,
-    band: int,
-    shift: int,
-    scratch: Scratch,
-    bounds: Floats,
-) -> None:
-    """Bound every sequence's squared distance from below, by its stored segments (LBS)."""
-    segments, places = summaries
-    lay(query_segments, 0, query_segments.shape[1], False, scratch[0])
+def lower_bounds(query: WarpQuery, edges: Ints, summaries: Packed, bounds: Floats) -> None:
+    """Bound every sequence's squared distance from below, by its coarsest segments (LBS)."""
+    (segments, places), table = summaries, query.space.table
+    lay(query.levels.values, 0, query.levels.edges[1], False, table)
     for index in range(len(bounds)):
-        lay(segments, places[index], places[index + 1] - places[index], True, scratch[0])
-        bounds[index] = _cost(query, edges[index + 1] - edges[index], band, shift, np.inf, scratch)
+        lay(segments, places[index], places[index + 1] - places[index], True, table)
+        bounds[index] = _cost(query, edges[index + 1] - edges[index], query.shifts[0], np.inf)
 
 
 @inline
@@ -80,24 +85,11 @@ def _rank(index: int, cost: float, indexes: Ints, costs: Floats) -> None:
 
 @parallel_kernel
 def refine(
-    query: Floats,
-    query_levels: Packed,
-    sequences: Packed,
-    order: Ints,
-    bounds: Floats,
-    band: int,
-    shifts: Ints,
-    scratch: Scratch,
-    indexes: Ints,
-    costs: Floats,
-    removed: Ints,
+    query: WarpQuery, sequences: Packed, order: Ints, bounds: Floats, nearest: NearestSoFar
 ) -> None:
-    """Take sequences in the order of their coarsest bounds, and keep the nearest in `indexes`.
-
-    `shifts` runs from the coarsest level down to 0, the samples themselves. `costs` starts as
-    infinity, and `removed` counts what each level rules out.
-    """
-    (values, edges), (levels, places), (table, _, segments) = sequences, query_levels, scratch
+    """Take sequences in the order of their coarsest bounds, and keep the nearest."""
+    (values, edges), (indexes, costs, removed) = sequences, nearest
+    samples, shifts, table = query.samples, query.shifts, query.space.table
     for done, index in enumerate(order):
         limit = costs[-1] * _ROUNDING
         if bounds[index] > limit:
@@ -106,13 +98,14 @@ def refine(
         begin, length = edges[index], edges[index + 1] - edges[index]
         for level in range(1 if limit < np.inf else len(shifts) - 1, len(shifts)):
             shift = shifts[level]
-            ours, at, theirs, their_at = query, 0, values, begin
+            ours, at, theirs, their_at = samples, 0, values, begin
             if shift:
-                _segment(values, begin, length, shift, segments, 0)
-                ours, at, theirs, their_at = levels, places[level], segments, 0
-            lay(ours, at, segment_count(query.shape[1], shift), False, table)
+                _segment(values, begin, length, shift, query.segments, 0)
+                ours, at = query.levels.values, query.levels.edges[level]
+                theirs, their_at = query.segments, 0
+            lay(ours, at, segment_count(samples.shape[1], shift), False, table)
             lay(theirs, their_at, segment_count(length, shift), True, table)
-            cost = _cost(query, length, band, shift, limit, scratch)
+            cost = _cost(query, length, shift, limit)
             if cost > limit:
                 removed[level] += 1
                 break

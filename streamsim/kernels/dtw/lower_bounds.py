@@ -5,41 +5,22 @@ stops once its cheapest cell and the bounds on what is left pass every lane's ba
 for the rounding.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from streamsim.kernels.core.jit import Ints, Singles, helper, inline, stay_out_of_line
-from streamsim.kernels.core.simd import (
-    SINGLE_WIDTH,
-    Lanes,
-    fma,
-    load,
-    maximum,
-    minimum,
-    not_below,
-    splat,
-    store,
-)
+from streamsim.kernels.core import simd
+from streamsim.kernels.core.jit import Ints, Record, Singles, helper, inline, stay_out_of_line
+from streamsim.kernels.core.simd import Lanes, fma, load, maximum, minimum, not_below, splat, store
 
 # Rows of one channel of a template: its values, the least and greatest within the band of each,
 # and those again in the order that LB_Keogh visits them.
 VALUES, LOWS, HIGHS, ORDERED_LOWS, ORDERED_HIGHS = range(5)
 
-# Rows of one channel's notes on windows: a sample enters as `sample * weight + shift`.
-WEIGHTS, SHIFTS = range(2)
-
 # Layers of the work array, each with a row of lanes for every position.
 _CLAMPED, _TERMS, _LOWEST, _HIGHEST = range(4)
 _CELLS = _CLAMPED  # the clamped windows are finished with by then
 LAYERS = 4
-
-# Rows of a tally: each lane's cost in the channels so far, and the bar that it must not pass.
-SPENT, BAR = range(2)
-
-# A tally, the work array, and room for twice the band and twice a strip.
-Space = tuple[Singles, Singles, Singles]
-
-# Samples from the first of sixteen windows on, and those windows' weights and shifts.
-Windows = tuple[Singles, Lanes, Lanes]
 
 CHECK_EVERY = 16  # the ordered rows are padded to a multiple of this
 STRIP = 4  # rows warped together, so that one's wait for its neighbour hides behind the others
@@ -48,36 +29,61 @@ _INFINITY = np.float32(np.inf)
 _ZERO = np.float32(0.0)
 
 
+class BoundSpace(NamedTuple):
+    spent: Singles  # each lane's cost in the channels so far
+    bars: Singles  # the cost that each lane must not pass
+    work: Singles
+    gates: Singles  # room for twice the band and twice a strip
+
+
+class ScaledWindows(NamedTuple):
+    """Consecutive windows of one channel. A sample enters each as `sample * weight + shift`."""
+
+    samples: Singles
+    weights: Lanes
+    shifts: Lanes
+
+
+class _StripEdge(NamedTuple):
+    """The last column that a strip has reached."""
+
+    corner: Lanes  # the cell above it
+    cells: tuple[Lanes, Lanes, Lanes, Lanes]
+    cheapest: Lanes  # in the strip's last row
+
+
 @inline
 def _excess(values: Lanes, low: Lanes, high: Lanes) -> Lanes:
     return values - minimum(maximum(values, low), high)
 
 
 @inline
-def _sample(windows: Windows, at: int) -> Lanes:
-    return fma(load(windows[0], at), windows[1], windows[2])
+def _sixteen(block: ScaledWindows, first: int) -> ScaledWindows:
+    """Take sixteen of a block's windows, with their weights and shifts as lanes."""
+    return ScaledWindows(
+        block.samples[first:], load(block.weights, first), load(block.shifts, first)
+    )
 
 
 @inline
-def _strip(of: Windows, row: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def _sample(windows: ScaledWindows, at: int) -> Lanes:
+    return fma(load(windows.samples, at), windows.weights, windows.shifts)
+
+
+@inline
+def _strip(of: ScaledWindows, row: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     return _sample(of, row), _sample(of, row + 1), _sample(of, row + 2), _sample(of, row + 3)
 
 
 @helper
 def add_keogh(
-    x: Singles,
-    notes: Singles,
-    template: Singles,
-    order: Ints,
-    at: int,
-    length: int,
-    bars: Singles,
-    sums: Singles,
+    block: ScaledWindows, template: Record, rows: Singles, order: Ints, bars: Singles, sums: Singles
 ) -> None:
     """Add one channel's LB_Keogh to the sum of each window, or enough of it to pass the bar."""
-    lows, highs, order = template[ORDERED_LOWS, at:], template[ORDERED_HIGHS, at:], order[at:]
-    for window in range(0, len(sums), SINGLE_WIDTH):
-        windows = x[window:], load(notes, (WEIGHTS, window)), load(notes, (SHIFTS, window))
+    at, length = template.at, template.length
+    lows, highs, order = rows[ORDERED_LOWS, at:], rows[ORDERED_HIGHS, at:], order[at:]
+    for window in range(0, len(sums), simd.SINGLE_WIDTH):
+        windows = _sixteen(block, window)
         bar, even, odd = load(bars, window), load(sums, window), splat(_ZERO)
         for first in range(0, length, CHECK_EVERY):
             if not not_below(bar, even + odd):
@@ -90,7 +96,7 @@ def add_keogh(
 
 
 @inline
-def _first_pass(windows: Windows, lows: Singles, highs: Singles, work: Singles) -> Lanes:
+def _first_pass(windows: ScaledWindows, lows: Singles, highs: Singles, work: Singles) -> Lanes:
     total = splat(_ZERO)
     for at in range(len(lows)):
         values = _sample(windows, at)
@@ -132,10 +138,10 @@ def _cell(gap: Lanes, corner: Lanes, above: Lanes, left: Lanes) -> Lanes:
 
 @inline
 def _cross(
-    state: Lanes, strip: Lanes, template: Singles, work: Singles, span: range, gates: Singles
-) -> Lanes:
+    edge: _StripEdge, strip: Lanes, template: Singles, work: Singles, span: range, gates: Singles
+) -> _StripEdge:
     """Carry a strip across some columns. Unless empty, `gates` close the cells outside the band."""
-    corner, a, b, c, d, cheapest = state
+    corner, (a, b, c, d), cheapest = edge
     for step in range(len(span)):
         column = span.start + step
         value, above = template[np.uint64(column)], load(work, (_CELLS, column, 0))
@@ -149,55 +155,51 @@ def _cross(
         corner, a, b, c, d = above, new_a, new_b, new_c, _cell(s, c, new_c, d)
         store(work, (_CELLS, column, 0), d)
         cheapest = minimum(cheapest, d)
-    return corner, a, b, c, d, cheapest
+    return _StripEdge(corner, (a, b, c, d), cheapest)
 
 
 @helper
 def tighten(
-    x: Singles,
-    notes: Singles,
+    block: ScaledWindows,
     window: int,
-    template: Singles,
-    at: int,
-    length: int,
-    band: int,
+    template: Record,
+    rows: Singles,
     alive: int,
-    space: Space,
+    space: BoundSpace,
 ) -> bool:
-    """Add one channel's DTW to the tally, for the 16 windows from `window` on.
+    """Add one channel's DTW to what is spent, for the 16 windows from `window` on.
 
     Return False if it added only a lower bound, having found each lane in `alive` over its bar.
     """
     stay_out_of_line()
-    tally, work, gates = space
-    values = template[VALUES, at : at + length]
-    lows, highs = template[LOWS, at : at + length], template[HIGHS, at : at + length]
-    windows = x[window:], load(notes, (WEIGHTS, window)), load(notes, (SHIFTS, window))
-    spent, bars, far = load(tally, (SPENT, 0)), load(tally, (BAR, 0)), splat(_INFINITY)
+    at, length, band, (_, _, work, gates) = template.at, template.length, template.band, space
+    values, windows = rows[VALUES, at : at + length], _sixteen(block, window)
+    lows, highs = rows[LOWS, at : at + length], rows[HIGHS, at : at + length]
+    spent, bars, far = load(space.spent, 0), load(space.bars, 0), splat(_INFINITY)
     rest = spent + _first_pass(windows, lows, highs, work)
-    for block in range(0, length, 2 * band + 1):
-        rest += _second_pass(values, band, block, work)
+    for first in range(0, length, 2 * band + 1):
+        rest += _second_pass(values, band, first, work)
         if not alive & not_below(bars, rest):
-            store(tally, (SPENT, 0), rest)
+            store(space.spent, 0, rest)
             return False
     for column in range(length):
         store(work, (_CELLS, column, 0), far)
     for place in range(2 * band + 2 * STRIP - 1):
         gates[place] = _ZERO if STRIP - 1 <= place < 2 * band + STRIP else _INFINITY
-    state, reached = (far, far, far, far, far, splat(_ZERO)), 0
+    edge, reached = _StripEdge(far, (far, far, far, far), splat(_ZERO)), 0
     for row in range(0, length, STRIP):
-        if not alive & not_below(bars, rest + state[5]):
-            store(tally, (SPENT, 0), rest + state[5])
+        if not alive & not_below(bars, rest + edge.cheapest):
+            store(space.spent, 0, rest + edge.cheapest)
             return False
         first, stop = max(row - band, 0), min(row + band + STRIP, length)
         inner = min(max(row - band + STRIP - 1, 0), stop)
         outer = max(min(row + band + 1, stop), inner)
         corner = load(work, (_CELLS, first - 1, 0)) if first else far
-        state = (corner if row else splat(_ZERO), far, far, far, far, far)
+        edge = _StripEdge(corner if row else splat(_ZERO), (far, far, far, far), far)
         strip = _strip(windows, row)
-        state = _cross(state, strip, values, work, range(first, inner), gates[first - row + band :])
-        state = _cross(state, strip, values, work, range(inner, outer), gates[:0])
-        state = _cross(state, strip, values, work, range(outer, stop), gates[outer - row + band :])
+        edge = _cross(edge, strip, values, work, range(first, inner), gates[first - row + band :])
+        edge = _cross(edge, strip, values, work, range(inner, outer), gates[:0])
+        edge = _cross(edge, strip, values, work, range(outer, stop), gates[outer - row + band :])
         # What is left is the first pass for later rows, and the second for columns out of reach.
         for done in range(row, min(row + STRIP, length)):
             gap = _excess(_sample(windows, done), lows[np.uint64(done)], highs[np.uint64(done)])
@@ -205,5 +207,5 @@ def tighten(
         for column in range(reached, stop):
             rest -= load(work, (_TERMS, column, 0))
         reached = stop
-    store(tally, (SPENT, 0), spent + state[1 + (length - 1) % STRIP])
+    store(space.spent, 0, spent + edge.cells[(length - 1) % STRIP])
     return True

@@ -5,64 +5,55 @@ an upper bound for its cost. The one held is measured exactly before it can be r
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.core.jit import (
-    Floats,
-    Ints,
-    Record,
-    helper,
-    inline,
-    kernel,
-    stay_out_of_line,
-)
-from streamsim.kernels.core.occurrences import NEVER, Ledger, expire, offer
-from streamsim.kernels.core.ring import BEGIN, ROW, STOP, unroll
+from streamsim.kernels.core.jit import Floats, Record, helper, inline, stay_out_of_line
+from streamsim.kernels.core.occurrences import NEVER, Ledger, offer
+from streamsim.kernels.core.scan import NewSamples, scan_kernel
 from streamsim.kernels.core.simd import SINGLE_WIDTH
 from streamsim.kernels.core.windows import EPSILON, all_flat, fit, frame_of, measure
-from streamsim.kernels.dtw.lower_bounds import WEIGHTS
 from streamsim.kernels.dtw.screen import (
-    BARS,
-    SUMS,
-    Library,
-    Screen,
+    WarpScreen,
+    WarpTemplates,
     cost_range,
     refine,
     screen_windows,
     take_in,
 )
-from streamsim.kernels.dtw.warping import DIAGONALS, MARGIN, fill_scope, lay, no_trail, sweep
+from streamsim.kernels.dtw.warping import DIAGONALS, MARGIN, WarpSpace, fill_scope, lay, sweep
 
-BLOCK = 4096  # new samples at once
 
-# Flat samples, one window's frames, and the sweep's table and scope.
-Exact = tuple[Floats, Floats, Floats, Ints]
+class WarpWork(NamedTuple):
+    flat: Floats
+    block_size: int
+    frames: Floats  # of one window
+    space: WarpSpace
+    library: WarpTemplates
 
 
 @helper
-def _measure_window(
-    library: Library, index: int, normalize: bool, start: int, limit: float, exact: Exact
-) -> tuple[float, float, float]:
+def _exact(work: WarpWork, index: int, start: int, limit: float) -> tuple[float, float, float]:
     """Return a window's cost, scale and offset. The cost may be infinite if it is over `limit`."""
     stay_out_of_line()
-    flat, frames, table, scope = exact
-    template, wanted = library[0][index], library[1][index]
-    length = template.length
+    flat, _, frames, space, library = work
+    template, wanted, table = library.records[index], library.frames[index], space.table
+    length, normalize = template.length, library.normalize
     measure(flat, start, length, frames)
     if normalize and all_flat(frames) and not all_flat(wanted):
         return np.inf, 0.0, 0.0
     lay(flat, start, length, False, table)
-    lay(library[2], template.at, length, True, table)
+    lay(library.values, template.at, length, True, table)
     for channel in range(len(flat)):
         origin, mean, weight = frame_of(frames, channel, normalize)
         values = table[DIAGONALS + 2 * channel, MARGIN:]
         for at in range(length):
             values[at] = (values[at] - origin - mean) * weight
-    fill_scope(length, length, template.band, 0, scope)
+    fill_scope(length, length, template.band, 0, space.scope)
     stretch = length if normalize else 1
     give_up = limit / stretch * (1 + 4 * EPSILON)
-    cost = sweep(table, scope, length, length, len(flat), False, give_up, no_trail(table, scope))
+    cost = sweep(space, length, length, len(flat), False, give_up)
     scale, offset = fit(frames, wanted)
     return cost * stretch, scale, offset
 
@@ -81,24 +72,16 @@ def _cutoff(terms: Record, hold: Record, start: int, end: int, to_failure: int) 
     return -1.0 if start < next_start else float(terms.limit)
 
 
-@helper
-def _match_block(
-    ledger: Ledger,
-    library: Library,
-    normalize: bool,
-    row: int,
-    index: int,
-    start: int,
-    count: int,
-    screen: Screen,
-    exact: Exact,
+@inline
+def _match_template(
+    ledger: Ledger, work: WarpWork, screen: WarpScreen, new: NewSamples, index: int
 ) -> None:
-    """Match one template with `count` windows, from `start` in the flat samples."""
-    terms, hold, template = ledger.terms[index], ledger.holds[row, index], library[0][index]
-    screen_windows(library, index, normalize, terms.limit, start, count, screen)
-    sums, bars, weights = screen[4][SUMS], screen[4][BARS], screen[3][0, WEIGHTS]
+    library, row, count, first_end = work.library, new.row, new.size, new.seen + 1
+    terms, hold, template = ledger.terms[index], ledger.holds[row, index], library.records[index]
+    start = new.at + 1 - template.length
+    screen_windows(library, index, terms.limit, start, count, screen)
+    sums, bars, weights = screen.sums, screen.bars, screen.weights[0]
     any_scale = terms.min_scale == 0 and terms.max_scale == np.inf
-    first_end = ledger.cursors[row].seen + 1
     failure = refined_to = whole_to = 0
     refined_cutoff = held_low = 0.0
     unmeasured = -1  # the window held, if its cost is only an upper bound
@@ -126,48 +109,24 @@ def _match_block(
         best_low = held_low if unmeasured >= 0 else hold.cost
         sure = sure and (not holding or high < best_low or low >= hold.cost)
         if unmeasured >= 0 and not (sure and holding):
-            hold.cost, hold.scale, hold.offset = _measure_window(
-                library, index, normalize, start + unmeasured, hold.cost, exact
-            )
+            hold.cost, hold.scale, hold.offset = _exact(work, index, start + unmeasured, hold.cost)
             unmeasured = -1
         if sure:
             if offer(ledger, row, index, begin, end, high, 0.0, 0.0):
                 unmeasured, held_low = window, low
             continue
-        cost, scale, offset = _measure_window(
-            library, index, normalize, start + window, cutoff, exact
-        )
+        cost, scale, offset = _exact(work, index, start + window, cutoff)
         if cost <= cutoff and cost < math.inf and terms.min_scale <= scale <= terms.max_scale:
             offer(ledger, row, index, begin, end, cost, scale, offset)
     if unmeasured >= 0:
-        hold.cost, hold.scale, hold.offset = _measure_window(
-            library, index, normalize, start + unmeasured, hold.cost, exact
-        )
+        hold.cost, hold.scale, hold.offset = _exact(work, index, start + unmeasured, hold.cost)
 
 
-@kernel
-def scan(
-    runs: Ints,
-    samples: Floats,
-    rings: Floats,
-    ledger: Ledger,
-    library: Library,
-    normalize: bool,
-    screen: Screen,
-    exact: Exact,
-) -> int:
-    """Advance each series by its run of samples, and return how many reports wait."""
-    flat, context = exact[0], rings.shape[2]
-    for run in range(len(runs)):
-        row = runs[run, ROW]
-        cursor = ledger.cursors[row]
-        for begin in range(runs[run, BEGIN], runs[run, STOP], BLOCK):
-            count = min(BLOCK, runs[run, STOP] - begin)
-            unroll(rings[row], cursor.seen, samples, begin, begin + count, flat)
-            take_in(flat, context + count, screen)
-            for index in range(len(library[0])):
-                start = context + 1 - library[0][index].length
-                _match_block(ledger, library, normalize, row, index, start, count, screen, exact)
-            cursor.seen += count
-        expire(ledger, row, cursor.seen)
-    return int(ledger.reported[0])
+@inline
+def _match(ledger: Ledger, work: WarpWork, screen: WarpScreen, new: NewSamples) -> None:
+    take_in(work.flat, new.at + new.size, screen)
+    for index in range(len(ledger.terms)):
+        _match_template(ledger, work, screen, new, index)
+
+
+scan = scan_kernel(_match)

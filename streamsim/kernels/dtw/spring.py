@@ -5,16 +5,29 @@ now, and where that stretch starts. Only a template's first `live` cells can be 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline, kernel
-from streamsim.kernels.core.occurrences import Ledger, expire, offer
-from streamsim.kernels.core.ring import BEGIN, ROW, STOP
-from streamsim.kernels.core.windows import cleaned
+from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline
+from streamsim.kernels.core.occurrences import Ledger, offer
+from streamsim.kernels.core.scan import NewSamples, scan_kernel
 
 TEMPLATE = np.dtype([("at", "i8"), ("length", "i8"), ("max_length", "i8")])
 CELL = np.dtype([("cost", "f8"), ("start", "i8")])
+
+
+class SpringWork(NamedTuple):
+    flat: Floats
+    block_size: int
+    templates: Records
+    values: Floats  # end to end, by sample
+    point: Floats
+
+
+class SpringState(NamedTuple):
+    cells: Records  # by series, the templates' end to end
+    live: Ints  # by series and template
 
 
 @inline
@@ -61,41 +74,25 @@ def _is_contested(hold: Record, cells: Records) -> bool:
     return rivals > 0
 
 
-@kernel
-def scan(
-    runs: Ints,
-    samples: Floats,
-    all_cells: Records,
-    lives: Ints,
-    ledger: Ledger,
-    templates: Records,
-    all_values: Floats,
-    point: Floats,
-) -> int:
-    """Advance each series by its run of samples, and return how many reports wait."""
-    for run in range(len(runs)):
-        row, begin = runs[run, ROW], runs[run, BEGIN]
-        cursor, count = ledger.cursors[row], runs[run, STOP] - begin
-        for index, template in enumerate(templates):
-            hold, limit, live = (
-                ledger.holds[row, index],
-                ledger.terms[index].limit,
-                lives[row, index],
-            )
-            cells = all_cells[row, template.at : template.at + template.length]
-            values = all_values[template.at :]
-            for step in range(count):
-                for channel in range(len(point)):
-                    point[channel] = cleaned(samples[channel, begin + step])
-                end = cursor.seen + step + 1
-                oldest = max(end - template.max_length, hold.end if hold.due < end else 0)
-                live = _advance(cells, live, values, point, end - 1, oldest, limit)
-                if live == len(cells):
-                    last = cells[live - 1]
-                    offer(ledger, row, index, last.start, end, last.cost, math.nan, math.nan)
-                if hold.due == end < hold.start + template.max_length:
-                    hold.due += _is_contested(hold, cells[:live])
-            lives[row, index] = live
-        cursor.seen += count
-        expire(ledger, row, cursor.seen)
-    return int(ledger.reported[0])
+@inline
+def _match(ledger: Ledger, work: SpringWork, state: SpringState, new: NewSamples) -> None:
+    row, lives = new.row, state.live[new.row]
+    for index, template in enumerate(work.templates):
+        hold, limit, live = ledger.holds[row, index], ledger.terms[index].limit, lives[index]
+        cells = state.cells[row, template.at : template.at + template.length]
+        values = work.values[template.at :]
+        for step in range(new.size):
+            for channel in range(len(work.point)):
+                work.point[channel] = work.flat[channel, step]
+            end = new.seen + step + 1
+            oldest = max(end - template.max_length, hold.end if hold.due < end else 0)
+            live = _advance(cells, live, values, work.point, end - 1, oldest, limit)
+            if live == len(cells):
+                last = cells[live - 1]
+                offer(ledger, row, index, last.start, end, last.cost, math.nan, math.nan)
+            if hold.due == end < hold.start + template.max_length:
+                hold.due += _is_contested(hold, cells[:live])
+        lives[index] = live
+
+
+scan = scan_kernel(_match)

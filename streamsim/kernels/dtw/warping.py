@@ -3,27 +3,18 @@
 The cells of one anti-diagonal do not depend on each other. With the second sequence reversed,
 they and their predecessors lie side by side in memory.
 
-A *table* holds two anti-diagonals, then a row of each sequence for every feature. The features of
-a sample are its channels. Those of a segment are its length, then each channel's lowest and
-highest value. A *scope* holds the first and last column that a path may visit in each row.
+The *features* of a sample are its channels. Those of a segment are its length, then each channel's
+lowest and highest value.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from streamsim.kernels.core import simd
 from streamsim.kernels.core.jit import Floats, Ints, helper, inline, parallel_kernel
-from streamsim.kernels.core.simd import (
-    WIDTH,
-    Lanes,
-    fma,
-    load,
-    maximum,
-    minimum,
-    ramp,
-    splat,
-    store,
-)
+from streamsim.kernels.core.simd import WIDTH, Lanes, fma, load, maximum, minimum, splat, store
 from streamsim.kernels.core.simd_shuffles import keep_within, shift_in
 from streamsim.kernels.core.windows import LARGEST_VALUE
 
@@ -36,10 +27,14 @@ FIRST, LAST = range(2)  # rows of a scope
 UNBOUNDED = 1 << 40
 ITAKURA = -1
 
-# Cells kept for a path, and for each anti-diagonal the place that its row 0 would have in them.
-Trail = tuple[Floats, Ints]
-
 _TRIM_EVERY = 16
+
+
+class WarpSpace(NamedTuple):
+    table: Floats  # two anti-diagonals, then a row of each sequence for every feature
+    scope: Ints  # the first and last column that a path may visit in each row
+    cells: Floats  # every cell's cost, to trace a path; empty if none is wanted
+    places: Ints  # where in `cells` each anti-diagonal's row 0 would be
 
 
 @inline
@@ -112,7 +107,7 @@ def _advance(
 ) -> None:
     """Overwrite the older diagonal with the next, and put infinity on both sides of it."""
     begin = (MARGIN + low - 1) & -WIDTH
-    places, count = ramp(begin - MARGIN - low), splat(high + 1 - low)
+    places, count = simd.ramp(begin - MARGIN - low), splat(high + 1 - low)
     carried = splat(np.inf)
     for at in range(begin, MARGIN + high + 2, WIDTH):
         beside = load(table, (1 - older, at))
@@ -126,23 +121,16 @@ def _advance(
 
 @helper
 def sweep(
-    table: Floats,
-    scope: Ints,
-    rows: int,
-    columns: int,
-    channels: int,
-    segments: bool,
-    limit: float,
-    trail: Trail,
+    space: WarpSpace, rows: int, columns: int, channels: int, segments: bool, limit: float
 ) -> float:
     """Return the cost of the cheapest path, or infinity if it is over `limit`.
 
-    Cells over the limit are dropped as they appear. The trail is filled unless it is empty.
+    Cells over the limit are dropped as they appear.
     """
+    table, scope, cells, places = space
     for at in range(2 * MARGIN):
         table[0, at] = table[1, at] = np.inf
     table[0, MARGIN - 1] = 0.0
-    cells, places = trail
     low = reach = least_column = kept = 0
     for diagonal in range(rows + columns - 1):
         older, skew = diagonal & 1, columns - 1 - diagonal
@@ -174,11 +162,6 @@ def sweep(
 
 
 @inline
-def no_trail(table: Floats, scope: Ints) -> Trail:
-    return table[0, :0], scope[0, :0]
-
-
-@inline
 def _complete(x: Floats) -> bool:
     missing = 0
     for channel in range(len(x)):
@@ -188,17 +171,15 @@ def _complete(x: Floats) -> bool:
 
 
 @parallel_kernel
-def pair_cost(
-    a: Floats, b: Floats, band: int, limit: float, table: Floats, scope: Ints, trail: Trail
-) -> float:
-    """Return the squared DTW distance, infinity if over `limit`, or NaN if a value is missing."""
+def pair_cost(a: Floats, b: Floats, band: int, space: WarpSpace) -> float:
+    """Return the squared DTW distance, or NaN if a value is missing."""
     if not (_complete(a) and _complete(b)):
         return math.nan
     rows, columns = a.shape[1], b.shape[1]
-    lay(a, 0, rows, False, table)
-    lay(b, 0, columns, True, table)
-    fill_scope(rows, columns, band, 0, scope)
-    return sweep(table, scope, rows, columns, len(a), False, limit, trail)
+    lay(a, 0, rows, False, space.table)
+    lay(b, 0, columns, True, space.table)
+    fill_scope(rows, columns, band, 0, space.scope)
+    return sweep(space, rows, columns, len(a), False, math.inf)
 
 
 @parallel_kernel
@@ -212,9 +193,9 @@ def scope_size(rows: int, columns: int, band: int) -> int:
 
 
 @parallel_kernel
-def trace(trail: Trail, scope: Ints, rows: int, columns: int, path: Ints) -> int:
+def trace(space: WarpSpace, rows: int, columns: int, path: Ints) -> int:
     """Fill the end of `path` with the cheapest path's cells, and return where they begin."""
-    cells, places = trail
+    _, scope, cells, places = space
     row, column, at = rows - 1, columns - 1, len(path) - 1
     path[at, 0], path[at, 1] = row, column
     while row or column:

@@ -1,22 +1,27 @@
 """Offer the chains of an envelope match that cover enough of a template and of their own span."""
 
-from streamsim.kernels.core.jit import Floats, Ints, Records, inline, kernel
-from streamsim.kernels.core.occurrences import Ledger, expire, offer
-from streamsim.kernels.core.ring import BEGIN, ROW, STOP, unroll
-from streamsim.kernels.envelope.stitching import Log, Pattern, State, advance
+from typing import NamedTuple
 
-BLOCK = 1024  # new samples at once
+from streamsim.kernels.core.jit import Floats, inline
+from streamsim.kernels.core.occurrences import Ledger, offer
+from streamsim.kernels.core.scan import NewSamples, scan_kernel
+from streamsim.kernels.envelope.stitching import ChainState, IndexedPattern, PieceLog, advance
 
-# A template's ring of recent samples and then its state, each with a row for every series.
-Series = tuple[Floats, Ints, Records, Records, Records]
+
+class EnvelopeWork(NamedTuple):
+    flat: Floats
+    block_size: int
+    template: int
+    pattern: IndexedPattern
+    empty_log: PieceLog
 
 
 @inline
 def _offer_best(
-    ledger: Ledger, row: int, template: int, pattern: Pattern, state: State, slot: int, end: int
+    ledger: Ledger, work: EnvelopeWork, state: ChainState, row: int, slot: int, end: int
 ) -> None:
-    settings, covers, links = pattern[0][0], state[1][slot], state[2][slot]
-    places = pattern[2]
+    settings, places, template = work.pattern.settings[0], work.pattern.places, work.template
+    covers, links = state.covers[slot], state.links[slot]
     length = places[-1].start + settings.window
     best, best_window = 0.0, 0
     for window in range(len(covers)):
@@ -33,32 +38,16 @@ def _offer_best(
         ledger.holds[row, template].due += to_come + settings.max_gap
 
 
-@kernel
-def scan(
-    runs: Ints,
-    samples: Floats,
-    series: Series,
-    ledger: Ledger,
-    template: int,
-    pattern: Pattern,
-    flat: Floats,
-    no_log: Log,
-) -> int:
-    """Advance one template through each run of samples. The last template moves the series on."""
-    rings, most, covers, links, chains = series
-    settings = pattern[0][0]
-    for run in range(len(runs)):
-        row = runs[run, ROW]
-        state, seen = (most[row], covers[row], links[row], chains[row]), ledger.cursors[row].seen
-        for begin in range(runs[run, BEGIN], runs[run, STOP], BLOCK):
-            count = min(BLOCK, runs[run, STOP] - begin)
-            unroll(rings[row], seen, samples, begin, begin + count, flat)
-            for at in range(count):
-                seen += 1
-                slot = advance(pattern, state, flat[0, at:], seen - settings.window, no_log)
-                if most[row, slot] >= settings.min_length:
-                    _offer_best(ledger, row, template, pattern, state, slot, seen)
-        if template == len(ledger.terms) - 1:
-            ledger.cursors[row].seen = seen
-            expire(ledger, row, seen)
-    return int(ledger.reported[0])
+@inline
+def _match(ledger: Ledger, work: EnvelopeWork, states: ChainState, new: NewSamples) -> None:
+    """Advance one template. `states` has a row for each series."""
+    row, settings = new.row, work.pattern.settings[0]
+    state = ChainState(states.most[row], states.covers[row], states.links[row], states.chains[row])
+    for at in range(new.size):
+        x, end = work.flat[0, at:], new.seen + at + 1
+        slot = advance(work.pattern, state, x, end - settings.window, work.empty_log)
+        if state.most[slot] >= settings.min_length:
+            _offer_best(ledger, work, state, row, slot, end)
+
+
+scan = scan_kernel(_match)

@@ -1,16 +1,17 @@
 """Window stitching and subsequence ordering, one window of a series at a time.
 
-An *atom* pairs a window of the pattern with one of the series. It ends a *piece*: an earlier
-atom's piece and this one, or else the atom alone. A *chain* is a run of pieces that overlap in
+A *pair* is a window of the pattern and a similar one of the series. It ends a *piece*: an earlier
+pair's piece and this one, or else the pair alone. A *chain* is a run of pieces that overlap in
 neither sequence. Chains are worth twice what they cover, less `rate` for each sample of the series
 that they span. So a rate of 0 asks for the longest, and with a rate of f the best chain is the one
 furthest above a fraction f.
 
-An atom must agree in scale with the widest one before it in its piece, or on a stream in its
+A pair must agree in scale with the widest one before it in its piece, or on a stream in its
 chain. Agreeing with a neighbour would not do: on smooth data the scale could drift anywhere.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,36 +24,20 @@ from streamsim.kernels.core.jit import (
     inline,
     parallel_kernel,
 )
-from streamsim.kernels.envelope.window_index import MIDDLE, REACH, Index, look_up, normalise
+from streamsim.kernels.envelope.window_index import ShapeIndex, look_up, normalise
 
 SETTINGS = np.dtype(
-    [
-        ("window", "i8"),
-        ("max_gap", "i8"),
-        ("min_length", "i8"),
-        ("epsilon", "f8"),
-        ("scale_tolerance", "f8"),
-        ("min_scale", "f8"),
-        ("max_scale", "f8"),
-        ("rate", "f8"),
-    ]
+    [(name, "i8") for name in ("window", "max_gap", "min_length")]
+    + [(name, "f8") for name in ("epsilon", "scale_tolerance", "min_scale", "max_scale", "rate")]
 )
 
-# An atom, or the best finished chain. `begin` is where its piece starts in the series and `first`
+# A pair, or the best finished chain. `begin` is where its piece starts in the series and `first`
 # in the pattern; `start` is where its chain does. `before` is what the finished pieces cover, and
 # `parent` is 1 more than the last one's place in the log. The scale and offset are those at the
 # pattern's window `anchor`, the one of widest range.
 LINK = np.dtype(
-    [
-        ("begin", "i8"),
-        ("start", "i8"),
-        ("scale", "f8"),
-        ("offset", "f8"),
-        ("first", "i4"),
-        ("before", "i4"),
-        ("parent", "i4"),
-        ("anchor", "i4"),
-    ]
+    [("begin", "i8"), ("start", "i8"), ("scale", "f8"), ("offset", "f8")]
+    + [(name, "i4") for name in ("first", "before", "parent", "anchor")]
 )
 
 # One for each indexed window of the pattern: where it starts, and how many indexed windows end
@@ -63,16 +48,28 @@ PLACE = np.dtype([("start", "i8"), ("before", "i8"), ("far_before", "i8")])
 _SPANS = [(name, "i8") for name in ("a_start", "a_end", "b_start", "b_end", "covered")]
 PIECE = np.dtype([*_SPANS, ("scale", "f8"), ("offset", "f8"), ("parent", "i8")])
 
-# Settings; the index and its places; and room for a shape, its bins and the windows it matches.
-Pattern = tuple[Records, Index, Records, Floats, Ints, Ints]
 
-# For each of a ring of the series' recent windows: the most that any of its atoms covers, what
-# every atom covers (0 if there is none), and its link. Then the best finished chain among the
-# pattern's first 0, 1, 2... indexed windows.
-State = tuple[Ints, Records, Records, Records]
+class IndexedPattern(NamedTuple):
+    settings: Records  # one
+    windows: ShapeIndex
+    places: Records
+    shape: Floats  # room for a window of the series, its bins, and those that it pairs with
+    bins: Ints
+    found: Ints
 
-# Pieces that have ended a best chain, and their number. An empty log is not kept.
-Log = tuple[Records, Ints]
+
+class ChainState(NamedTuple):
+    """The first three have a row for each of the series' recent windows, as a ring."""
+
+    most: Ints  # the most that any of the window's pairs covers
+    covers: Records  # what each pair covers; 0 if there is no such pair
+    links: Records
+    chains: Records  # the best finished chain among the pattern's first 0, 1, 2... indexed windows
+
+
+class PieceLog(NamedTuple):
+    pieces: Records  # those that have ended a best chain; empty on a stream, which keeps no log
+    logged: Ints  # one element: how many there are
 
 
 @inline
@@ -82,14 +79,16 @@ def _outweighs(covered: int, start: int, other_covered: int, other_start: int, r
 
 
 @inline
-def _agrees(link: Record, scale: float, extents: Floats, tolerance: float) -> bool:
+def _agrees(link: Record, scale: float, extents: Records, tolerance: float) -> bool:
     """Flat windows agree with any scale. Their own is given as NaN."""
     differs = scale > tolerance * link.scale or link.scale > tolerance * scale
-    return not differs or not extents[link.anchor, REACH]
+    return not differs or not extents[link.anchor].reach
 
 
 @helper
-def _finish(settings: Record, places: Records, state: State, position: int, log: Log) -> None:
+def _finish(
+    settings: Record, places: Records, state: ChainState, position: int, log: PieceLog
+) -> None:
     """Let the pieces that end with the series' window at `position` lead to later ones."""
     most, covers, links, chains = state
     slot, rate, (pieces, logged) = position % len(most), settings.rate, log
@@ -115,14 +114,14 @@ def _finish(settings: Record, places: Records, state: State, position: int, log:
 
 @inline
 def _best_join(
-    pattern: Pattern, state: State, window: int, slot: int, scale: float
+    pattern: IndexedPattern, state: ChainState, window: int, slot: int, scale: float
 ) -> tuple[int, int, int]:
-    """Return what an atom's piece covers, and the slot and window of the atom before it, if any.
+    """Return what a pair's piece covers, and the slot and window of the pair before it, if any.
 
     That one overlaps it equally in both sequences, or ends up to `max_gap` before it in each. It is
     the latest overlap that brings the piece to `min_length`, or else the latest to cover most.
     """
-    settings, extents, places = pattern[0][0], pattern[1][1], pattern[2]
+    settings, extents, places = pattern.settings[0], pattern.windows.extents, pattern.places
     most, covers, links, _ = state
     size, tolerance, place = settings.window, settings.scale_tolerance, places[window]
     best, best_slot, best_window = size, -1, -1
@@ -146,10 +145,12 @@ def _best_join(
 
 
 @helper
-def advance(pattern: Pattern, state: State, x: Floats, position: int, log: Log) -> int:
-    """Take the window at the start of `x`, and return the ring's slot for its atoms."""
-    all_settings, index, places, shape, bins, found = pattern
-    settings, extents, (most, covers, links, chains) = all_settings[0], index[1], state
+def advance(
+    pattern: IndexedPattern, state: ChainState, x: Floats, position: int, log: PieceLog
+) -> int:
+    """Take the window at the start of `x`, and return the ring's slot for its pairs."""
+    _, index, places, shape, bins, found = pattern
+    settings, extents, (most, covers, links, chains) = pattern.settings[0], index.extents, state
     slot, ended = position % len(most), position - settings.window
     if most[slot]:
         for window in range(covers.shape[1]):
@@ -161,7 +162,7 @@ def advance(pattern: Pattern, state: State, x: Floats, position: int, log: Log) 
     if math.isnan(reach):
         return slot
     for window in found[: look_up(index, shape, settings.epsilon, bins, found)]:
-        scale = reach / extents[window, REACH] if reach else np.nan
+        scale = reach / extents[window].reach if reach else np.nan
         if scale < settings.min_scale or scale > settings.max_scale:
             continue
         covered, earlier, other = _best_join(pattern, state, window, slot, scale)
@@ -171,25 +172,27 @@ def advance(pattern: Pattern, state: State, x: Floats, position: int, log: Log) 
         else:
             links[slot, window] = chains[places[window].before]
             # A stream has one scale for the chain, and arrays have one for each piece.
-            on_stream = not len(log[0])
+            on_stream = not len(log.pieces)
             fits = not on_stream or _agrees(link, scale, extents, settings.scale_tolerance)
             if not (fits and _outweighs(link.before, link.start, 0, position, settings.rate)):
                 link.before, link.start, link.parent = 0, position, 0
             inherits = on_stream and link.before > 0
             link.begin, link.first = position, places[window].start
-        if not inherits or extents[window, REACH] > extents[link.anchor, REACH]:
+        if not inherits or extents[window].reach > extents[link.anchor].reach:
             link.anchor, link.scale = window, scale if reach else 1.0
-            link.offset = middle - link.scale * extents[window, MIDDLE]
+            link.offset = middle - link.scale * extents[window].middle
         covers[slot, window] = covered
         most[slot] = max(most[slot], covered)
     return slot
 
 
 @parallel_kernel
-def stitch(pattern: Pattern, state: State, x: Floats, position: int, log: Log) -> int:
+def stitch(
+    pattern: IndexedPattern, state: ChainState, x: Floats, position: int, log: PieceLog
+) -> int:
     """Take the windows of `x` from `position` on, and return where the log ran short, if it did."""
-    pieces, logged = log
-    while position + len(pattern[3]) <= len(x) and logged[0] + len(pattern[2]) <= len(pieces):
+    last, full = len(x) - len(pattern.shape), len(log.pieces) - len(pattern.places)
+    while position <= last and log.logged[0] <= full:
         advance(pattern, state, x[position:], position, log)
         position += 1
     return position

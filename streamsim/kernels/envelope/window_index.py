@@ -1,4 +1,4 @@
-"""Atomic matching: find the small windows of a pattern that lie within an envelope of another.
+"""Find the small windows of a pattern that lie within an envelope of another.
 
 A window's *shape* is its values moved and scaled to run from -1 to 1. The index cuts that range
 into bins. For each place in a window and each bin, it has a bit for every window of the pattern
@@ -6,24 +6,27 @@ that comes within epsilon of the bin there. Only windows with all their bits set
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel
+from streamsim.kernels.core.jit import Floats, Ints, Records, helper, inline, kernel
 from streamsim.kernels.core.windows import EPSILON, FLAT_ROUNDINGS, cleaned
 
 BINS = 32
 WORD = 64
 
-# Columns of an array of extents: a window's midrange and half its range. That is 0 if it is flat,
-# and NaN if a sample is missing.
-MIDDLE, REACH = range(2)
-
-# The pattern's shapes and extents, and its bits by word, place and bin.
-Index = tuple[Floats, Floats, Ints]
+# A window's midrange and half its range, which is 0 if it is flat and NaN if a sample is missing.
+EXTENT = np.dtype([("middle", "f8"), ("reach", "f8")])
 
 _BIN_SLACK = 1e-9
+
+
+class ShapeIndex(NamedTuple):
+    shapes: Floats
+    extents: Records
+    bits: Ints  # by word, place and bin
 
 
 @helper
@@ -48,13 +51,13 @@ def _bin(value: float) -> int:
 
 
 @kernel
-def build(pattern: Floats, starts: Ints, epsilon: float, index: Index) -> None:
+def build(pattern: Floats, starts: Ints, epsilon: float, index: ShapeIndex) -> None:
     """Fill an index, which starts as zeros, with the gap-free windows among those at `starts`."""
     shapes, extents, bits = index
     for window, start in enumerate(starts):
-        shape = shapes[window]
-        extents[window, MIDDLE], extents[window, REACH] = normalise(pattern[start:], shape)
-        if math.isnan(extents[window, REACH]):
+        shape, extent = shapes[window], extents[window]
+        extent.middle, extent.reach = normalise(pattern[start:], shape)
+        if math.isnan(extent.reach):
             continue
         for place in range(len(shape)):
             lowest = _bin(shape[place] - epsilon - _BIN_SLACK)
@@ -63,7 +66,7 @@ def build(pattern: Floats, starts: Ints, epsilon: float, index: Index) -> None:
 
 
 @helper
-def look_up(index: Index, shape: Floats, epsilon: float, bins: Ints, found: Ints) -> int:
+def look_up(index: ShapeIndex, shape: Floats, epsilon: float, bins: Ints, found: Ints) -> int:
     """List in order the pattern's windows within epsilon of a shape, and return how many."""
     shapes, _, bits = index
     for place in range(len(shape)):

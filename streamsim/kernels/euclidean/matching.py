@@ -4,183 +4,107 @@ import math
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from streamsim.kernels.core.jit import Floats, Ints, Records, Singles, helper, inline, kernel
-from streamsim.kernels.core.occurrences import Ledger, expire, offer
-from streamsim.kernels.core.prefix import is_constant
-from streamsim.kernels.core.ring import BEGIN, ROW, STOP, unroll
+from streamsim.kernels.core.jit import Record, Records, inline, kernel
+from streamsim.kernels.core.occurrences import Ledger, offer
+from streamsim.kernels.core.prefix import accumulate, is_constant
+from streamsim.kernels.core.scan import NewSamples, scan_kernel
 from streamsim.kernels.core.simd import SINGLE_WIDTH, count_bits
-from streamsim.kernels.core.windows import (
-    ENERGY,
-    MEAN,
-    ORIGIN,
-    WEIGHT,
-    all_flat,
-    fit,
-    frame_of,
-    measure,
-    squared_distance,
-)
-from streamsim.kernels.euclidean.screen import (
-    BUNDLE,
-    accumulate_channels,
-    feature_count,
-    sift,
-    sketch,
-    survivors,
-)
+from streamsim.kernels.core.windows import ORIGIN, all_flat, fit, measure, squared_distance
+from streamsim.kernels.euclidean import screen
+from streamsim.kernels.euclidean.screen import BUNDLE, SketchedTemplates, SketchWork, Tile
 
 TILE = 256  # windows sketched at once: their sketches stay in the first-level cache
 PADDING = 2 * SINGLE_WIDTH  # readable elements past the end of a row of samples
-
-# Where each template starts, their values end to end, their frames and sketches, and groups.
-Library = tuple[Ints, Floats, Floats, Singles, Records]
-
-# Flat samples, their prefix sums and those sums' origins; a tile's notes and sketches; one frame.
-Scratch = tuple[Floats, Floats, Floats, Floats, Singles, Floats]
 
 _FEW = 8  # up to this many windows, vectorise over templates instead
 _WORTH_SIFTING = 4  # survivors among 16 windows
 
 
+@inline
+def _accumulate(work: SketchWork, count: int) -> None:
+    for channel in range(len(work.flat)):
+        work.origins[channel] = accumulate(work.flat[channel], count, work.prefix[channel])
+
+
 @kernel
-def sketch_template(x: Floats, group: Records, normalize: bool, scratch: Scratch) -> None:
-    """Leave the sketch of all of `x` in the first column of the scratch sketches."""
-    _, prefix, origins, notes, sketches, _ = scratch
-    accumulate_channels(x, x.shape[1], prefix, origins)
-    sketch(x, prefix, origins, 0, 1, group[0], normalize, notes, sketches)
+def sketch_template(work: SketchWork, groups: Records, group: int, normalize: bool) -> None:
+    """Sketch the first window of the flat samples."""
+    _accumulate(work, groups[group].length)
+    screen.sketch(work, 0, 1, groups[group], normalize)
 
 
-@helper
+@inline
 def _decide(
-    ledger: Ledger,
-    library: Library,
-    normalize: bool,
-    row: int,
-    template: int,
-    x: Floats,
-    start: int,
-    length: int,
-    frames: Floats,
-    end: int,
+    ledger: Ledger, work: SketchWork, library: SketchedTemplates, tile: Tile, at: int, index: int
 ) -> None:
-    """Offer the window at `x[:, start]`, which `frames` describes, if it passes."""
-    starts, values, all_frames, _, _ = library
-    terms, wanted = ledger.terms[template], all_frames[template]
+    """Offer a tile's window, which has been measured, if it passes for a template."""
+    terms, frames, wanted = ledger.terms[index], work.frames, library.frames[index]
+    length, normalize, end = tile.length, library.normalize, tile.first_end + at
     if normalize and all_flat(frames) and not all_flat(wanted):
         return
-    at = starts[template]
-    cost = squared_distance(x, start, frames, values, at, wanted, length, normalize, terms.limit)
+    x, start, values, begin = work.flat, tile.start + at, library.values, library.starts[index]
+    cost = squared_distance(x, start, frames, values, begin, wanted, length, normalize, terms.limit)
     if cost <= terms.limit and cost < math.inf:
         scale, offset = fit(frames, wanted)
         if terms.min_scale <= scale <= terms.max_scale:
-            offer(ledger, row, template, end - length, end, cost, scale, offset)
+            offer(ledger, tile.row, index, end - length, end, cost, scale, offset)
 
 
 @inline
-def _measure(flat: Floats, prefix: Floats, start: int, length: int, frames: Floats) -> None:
+def _measure(work: SketchWork, start: int, length: int) -> None:
     """As `measure`, but at no cost for a stuck sensor, whose every window fits a flat template."""
+    flat, frames = work.flat, work.frames
     for channel in range(len(flat)):
-        if not is_constant(prefix[channel], start, length):
+        if not is_constant(work.prefix[channel], start, length):
             measure(flat, start, length, frames)
             return
-        frames[channel, ORIGIN] = flat[channel, start]
-        frames[channel, MEAN] = frames[channel, WEIGHT] = frames[channel, ENERGY] = 0.0
-
-
-@inline
-def _sifted(
-    alive: int,
-    library: Library,
-    scratch: Scratch,
-    normalize: bool,
-    template: int,
-    limit: float,
-    start: int,
-    at: int,
-    length: int,
-) -> int:
-    flat, _, origins, notes, _, _ = scratch
-    values = library[1][0, library[0][template] :][:length]
-    frame = frame_of(library[2][template], 0, normalize)
-    kept = 0
-    for shift in range(0, BUNDLE, SINGLE_WIDTH):
-        part = alive >> shift & 0xFFFF
-        if count_bits(part) >= _WORTH_SIFTING:
-            x = flat[0, start + at + shift :]
-            part = sift(part, x, origins[0], notes[0], at + shift, values, frame, normalize, limit)
-        kept |= part << shift
-    return kept
+        for column in range(frames.shape[1]):
+            frames[channel, column] = flat[channel, start] if column == ORIGIN else 0.0
 
 
 @inline
 def _match_tile(
     ledger: Ledger,
-    library: Library,
-    scratch: Scratch,
-    normalize: bool,
-    row: int,
-    group_index: int,
-    start: int,
+    work: SketchWork,
+    library: SketchedTemplates,
+    tile: Tile,
     count: int,
-    first_end: int,
+    group: Record,
 ) -> None:
-    """Match `count` windows, from `start` in the flat samples, with one group of templates."""
-    flat, prefix, origins, notes, sketches, frames = scratch
-    group, templates = library[4][group_index], library[3]
-    length, features = group.length, feature_count(group, len(flat))
-    sketch(flat, prefix, origins, start, count, group, normalize, notes, sketches)
+    features = screen.feature_count(group, len(work.flat))
+    screen.sketch(work, tile.start, count, group, library.normalize)
     few = count <= _FEW
-    outer = (0, count) if few else (group.first, group.stop)
-    inner = (group.first, group.stop) if few else (0, count)
-    many, one = (templates, sketches) if few else (sketches, templates)
+    outer = range(count) if few else range(group.first, group.stop)
+    begin, stop = (group.first, group.stop) if few else (0, count)
+    many, one = (library.sketches, work.sketches) if few else (work.sketches, library.sketches)
     measured = -1
-    for fixed in range(*outer):
-        for first in range(inner[0], inner[1], BUNDLE):
-            alive = survivors(many, first, inner[1] - first, one, fixed, features)
-            if alive and not (few or (normalize and all_flat(library[2][fixed]))):
-                limit = ledger.terms[fixed].limit
-                alive = _sifted(
-                    alive, library, scratch, normalize, fixed, limit, start, first, length
-                )
+    for fixed in outer:
+        for first in range(begin, stop, BUNDLE):
+            alive = screen.survivors(many, first, stop - first, one, fixed, features)
+            if alive and not (few or (library.normalize and all_flat(library.frames[fixed]))):
+                for shift in range(0, BUNDLE, SINGLE_WIDTH):
+                    part, limit = alive >> shift & 0xFFFF, ledger.terms[fixed].limit
+                    if count_bits(part) >= _WORTH_SIFTING:
+                        kept = screen.sift(part, work, library, tile, first + shift, fixed, limit)
+                        alive ^= (part ^ kept) << shift
             while alive:
                 other = first + trailing_zeros(alive)
                 alive &= alive - 1
                 window, template = (fixed, other) if few else (other, fixed)
                 if window != measured:
-                    _measure(flat, prefix, start + window, length, frames)
+                    _measure(work, tile.start + window, tile.length)
                     measured = window
-                at, end = start + window, first_end + window
-                _decide(ledger, library, normalize, row, template, flat, at, length, frames, end)
+                _decide(ledger, work, library, tile, window, template)
 
 
-@kernel
-def scan(
-    runs: Ints,
-    samples: Floats,
-    rings: Floats,
-    ledger: Ledger,
-    library: Library,
-    scratch: Scratch,
-    normalize: bool,
-) -> int:
-    """Advance each series by its run of samples, and return how many reports wait."""
-    flat, prefix, origins, _, _, _ = scratch
-    context, groups = rings.shape[2], library[4]
-    block = flat.shape[1] - context - PADDING
-    for run in range(len(runs)):
-        row = runs[run, ROW]
-        cursor = ledger.cursors[row]
-        for begin in range(runs[run, BEGIN], runs[run, STOP], block):
-            count = min(block, runs[run, STOP] - begin)
-            unroll(rings[row], cursor.seen, samples, begin, begin + count, flat)
-            accumulate_channels(flat, context + count, prefix, origins)
-            for group in range(len(groups)):
-                for done in range(0, count, TILE):
-                    start = context + 1 - groups[group].length + done
-                    windows, first_end = min(TILE, count - done), cursor.seen + done + 1
-                    _match_tile(
-                        ledger, library, scratch, normalize, row, group, start, windows, first_end
-                    )
-            cursor.seen += count
-        expire(ledger, row, cursor.seen)
-    return int(ledger.reported[0])
+@inline
+def _match(ledger: Ledger, work: SketchWork, library: SketchedTemplates, new: NewSamples) -> None:
+    _accumulate(work, new.at + new.size)
+    for group in library.groups:
+        for done in range(0, new.size, TILE):
+            start, first_end = new.at + done + 1 - group.length, new.seen + done + 1
+            tile = Tile(new.row, start, first_end, group.length)
+            _match_tile(ledger, work, library, tile, min(TILE, new.size - done), group)
+
+
+scan = scan_kernel(_match)

@@ -6,13 +6,14 @@ and the threshold, so a pair can be dropped whenever the dot product of its sket
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats, Record, Singles, helper, inline
-from streamsim.kernels.core.prefix import SUMS, accumulate, estimate
+from streamsim.kernels.core.jit import Floats, Ints, Record, Records, Singles, helper, inline
+from streamsim.kernels.core.prefix import SUMS, estimate
 from streamsim.kernels.core.simd import SINGLE_WIDTH, WIDTH, fma, load, not_below, splat, store
-from streamsim.kernels.core.windows import Frame, is_flat
+from streamsim.kernels.core.windows import frame_of, is_flat
 
 SEGMENTS = 16
 BUNDLE = 4 * SINGLE_WIDTH  # sketches tested at once
@@ -44,24 +45,43 @@ _SLACK = 1e-4
 _SLACK_PER_FEATURE = 2e-7  # float32 rounding
 
 
+class SketchedTemplates(NamedTuple):
+    starts: Ints
+    values: Floats  # end to end, by channel
+    frames: Floats
+    sketches: Singles  # a column for each template
+    groups: Records
+    normalize: bool
+
+
+class SketchWork(NamedTuple):
+    flat: Floats
+    block_size: int
+    prefix: Floats  # sums of the flat samples less `origins`
+    origins: Floats
+    notes: Floats  # on a tile of windows
+    sketches: Singles  # a column for each window of the tile
+    frames: Floats  # of one window
+
+
+class Tile(NamedTuple):
+    """Consecutive windows of one length, in the series in `row`."""
+
+    row: int
+    start: int  # of the first, in the flat samples
+    first_end: int  # in the series
+    length: int
+
+
 @inline
 def feature_count(group: Record, channels: int) -> int:
     return int(CHANNELS_FROM + channels * (group.segments + 2))
 
 
 @helper
-def sketch(
-    x: Floats,
-    prefix: Floats,
-    origins: Floats,
-    start: int,
-    count: int,
-    group: Record,
-    normalize: bool,
-    notes: Floats,
-    sketches: Singles,
-) -> None:
-    """Sketch `count` consecutive windows into the columns of `sketches`."""
+def sketch(work: SketchWork, start: int, count: int, group: Record, normalize: bool) -> None:
+    """Sketch `count` consecutive windows of the flat samples."""
+    x, notes, sketches = work.flat, work.notes, work.sketches
     channels, length = len(x), group.length
     accumulated = start + count + length
     keep = 0.5 * (1 - _SLACK - _SLACK_PER_FEATURE * feature_count(group, channels))
@@ -69,7 +89,7 @@ def sketch(
     for at in range(count):
         norms[at] = 0.0
     for channel in range(channels):
-        sums, origin, firsts = prefix[channel], origins[channel], x[channel, start:]
+        sums, origin, firsts = work.prefix[channel], work.origins[channel], x[channel, start:]
         means, weights = notes[channel, MEANS], notes[channel, WEIGHTS]
         energies, residuals = notes[channel, ENERGIES], notes[channel, RESIDUALS]
         row = feature_count(group, channel)
@@ -112,12 +132,6 @@ def _project(
         store(notes, (RESIDUALS, at), explained)
 
 
-@helper
-def accumulate_channels(x: Floats, count: int, prefix: Floats, origins: Floats) -> None:
-    for channel in range(len(x)):
-        origins[channel] = accumulate(x[channel], count, prefix[channel])
-
-
 @inline
 def survivors(
     many: Singles, first: int, count: int, one: Singles, column: int, features: int
@@ -135,25 +149,29 @@ def survivors(
     return int(bits if count >= BUNDLE else bits & ((1 << count) - 1))
 
 
-@helper
+@inline
 def sift(
     alive: int,
-    x: Floats,
-    origin: float,
-    notes: Floats,
+    work: SketchWork,
+    library: SketchedTemplates,
+    tile: Tile,
     at: int,
-    template: Floats,
-    frame: Frame,
-    normalize: bool,
+    index: int,
     limit: float,
 ) -> int:
-    """Clear the bits of `alive`, for 16 windows from `x[0]` on, that one channel rules out.
+    """Clear the bits of `alive`, for a tile's 16 windows from `at` on, that one channel rules out.
 
     Survivors come in runs, and all windows survive a noise-like template. Side by side they cost a
     fraction of their exact distances, and the first few samples often settle them.
     """
+    x, origin, notes = work.flat[0, tile.start + at :], work.origins[0], work.notes[0]
+    template, normalize = (
+        library.values[0, library.starts[index] :][: tile.length],
+        library.normalize,
+    )
     reach = math.sqrt(limit / len(template)) + 10 * _SLACK if normalize else math.sqrt(limit)
     bound = reach * reach * (1 + _SLACK)
+    template_origin, mean, weight = frame_of(library.frames[index], 0, normalize)
     low_means = high_means = low = high = splat(0.0)
     low_weights = high_weights = splat(1.0)
     if normalize:
@@ -164,7 +182,7 @@ def sift(
     for first in range(0, len(template) - WIDTH + 1, WIDTH):
         for step in range(WIDTH):
             sample = first + step
-            wanted = (frame[0] - template[np.uint64(sample)] + frame[1]) * frame[2]
+            wanted = (template_origin - template[np.uint64(sample)] + mean) * weight
             gap = fma(load(x, sample) - origin - low_means, low_weights, wanted)
             low = fma(gap, gap, low)
             gap = fma(load(x, sample + WIDTH) - origin - high_means, high_weights, wanted)

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamsim.kernels.core import occurrences
 from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.core.ring import BEGIN, STOP
+from streamsim.kernels.core.ring import BEGIN, STOP, move_rings
 from streamsim.online.arrays import Rows
 from streamsim.online.matching.method import Match, Method, Occurrence
 from streamsim.online.matching.template import Template
@@ -49,14 +49,15 @@ class Bank:
 
     def grow(self, count: int) -> None:
         self.rows.grow(count)
-        cursors, holds = self.rows["cursor"], self.rows["holds"]
+        self.method.bind(self.rows)
+        cursors, holds, self._rings = self.rows["cursor"], self.rows["holds"], self.rows["ring"]
         self._ledger = occurrences.Ledger(
             self._terms, cursors, holds, self._reports, self._reported
         )
 
     def step(self, runs: Ints, samples: Floats) -> list[Found]:
         """Advance by no more samples than there is room to report on: one always fits."""
-        return self._collect() if self.method.scan(runs, samples, self.rows, self._ledger) else []
+        return self._collect() if self.method.scan(runs, samples, self._rings, self._ledger) else []
 
     def advance(self, runs: Ints, samples: Floats) -> list[Found]:
         """Advance one series or more. Runs lie in the order of their samples."""
@@ -111,16 +112,3 @@ class Bank:
         self.__init__(state[0])  # type: ignore[misc]
         self.rows.load(state[1])
         self.grow(0)
-
-
-def move_rings(old: Floats, new: Floats, seen: Ints) -> None:
-    """Copy `(series, channels, size)` rings into ones of another size. The rest becomes NaN."""
-    if old.shape == new.shape:
-        new[...] = old
-        return
-    new[...] = np.nan
-    series = np.arange(len(seen))[:, None]
-    positions = seen[:, None] - 1 - np.arange(min(old.shape[2], new.shape[2]))
-    new[series, :, positions % max(new.shape[2], 1)] = old[
-        series, :, positions % max(old.shape[2], 1)
-    ]

@@ -3,18 +3,19 @@
 import math
 
 import numpy as np
-from msgspec.structs import replace
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.core.jit import Floats, Pinned
 from streamsim.kernels.envelope import stitching, window_index
 from streamsim.online.matching.method import Layouts, MethodOptions
 from streamsim.validation import as_count, as_real
 
-MAX_ATOM = 1024
-MAX_GAP = 1024
+MAX_SAMPLES = 1024  # in a window, a gap or a stride
 MAX_LINKS = 1 << 26  # about 3 GiB
 LEAST_FRACTION = 0.1
+LEAST_COUNTS = {"window": 3, "max_gap": 0, "min_length": 1, "stride": 1}
+
+_BUILD = Pinned(window_index.build)
 
 
 class EnvelopeOptions(MethodOptions):
@@ -27,14 +28,10 @@ class EnvelopeOptions(MethodOptions):
     stride: int | None = None
 
     def __post_init__(self) -> None:
-        if self.window is not None:
-            self.window = as_count(self.window, "window", 3, MAX_ATOM)
-        if self.max_gap is not None:
-            self.max_gap = as_count(self.max_gap, "max_gap (in samples)", 0, MAX_GAP)
-        if self.min_length is not None:
-            self.min_length = as_count(self.min_length, "min_length", 1, 1 << 30)
-        if self.stride is not None:
-            self.stride = as_count(self.stride, "stride", 1, MAX_ATOM)
+        for name, least in LEAST_COUNTS.items():
+            if (value := getattr(self, name)) is not None:
+                most = 1 << 30 if name == "min_length" else MAX_SAMPLES
+                setattr(self, name, as_count(value, f"{name} (in samples)", least, most))
         # At 1, a flat window would lie within the envelope of any other.
         self.epsilon = as_real(self.epsilon, "epsilon", 0, 0.99)
         self.min_fraction = as_real(self.min_fraction, "min_fraction", LEAST_FRACTION, 1)
@@ -50,12 +47,7 @@ class EnvelopePattern:
     """A pattern's indexed windows. Defaults suit matches of up to `usable` samples."""
 
     def __init__(
-        self,
-        values: Floats,
-        label: str,
-        options: EnvelopeOptions,
-        usable: int,
-        on_stream: bool = False,
+        self, values: Floats, label: str, options: EnvelopeOptions, usable: int, on_stream: bool
     ) -> None:
         refuse_channels(values, label)
         self.length = values.shape[1]
@@ -70,37 +62,32 @@ class EnvelopePattern:
             raise InputError(f"stride is {stride}, but the window is only {window} points")
         last = self.length - window
         self.starts = starts = np.append(np.arange(0, last, stride), last)
-        self._count, self._depth = len(starts), window + self.max_gap + 1
-        if self._count * self._depth > MAX_LINKS:
+        count, depth = len(starts), window + self.max_gap + 1
+        if count * depth > MAX_LINKS:
             raise InputError(
                 f"the length of {label} times (window + max_gap) / stride is over "
                 f"{MAX_LINKS:,}: choose a smaller window or max_gap, or a larger stride"
             )
         min_length = options.min_length or min(2 * window, usable)
-        self.options = replace(
-            options, window=window, max_gap=self.max_gap, min_length=min_length, stride=stride
-        )
+        self.min_length, self.stride = min_length, stride
         tolerances = (options.epsilon, options.scale_tolerance, 0.0, math.inf, 0.0)
-        self.settings = np.array(
-            [(window, self.max_gap, min_length, *tolerances)], stitching.SETTINGS
-        )
-        self.extents = np.zeros((self._count, 2))
-        bits = np.zeros((-(-self._count // window_index.WORD), window, window_index.BINS), np.int64)
-        index = (np.zeros((self._count, window)), self.extents, bits)
-        window_index.build(values[0], starts, options.epsilon, index)
-        places = np.zeros(self._count, stitching.PLACE)
+        settings = np.array([(window, self.max_gap, min_length, *tolerances)], stitching.SETTINGS)
+        shapes, extents = np.zeros((count, window)), np.zeros(count, window_index.EXTENT)
+        bits = np.zeros((-(-count // window_index.WORD), window, window_index.BINS), np.int64)
+        index = window_index.ShapeIndex(shapes, extents, bits)
+        _BUILD.call(values[0], starts, options.epsilon, index)
+        places = np.zeros(count, stitching.PLACE)
         places["start"] = starts
         places["before"] = np.searchsorted(starts + window, starts, side="right")
         places["far_before"] = np.searchsorted(starts + window, starts - self.max_gap)
-        bins, found = np.zeros(window, np.int64), np.zeros(self._count, np.int64)
-        shape = np.zeros(window)
-        self.arrays: stitching.Pattern = (self.settings, index, places, shape, bins, found)
-
-    def state_layouts(self) -> Layouts:
-        """Describe the arrays of `stitching.State`, which start as zeros."""
-        return {
-            "most": ((self._depth,), np.int64),
-            "covers": ((self._depth, self._count), np.int32),
-            "links": ((self._depth, self._count), stitching.LINK),
-            "chains": ((self._count + 1,), stitching.LINK),
+        bins, found = np.zeros(window, np.int64), np.zeros(count, np.int64)
+        self.arrays = stitching.IndexedPattern(
+            settings, index, places, np.zeros(window), bins, found
+        )
+        # The arrays of a `ChainState`, which start as zeros.
+        self.state_layouts: Layouts = {
+            "most": ((depth,), np.int64),
+            "covers": ((depth, count), np.int32),
+            "links": ((depth, count), stitching.LINK),
+            "chains": ((count + 1,), stitching.LINK),
         }

@@ -1,16 +1,17 @@
 """What a match method provides, and what it reports."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import msgspec
+import numpy as np
 from numpy.typing import DTypeLike
 
 from streamsim.errors import InputTypeError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.occurrences import Ledger
+from streamsim.kernels.core.windows import measure
 from streamsim.online.arrays import Rows
 from streamsim.online.matching.template import DEFAULT_CORRELATION, Template, correlation_of
 
@@ -58,11 +59,15 @@ class MethodOptions(msgspec.Struct):
         return cls(**options)
 
 
-class Method(ABC):
+class Method:
     """A way to compare templates with streams. One instance serves any number of series.
 
     Its templates arrive shortest first, and agree in channels and in `normalize`.
     """
+
+    kernel: ClassVar[Pinned]  # from `scan_kernel`
+    work: Any  # what the kernel takes under that name, like the next
+    extra: Any
 
     Options: ClassVar[type[MethodOptions]] = MethodOptions
     default_correlation: ClassVar[float] = DEFAULT_CORRELATION
@@ -96,13 +101,30 @@ class Method(ABC):
         """Return the largest cost that passes."""
         return template.threshold.squared_limit(template.values.size, cls.default_correlation)
 
+    def frames(self) -> Floats:
+        """Return each template's frames, as `windows.measure` gives them."""
+        frames = np.zeros((len(self.templates), self.channels, 4))
+        for template, its_frames in zip(self.templates, frames, strict=True):
+            measure(template.values, 0, template.length, its_frames)
+        return frames
+
+    def end_to_end(self) -> tuple[Ints, Floats]:
+        """Return where each template starts, and all their values by channel."""
+        starts = np.cumsum([0] + [template.length for template in self.templates[:-1]])
+        values = np.concatenate([template.values for template in self.templates], axis=1)
+        return starts, np.ascontiguousarray(values)
+
     def row_layouts(self) -> Layouts:
         """Name the arrays that one series needs beside its "ring". They start as zeros."""
         return {}
 
-    @abstractmethod
-    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
+    def bind(self, rows: Rows) -> None:
+        """Note where the arrays of `row_layouts` are, each time that they may have moved."""
+
+    def scan(self, runs: Ints, samples: Floats, rings: Floats, ledger: Ledger) -> int:
         """Offer each passing window to the ledger, advance its cursors, and count its reports."""
+        waiting: int = self.kernel.call(runs, samples, rings, ledger, self.work, self.extra, True)
+        return waiting
 
     def describe(self, template: Template, found: Occurrence) -> Match:
         match = Match(template.name, found.start, found.end, math.sqrt(found.cost))

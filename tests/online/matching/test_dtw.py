@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from streamsim import MatchRule, Monitor, NearestRule, TemplateMatcher
 from streamsim.kernels.core.jit import kernel
+from streamsim.kernels.dtw.screen import cost_range, refine, screen_windows, take_in
 from streamsim.online.matching.methods.dtw import DTW
 from streamsim.online.matching.template import Template
 from tests.oracles import elastic as oracles
@@ -55,15 +56,15 @@ def test_matches_equal_the_oracle_in_any_batches(seed, faults, normalize, channe
 
 
 @kernel
-def bounds_after_each_stage(library, normalize, x, count, cutoff, screen, lows, highs):
-    screen.take_in(x, x.shape[1], screen)
-    screen.screen_windows(library, 0, normalize, cutoff, 0, count, screen)
+def bounds_after_each_stage(library, x, count, cutoff, screen, lows, highs):
+    take_in(x, x.shape[1], screen)
+    screen_windows(library, 0, cutoff, 0, count, screen)
     for first in range(0, count, 16):
         for at in range(first, min(first + 16, count)):
-            lows[0, at] = screen.cost_range(library[0][0], screen, at)[0]
-        whole = screen.refine(library, 0, cutoff, 0, first, count, screen)
+            lows[0, at] = cost_range(library.records[0], screen, at)[0]
+        whole = refine(library, 0, cutoff, 0, first, count, screen)
         for at in range(first, min(first + 16, count)):
-            lows[1, at], high = screen.cost_range(library[0][0], screen, at)
+            lows[1, at], high = cost_range(library.records[0], screen, at)
             highs[at] = high if whole else np.inf
 
 
@@ -79,7 +80,7 @@ def test_no_bound_is_on_the_wrong_side_of_the_distance(seed, faults, normalize, 
     lows, highs = np.zeros((2, len(costs))), np.zeros(len(costs))
     samples = np.where(np.isfinite(x), x, np.nan).reshape(len(x), -1).T.copy()
     bounds_after_each_stage(
-        method._library, normalize, samples, len(costs), cutoff, method._screen, lows, highs
+        method.work.library, samples, len(costs), cutoff, method.extra, lows, highs
     )
     assert not (lows > costs).any()
     assert not (highs < costs).any()

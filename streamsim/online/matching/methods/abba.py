@@ -7,12 +7,8 @@ import numpy as np
 
 from streamsim.errors import InputError
 from streamsim.kernels.abba import matching
-from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.core.occurrences import Ledger
-from streamsim.kernels.core.windows import measure
 from streamsim.limits import MAX_WINDOW
 from streamsim.online.abba.pieces import cut, name_in_turn, per_spread, spell
-from streamsim.online.arrays import Rows
 from streamsim.online.matching.method import Match, Method, MethodOptions, Occurrence
 from streamsim.online.matching.template import Template
 from streamsim.validation import as_count, as_real
@@ -33,17 +29,16 @@ class SymbolOptions(MethodOptions):
 
 
 class SymbolMatch(Method):
+    kernel = matching.scan
     Options = SymbolOptions
     default_correlation = 0.5
 
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
         self._strings: dict[int, str] = {}
-        records, meanings, frames = [], [], np.zeros((len(templates), 1, 4))
-        at = first = 0
-        for template, its_frames in zip(templates, frames, strict=True):
+        records, meanings, first, (starts, values) = [], [], 0, self.end_to_end()
+        for template, at in zip(templates, starts, strict=True):
             tol, alpha, edits = msgspec.structs.astuple(template.resolved_options)
-            measure(template.values, 0, template.length, its_frames)
             per_unit = per_spread(template.values[0])
             pieces = cut(template.values[0], tol, per_unit) * [1, per_unit]
             span, stop = float(pieces[:, 0].mean()), first + len(pieces)
@@ -51,12 +46,12 @@ class SymbolMatch(Method):
             records.append((at, template.length, first, stop, edits, tol, alpha, span, per_unit))
             meanings.append(alphabet[labels])
             self._strings[id(template)] = spell(labels)
-            at, first = at + template.length, stop
-        values = np.concatenate([template.values[0] for template in templates])[None]
-        table = np.array(records, matching.TEMPLATE)
-        self._library = table, values, frames, np.vstack(meanings)
-        flat = np.zeros((1, self.context + max(_BLOCK, self.context)))
-        self._scratch = flat, np.zeros((1, 4)), np.zeros(max(map(len, meanings)) + 2, np.int64)
+            first = stop
+        table, symbols = np.array(records, matching.TEMPLATE), np.vstack(meanings).copy()
+        self.extra = matching.SymbolTemplates(table, values, self.frames(), symbols, self.normalize)
+        block, edit_row = max(_BLOCK, self.context), np.zeros(max(map(len, meanings)) + 2, np.int64)
+        flat = np.zeros((1, self.context + block))
+        self.work = matching.SymbolWork(flat, block, np.zeros((1, 4)), edit_row)
 
     @classmethod
     def resolve(cls, template: Template) -> SymbolOptions:
@@ -66,10 +61,6 @@ class SymbolMatch(Method):
         if edits is None:
             edits = len(cut(values, tol, per_spread(values))) // _SYMBOLS_PER_EDIT
         return SymbolOptions(tol, alpha, as_count(edits, "max_edits", 0, template.length))
-
-    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
-        shared = self._library, self._scratch, self.normalize
-        return matching.scan(runs, samples, rows.arrays["ring"], ledger, *shared)
 
     def describe(self, template: Template, found: Occurrence) -> Match:
         match = super().describe(template, found)

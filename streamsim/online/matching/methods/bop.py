@@ -7,8 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints, Records
-from streamsim.kernels.core.occurrences import Ledger
+from streamsim.kernels.core.jit import Ints, Records
 from streamsim.kernels.sax import bags, matching
 from streamsim.online.arrays import Rows
 from streamsim.online.matching.method import Layouts, Match, Method, MethodOptions, Occurrence
@@ -25,6 +24,7 @@ class BagOptions(MethodOptions):
 
 
 class BagMatch(Method):
+    kernel = matching.scan
     Options = BagOptions
     default_correlation = 0.8  # a cosine
     windowed = False
@@ -33,8 +33,6 @@ class BagMatch(Method):
         super().__init__(templates)
         self._spellings = {template.length: _spelling(template) for template in templates}
         self.context = max(spelling.window for spelling in self._spellings.values()) - 1
-        self._scratch = scratch_for(self.context, channels=self.channels)
-        self._words = np.zeros((self.channels, self._scratch[0].shape[1] - self.context), np.int64)
 
         own = [self._entries(number) for number in range(len(templates))]
         self._keys = {id(t): part["key"] for t, part in zip(templates, own, strict=True)}
@@ -45,10 +43,14 @@ class BagMatch(Method):
         records["squares"] = [np.square(part["count"]).sum() for part in own]
         cosines = np.maximum([1 - template.limit / 2 - 1e-9 for template in templates], 0)
         records["floor"] = cosines**2 * records["squares"]
-        self._groups, index = self._group(entries, edges)
+        groups, index = self._group(entries, edges)
         spellings = np.concatenate([spelling.records for spelling in self._spellings.values()])
-        top = np.zeros((2, matching.MOST_WORDS + 1), np.int64)
-        self._library = (self._groups, spellings, records, entries, index, top)
+        flat, prefix, notes = scratch_for(self.context, channels=self.channels)
+        block = flat.shape[1] - self.context
+        words = np.zeros((self.channels, block), np.int64)
+        shares, places = np.zeros((2, matching.MOST_WORDS + 1), np.int64)
+        library = groups, spellings, records, entries, index
+        self.work = matching.BagWork(flat, prefix, notes, block, words, shares, places, *library)
 
     @classmethod
     def resolve(cls, template: Template) -> BagOptions:
@@ -74,7 +76,7 @@ class BagMatch(Method):
 
     def _group(self, entries: Records, edges: Ints) -> tuple[Records, Ints]:
         groups, indexes = [], []
-        first = bag = trail = index = 0
+        first = bag = recent = index = 0
         for length, members in itertools.groupby(self.templates, lambda each: each.length):
             stop, spelling = first + len(list(members)), self._spellings[length]
             windows = length - spelling.window + 1
@@ -82,12 +84,12 @@ class BagMatch(Method):
             indexes.append(empty_bag(int(edges[stop] - edges[first])))
             matching.chain(entries, edges[first], edges[stop], indexes[-1])
             index_stop = index + len(indexes[-1])
-            groups.append((length, first, stop, bag, bag_stop, trail, windows, index, index_stop))
-            first, bag, trail, index = stop, bag_stop, trail + windows, index_stop
+            groups.append((length, first, stop, bag, bag_stop, recent, windows, index, index_stop))
+            first, bag, recent, index = stop, bag_stop, recent + windows, index_stop
         return np.array(groups, matching.GROUP), np.concatenate(indexes)
 
     def row_layouts(self) -> Layouts:
-        groups = self._groups
+        groups = self.work.groups
         return {
             "bags": ((int(groups["bag_stop"][-1]), 2), np.int64),
             "trails": ((self.channels, int(groups["windows"].sum())), np.int64),
@@ -96,12 +98,9 @@ class BagMatch(Method):
             "clear": ((len(groups),), np.int64),
         }
 
-    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
-        own = rows.arrays
-        state = own["bags"], own["trails"], own["tallies"], own["dots"], own["clear"]
-        return matching.scan(
-            runs, samples, own["ring"], state, ledger, self._library, self._scratch, self._words
-        )
+    def bind(self, rows: Rows) -> None:
+        names = "bags", "trails", "tallies", "dots", "clear"
+        self.extra = matching.BagState(*(rows[name] for name in names))
 
     def describe(self, template: Template, found: Occurrence) -> Match:
         keys, places, detail = self._keys[id(template)], [], found.detail

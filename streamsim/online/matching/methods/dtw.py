@@ -8,17 +8,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from streamsim.kernels.core.jit import Floats, Ints, Record, Singles
-from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.core.simd import SINGLE_WIDTH
-from streamsim.kernels.core.windows import MEAN, ORIGIN, WEIGHT, measure
+from streamsim.kernels.core.windows import MEAN, ORIGIN, WEIGHT
 from streamsim.kernels.dtw import lower_bounds, matching, screen
-from streamsim.online.arrays import Rows, aligned_zeros, round_up
+from streamsim.online.arrays import aligned_zeros, round_up
 from streamsim.online.matching.method import Method, MethodOptions
 from streamsim.online.matching.template import Template
 from streamsim.online.matching.warping_space import warping_space
 from streamsim.validation import as_count
 
 MAX_LENGTH = 1 << 16
+_BLOCK = 4096  # new samples at once
 
 
 class DTWOptions(MethodOptions):
@@ -30,6 +30,7 @@ class DTWOptions(MethodOptions):
 
 
 class DTW(Method):
+    kernel = matching.scan
     Options = DTWOptions
     # Warping brings wrong shapes closer too. Much stricter would miss a burst a quarter slower.
     default_correlation = 0.96
@@ -46,35 +47,31 @@ class DTW(Method):
         rooms = [round_up(template.length, lower_bounds.CHECK_EVERY) for template in templates]
         records = np.zeros(len(templates), screen.TEMPLATE)
         records["at"][1:] = np.cumsum(rooms[:-1])
-        frames = np.zeros((len(templates), channels, 4))
-        values = np.zeros((channels, sum(rooms)))
+        frames, values = self.frames(), np.zeros((channels, sum(rooms)))
         rows = np.zeros((channels, 5, sum(rooms)), np.float32)
         rows[:, lower_bounds.ORDERED_LOWS], rows[:, lower_bounds.ORDERED_HIGHS] = -np.inf, np.inf
         order = np.zeros(values.shape, np.int64)
         for template, record, its_frames in zip(templates, records, frames, strict=True):
             span = slice(record["at"], record["at"] + template.length)
-            measure(template.values, 0, template.length, its_frames)
             values[:, span], small = self._frame(template, its_frames, record)
             _fill_rows(small, record["band"], rows[:, :, span], order[:, span])
-        self._library = (records, frames, values, rows, order)
+        library = screen.WarpTemplates(records, frames, values, rows, order, self.normalize)
 
-        windows = matching.BLOCK + SINGLE_WIDTH
+        windows = _BLOCK + SINGLE_WIDTH
         width = round_up(self.context + windows + lower_bounds.STRIP, SINGLE_WIDTH)
-        space = (
-            aligned_zeros((2, SINGLE_WIDTH), np.float32),
-            aligned_zeros((lower_bounds.LAYERS, longest + 1, SINGLE_WIDTH), np.float32),
-            np.zeros(2 * (longest + lower_bounds.STRIP), np.float32),
+        flat, space = np.zeros((channels, width)), warping_space(channels, longest)
+        self.work = matching.WarpWork(flat, _BLOCK, np.zeros((channels, 4)), space, library)
+        spent, lane_bars = aligned_zeros((2, SINGLE_WIDTH), np.float32)
+        layers = aligned_zeros((lower_bounds.LAYERS, longest + 1, SINGLE_WIDTH), np.float32)
+        gates = np.zeros(2 * (longest + lower_bounds.STRIP), np.float32)
+        bounds = lower_bounds.BoundSpace(spent, lane_bars, layers, gates)
+        prefix, (origins, peaks) = aligned_zeros((channels, 3, width)), np.zeros((2, channels))
+        singles = aligned_zeros((channels, width), np.float32)
+        weights, shifts = aligned_zeros((2, channels, windows), np.float32)
+        slacks, bars, sums = aligned_zeros((3, windows), np.float32)
+        self.extra = screen.WarpScreen(
+            prefix, origins, peaks, singles, weights, shifts, slacks, bars, sums, bounds
         )
-        self._screen = (
-            aligned_zeros((channels, 3, width)),
-            np.zeros((channels, 2)),
-            aligned_zeros((channels, width), np.float32),
-            aligned_zeros((channels, 2, windows), np.float32),
-            aligned_zeros((3, windows), np.float32),
-            space,
-        )
-        flat, frame = np.zeros((channels, width)), np.zeros((channels, 4))
-        self._exact = (flat, frame, *warping_space(channels, longest))
 
     def _frame(self, template: Template, frames: Floats, record: Record) -> tuple[Floats, Floats]:
         """Fill a record, and return the values as the exact sweep and the bounds take them."""
@@ -90,12 +87,6 @@ class DTW(Method):
         unit = max(np.abs(shifted).max(), reach, 1e-100)
         record["unit"], record["stretch"] = unit, unit * unit
         return template.values, shifted / unit
-
-    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
-        rings = rows.arrays["ring"]
-        return matching.scan(
-            runs, samples, rings, ledger, self._library, self.normalize, self._screen, self._exact
-        )
 
 
 def _fill_rows(values: Floats, band: int, rows: Singles, order: Ints) -> None:

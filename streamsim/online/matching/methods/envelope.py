@@ -2,24 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.envelope import matching, stitching
-from streamsim.kernels.envelope.window_index import REACH
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.envelope_pattern import MAX_ATOM, EnvelopeOptions, EnvelopePattern
+from streamsim.online.matching.envelope_pattern import (
+    LEAST_COUNTS,
+    EnvelopeOptions,
+    EnvelopePattern,
+)
 from streamsim.online.matching.method import Layouts, Match, Method, Occurrence
 from streamsim.online.matching.template import Template, Threshold
 
-_NO_LOG = (np.zeros(0, stitching.PIECE), np.zeros(1, np.int64))
+_BLOCK = 1024
 
 
 class Envelope(Method):
+    kernel = matching.scan
     Options = EnvelopeOptions
     windowed = False
 
@@ -30,16 +34,18 @@ class Envelope(Method):
                 'method "envelope" takes epsilon and min_fraction, '
                 "not min_correlation, max_distance or normalize=False"
             )
-        pattern, wanted = _pattern_of(template), float(template.options.min_fraction)
+        pattern = _pattern_of(template)
+        options: EnvelopeOptions = template.options
         is_flat = np.zeros(template.length)
-        is_flat[pattern.starts] = pattern.extents[:, REACH] == 0
+        is_flat[pattern.starts] = pattern.arrays.windows.extents["reach"] == 0
         flat = np.count_nonzero(np.convolve(is_flat, np.ones(pattern.window)))
-        if 2 * flat >= wanted * (template.length + flat):
+        if 2 * flat >= options.min_fraction * (template.length + flat):
             raise InputError(
                 f"{flat} of the {template.length} points of template {template.name!r} are flat, "
                 "so a constant series would match it: trim it, or raise min_fraction"
             )
-        return pattern.options
+        chosen = {name: getattr(pattern, name) for name in LEAST_COUNTS}
+        return msgspec.structs.replace(options, **chosen)
 
     @classmethod
     def threshold(cls, template: Template) -> tuple[str, float]:
@@ -51,34 +57,39 @@ class Envelope(Method):
 
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
-        self._patterns = [_pattern_of(template) for template in templates]
-        self._layouts = [
-            {
-                f"{name}{number}": layout
-                for name, layout in {
-                    "recent": ((1, pattern.window - 1), np.float64),
-                    **pattern.state_layouts(),
-                }.items()
-            }
-            for number, pattern in enumerate(self._patterns)
+        patterns = self._patterns = [_pattern_of(template) for template in templates]
+        flat = np.zeros((1, max(pattern.window for pattern in patterns) + _BLOCK))
+        log = stitching.PieceLog(np.zeros(0, stitching.PIECE), np.zeros(1, np.int64))
+        self.work = [
+            matching.EnvelopeWork(flat, _BLOCK, number, pattern.arrays, log)
+            for number, pattern in enumerate(patterns)
         ]
-        self._flat = np.zeros((1, MAX_ATOM + matching.BLOCK))
         self.context = 0
         # The longest span that can reach the fraction, and the wait for the rest of the template.
         self.longest_match = max(
             math.ceil(2 * template.length / template.options.min_fraction) + pattern.max_gap
-            for template, pattern in zip(templates, self._patterns, strict=True)
+            for template, pattern in zip(templates, patterns, strict=True)
         )
 
     def row_layouts(self) -> Layouts:
-        return {name: layout for layouts in self._layouts for name, layout in layouts.items()}
-
-    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
+        layouts: Layouts = {}
         for number, pattern in enumerate(self._patterns):
-            series: Any = tuple(map(rows.arrays.get, self._layouts[number]))
-            waiting = matching.scan(
-                runs, samples, series, ledger, number, pattern.arrays, self._flat, _NO_LOG
-            )
+            layouts[f"recent{number}"] = (1, pattern.window - 1), np.float64
+            layouts |= {f"{name}{number}": each for name, each in pattern.state_layouts.items()}
+        return layouts
+
+    def bind(self, rows: Rows) -> None:
+        names = stitching.ChainState._fields
+        self.extra = [
+            (rows[f"recent{n}"], stitching.ChainState(*(rows[f"{name}{n}"] for name in names)))
+            for n in range(len(self.work))
+        ]
+
+    def scan(self, runs: Ints, samples: Floats, rings: Floats, ledger: Ledger) -> int:
+        """Go through the batch once for each template, since their arrays differ in shape."""
+        for work, (recent, states) in zip(self.work, self.extra, strict=True):
+            last = work is self.work[-1]
+            waiting: int = self.kernel.call(runs, samples, recent, ledger, work, states, last)
         return waiting
 
     def describe(self, template: Template, found: Occurrence) -> Match:
@@ -91,7 +102,7 @@ def _pattern_of(template: Template) -> EnvelopePattern:
     pattern = EnvelopePattern(template.values, label, options, template.length, on_stream=True)
     if (options.min_length or 0) > template.length:
         raise InputError(f"min_length is {options.min_length}, but {label} has {template.length}")
-    settings = pattern.settings
+    settings = pattern.arrays.settings
     settings["min_scale"], settings["max_scale"] = template.min_scale, template.max_scale
     settings["rate"] = options.min_fraction
     return pattern

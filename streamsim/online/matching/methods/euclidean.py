@@ -6,45 +6,45 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats, Ints, Pinned, Records
-from streamsim.kernels.core.occurrences import Ledger
-from streamsim.kernels.core.windows import ENERGY, MEAN, ORIGIN, measure
+from streamsim.kernels.core.jit import Floats, Pinned, Records
+from streamsim.kernels.core.windows import ENERGY, MEAN, ORIGIN
 from streamsim.kernels.euclidean import matching, screen
-from streamsim.online.arrays import Rows, aligned_zeros, round_up
+from streamsim.online.arrays import aligned_zeros, round_up
 from streamsim.online.matching.method import Method
 from streamsim.online.matching.template import Template
 
-_SCAN = Pinned(matching.scan)
+_SKETCH = Pinned(matching.sketch_template)
 
 
 class Euclidean(Method):
+    kernel = matching.scan
+
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
         count, channels = len(templates), self.channels
         features = screen.CHANNELS_FROM + channels * (screen.SEGMENTS + 2)
         width = round_up(self.context + max(16 * matching.TILE, 2 * self.context), 8)
         block = (width - self.context) // matching.TILE * matching.TILE
-        self._scratch = (
-            np.zeros((channels, self.context + block + matching.PADDING)),
-            aligned_zeros((channels, 3, width + matching.PADDING)),
-            np.zeros(channels),
-            aligned_zeros((channels, 4, matching.TILE + 8)),
-            aligned_zeros((features, matching.TILE + 16), np.float32),
-            np.zeros((channels, 4)),
+        self.work = screen.SketchWork(
+            flat=np.zeros((channels, self.context + block + matching.PADDING)),
+            block_size=block,
+            prefix=aligned_zeros((channels, 3, width + matching.PADDING)),
+            origins=np.zeros(channels),
+            notes=aligned_zeros((channels, 4, matching.TILE + 8)),
+            sketches=aligned_zeros((features, matching.TILE + 16), np.float32),
+            frames=np.zeros((channels, 4)),
         )
-        self._scratch[4][screen.THRESHOLD] = 1
+        self.work.sketches[screen.THRESHOLD] = 1
 
-        starts = np.cumsum([0] + [template.length for template in templates[:-1]])
-        frames = np.zeros((count, channels, 4))
-        for template, its_frames in zip(templates, frames, strict=True):
-            measure(template.values, 0, template.length, its_frames)
+        frames = self.frames()
         sketches = aligned_zeros((features, round_up(count + screen.BUNDLE, 16)), np.float32)
         groups = self._group(frames)
         for index, group in enumerate(groups):
             for number in range(group["first"], group["stop"]):
-                sketches[:, number] = self._sketch(templates[number], groups[index : index + 1])
-        values = np.concatenate([template.values for template in templates], axis=1)
-        self._library = (starts, np.ascontiguousarray(values), frames, sketches, groups)
+                sketches[:, number] = self._sketch(templates[number], groups, index)
+        self.extra = screen.SketchedTemplates(
+            *self.end_to_end(), frames, sketches, groups, self.normalize
+        )
 
     def _group(self, frames: Floats) -> Records:
         by_length = itertools.groupby(self.templates, lambda template: template.length)
@@ -69,19 +69,13 @@ class Euclidean(Method):
             first = stop
         return groups
 
-    def _sketch(self, template: Template, group: Records) -> Floats:
-        matching.sketch_template(template.values, group, self.normalize, self._scratch)
-        sketch: Floats = self._scratch[4][:, 0].astype(np.float64)
-        stretch = template.length if self.normalize else group["unit"][0] ** 2
+    def _sketch(self, template: Template, groups: Records, group: int) -> Floats:
+        self.work.flat[:, : template.length] = template.values
+        _SKETCH.call(self.work, groups, group, self.normalize)
+        sketch: Floats = self.work.sketches[:, 0].astype(np.float64)
+        stretch = template.length if self.normalize else groups["unit"][group] ** 2
         reach = min(template.limit / stretch, 1e30) if template.limit < math.inf else math.inf
         # The last term covers underflow.
         sketch[screen.THRESHOLD] = sketch[screen.NORM] + reach * 0.50001 + 1e-30
         sketch[screen.NORM] = 1
         return sketch
-
-    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
-        rings = rows.arrays["ring"]
-        count: int = _SCAN.call(
-            runs, samples, rings, ledger, self._library, self._scratch, self.normalize
-        )
-        return count

@@ -9,8 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.dtw import spring
 from streamsim.limits import MAX_WINDOW
 from streamsim.online.arrays import Rows
@@ -20,6 +18,7 @@ from streamsim.validation import as_count
 
 _DEFAULT_STRETCH = 8
 _LEAST_DEFAULT_LENGTH = 1024
+_BLOCK = 1024
 
 
 class SpringOptions(MethodOptions):
@@ -28,6 +27,7 @@ class SpringOptions(MethodOptions):
 
 
 class Spring(Method):
+    kernel = spring.scan
     Options = SpringOptions
     windowed = False
 
@@ -49,22 +49,17 @@ class Spring(Method):
 
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
-        records = self._records = np.zeros(len(templates), spring.TEMPLATE)
-        records["length"] = [template.length for template in templates]
-        records["at"] = np.cumsum(records["length"]) - records["length"]
+        starts, values = self.end_to_end()
+        records = np.zeros(len(templates), spring.TEMPLATE)
+        records["at"], records["length"] = starts, [template.length for template in templates]
         records["max_length"] = [template.resolved_options.max_length for template in templates]
-        self._values = np.concatenate([template.values.T for template in templates]).copy()
-        self._point = np.zeros(self.channels)
+        flat, point = np.zeros((self.channels, _BLOCK)), np.zeros(self.channels)
+        self.work = spring.SpringWork(flat, _BLOCK, records, values.T.copy(), point)
         self.context, self.longest_match = 0, int(records["max_length"].max())
 
     def row_layouts(self) -> Layouts:
-        return {
-            "cells": ((len(self._values),), spring.CELL),
-            "live": ((len(self.templates),), np.int64),
-        }
+        cells, templates = len(self.work.values), len(self.templates)
+        return {"cells": ((cells,), spring.CELL), "live": ((templates,), np.int64)}
 
-    def scan(self, runs: Ints, samples: Floats, rows: Rows, ledger: Ledger) -> int:
-        cells, live = rows.arrays["cells"], rows.arrays["live"]
-        return spring.scan(
-            runs, samples, cells, live, ledger, self._records, self._values, self._point
-        )
+    def bind(self, rows: Rows) -> None:
+        self.extra = spring.SpringState(rows["cells"], rows["live"])
