@@ -5,7 +5,6 @@ from . import search as search
 from .errors import InputError as InputError
 from .monitor.events import Event as Event
 from .monitor.monitor import Monitor as Monitor
-from .monitor.names import Coded as Coded
 from .monitor.rules.base import Rule as Rule
 from .monitor.rules.base import Strictness as Strictness
 from .monitor.rules.detector import Detector as Detector
@@ -16,6 +15,7 @@ from .monitor.rules.nearest import NearestRule as NearestRule
 from .monitor.rules.novelty import NoveltyRule as NoveltyRule
 from .monitor.rules.registry import register_rule as register_rule
 from .monitor.rules.runner import Finding as Finding
+from .names import Coded as Coded
 from .online.abba.batch import ABBA as ABBA
 from .online.abba.batch import FABBA as FABBA
 from .online.abba.streaming import StreamingABBA as StreamingABBA

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from streamsim.errors import InputError
 from streamsim.limits import MAX_SERIES
-from streamsim.monitor.names import Coded
+from streamsim.names import Coded
 
 Codes = NDArray[np.int32]
 

@@ -17,7 +17,7 @@ from streamsim.formats.chunk import Chunk
 from streamsim.formats.codec import FormatSpec, RawRecord, Reading, Time, make_codec
 from streamsim.formats.json_records import SHALLOW_BYTES, JsonRecords, parse_standard
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
-from streamsim.monitor.times import to_seconds
+from streamsim.times import to_seconds
 
 MAX_RECORD_BYTES = 1 << 20
 STANDARD_HEADER = ("streamsim.format", b"json")  # marks a standard record among others

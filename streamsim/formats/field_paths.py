@@ -11,7 +11,7 @@ from streamsim.formats.codec import Codec, FormatSpec, RawRecord, Reading, Time,
 from streamsim.formats.decoder import key_as_series
 from streamsim.formats.json_records import parse_json
 from streamsim.limits import MAX_NAME_LENGTH
-from streamsim.monitor.times import to_seconds
+from streamsim.times import to_seconds
 
 # `msgspec.convert` would analyse the type on every call, which takes microseconds.
 _NUMBER, _VALUE, _TIME, _NAME = (

@@ -9,7 +9,7 @@ from streamsim.errors import InputError
 from streamsim.limits import MAX_RULES, MAX_RULES_FILE_BYTES, MAX_SERIES
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import rule_from_dict
-from streamsim.monitor.times import to_duration
+from streamsim.times import to_duration
 from streamsim.validation import as_count, as_flag
 
 _MONITOR_KEYS = ("step", "max_gap", "lateness", "max_series", "shapes")

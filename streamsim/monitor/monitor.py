@@ -20,12 +20,12 @@ from streamsim.monitor.config import load_config
 from streamsim.monitor.engine import Engine
 from streamsim.monitor.events import Event
 from streamsim.monitor.migrations import format_1
-from streamsim.monitor.names import Coded, checked_name, split_names
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.match import TemplateRunner
 from streamsim.monitor.rules.nearest import NearestRule
 from streamsim.monitor.settings import Settings, Stats
-from streamsim.monitor.times import LARGEST_SECONDS, to_seconds, to_seconds_array
+from streamsim.names import Coded, checked_name, split_names
+from streamsim.times import LARGEST_SECONDS, to_seconds, to_seconds_array
 from streamsim.validation import as_flag, as_number, as_point, as_samples
 
 Duration = float | str | timedelta | None

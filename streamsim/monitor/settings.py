@@ -7,7 +7,7 @@ import msgspec
 
 from streamsim.errors import InputError
 from streamsim.limits import MAX_GRID_STEPS, MAX_SERIES
-from streamsim.monitor.times import to_duration
+from streamsim.times import to_duration
 from streamsim.validation import as_count
 
 _SHORTEST_STEP = 1e-6

@@ -15,7 +15,7 @@ from streamsim.formats import Codec, Reading, codec, register_format
 from streamsim.formats.decoder import STANDARD_HEADER, Decoder
 from streamsim.formats.field_paths import resolve_format
 from streamsim.formats.tables import ReadOptions, TableError, blocks
-from streamsim.monitor.times import to_seconds_array
+from streamsim.times import to_seconds_array
 from streamsim_connectors.files import read_points
 from tests.connectors.kafka.test_decoder import points, record
 from tests.support.tables import read

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamsim as ss
-from streamsim.monitor.times import to_seconds, to_seconds_array
+from streamsim.times import to_seconds, to_seconds_array
 from tests.support.streams import Q, seeds
 
 

@@ -13,8 +13,8 @@ import msgspec
 from yarl import URL
 
 from streamsim import Event, InputError, Rule
-from streamsim.monitor.names import Pattern
-from streamsim.monitor.times import to_duration
+from streamsim.names import Pattern
+from streamsim.times import to_duration
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,7 @@ from streamsim.formats.tables.options import NO_COLUMN
 from streamsim.formats.tables.times import TimeParser
 from streamsim.formats.tables.vocabulary import words_of
 from streamsim.kernels.core.jit import Floats
-from streamsim.monitor.times import to_seconds_array
+from streamsim.times import to_seconds_array
 from streamsim_connectors.files import PointSource, Series, load_series
 
 MAX_LABELS_BYTES = 64 << 20

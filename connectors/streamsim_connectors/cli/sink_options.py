@@ -49,7 +49,7 @@ class SinkOptions:
         self, stack: ExitStack, setup: RuleSetup, file: str, state: Path | None
     ) -> "list[Sink]":
         """Call before the input is read, so that a wrong option costs no time."""
-        from streamsim.monitor.times import to_duration
+        from streamsim.times import to_duration
 
         patience = to_duration(self.alert_wait, "--alert-wait")
         title = "standard input" if file == "-" else printable(Path(file).name)

@@ -9,7 +9,7 @@ from streamsim.errors import InputError
 from streamsim.formats.tables.errors import BadCell
 from streamsim.formats.tables.templates import is_missing
 from streamsim.limits import MAX_WINDOW
-from streamsim.monitor.times import to_seconds
+from streamsim.times import to_seconds
 from streamsim_connectors.files.loading import choose_series
 from streamsim_connectors.files.source import PointSource
 

@@ -19,7 +19,7 @@ from streamsim.formats.tables.blocks import read_pieces
 from streamsim.formats.tables.reader import TableReader
 from streamsim.formats.tables.repeats import find_crowd, find_turn, is_turn, repeat_cause
 from streamsim.formats.tables.table import ParsedBlock
-from streamsim.monitor.times import to_seconds_array
+from streamsim.times import to_seconds_array
 from streamsim_connectors.files.order import BACKWARD, WILD, Judged, OrderCheck
 from streamsim_connectors.files.pipes import read_live
 from streamsim_connectors.files.spool import Spool, backwards, in_time_order

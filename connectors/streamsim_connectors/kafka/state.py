@@ -14,7 +14,7 @@ from streamsim.formats.decoder import Decoder, Rejected, Run
 from streamsim.monitor.migrations import format_1
 from streamsim.monitor.rules.registry import load_rule
 from streamsim.monitor.snapshot import SnapshotWriter
-from streamsim.monitor.times import to_seconds_array
+from streamsim.times import to_seconds_array
 from streamsim_connectors.kafka.batch_size import BatchSize
 from streamsim_connectors.kafka.idle import IdleTracker, Pace
 from streamsim_connectors.kafka.keys import KeySample

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.monitor.times import to_seconds_array
+from streamsim.times import to_seconds_array
 
 
 class StreamTime:

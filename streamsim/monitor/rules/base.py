@@ -16,10 +16,10 @@ from streamsim.errors import InputError
 from streamsim.limits import MAX_CHANNELS
 from streamsim.monitor.events import Event
 from streamsim.monitor.migrations import Versioned
-from streamsim.monitor.names import Pattern, checked_name
 from streamsim.monitor.rules.runner import Runner
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.transforms import checked_transform
+from streamsim.names import Pattern, checked_name
 from streamsim.validation import as_count
 
 

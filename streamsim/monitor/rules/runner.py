@@ -12,10 +12,10 @@ from streamsim.kernels.core import routing
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.monitor.events import Event
 from streamsim.monitor.migrations import Versioned, migrated, versioned
-from streamsim.monitor.names import Pattern
 from streamsim.monitor.recent_samples import RecentSamples
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.transforms import Transform
+from streamsim.names import Pattern
 
 
 class RuleScope(Protocol):
