@@ -68,8 +68,7 @@ class DistanceProfile:
         else:
             copy_cleaned(as_point(x, self.channels), self._recent, self._end)
         start, query = self._end + 1 - self.window, self._slider.query
-        square = DIRECT.call(self._recent, start, self._offset, query, self.normalize, self._square)
-        return math.sqrt(square)
+        return math.sqrt(DIRECT.call(self._recent, start, self._offset, query, self._square))
 
     def update(self, x: Any) -> float:
         """Take one point, and return the distance of the window that ends there."""

@@ -15,11 +15,10 @@ class Slider:
     """A checked template `(channels, points)`, to compare with C-ordered arrays' windows."""
 
     def __init__(self, values: Floats, normalize: bool) -> None:
-        self.normalize = normalize
         self.channels, self.length = values.shape
         frames = np.zeros((self.channels, 4))
         measure(values, 0, self.length, frames)
-        self.query = sliding.Query(values, frames, np.zeros_like(frames))
+        self.query = sliding.Query(values, frames, np.zeros_like(frames), normalize)
 
     def squared_distances(self, x: Floats) -> Floats:
         """Return a figure for each window of `x[channel]`, whose missing values are all NaN."""
@@ -32,7 +31,7 @@ class Slider:
     def squared_distances_at(self, x: Floats, starts: Ints) -> Floats:
         """Return the two-pass figure for each chosen window."""
         squares = np.empty(len(starts))
-        DIRECT.call(x, 0, starts, self.query, self.normalize, squares)
+        DIRECT.call(x, 0, starts, self.query, squares)
         return squares
 
     def _unit_template(self) -> Floats:
@@ -59,5 +58,5 @@ class Slider:
             np.fft.rfft(shifted, out=spectra)
             spectra *= spectrum
             dots = np.fft.irfft(spectra, out=shifted)
-            _FROM_DOTS.call(x, start, blocks, dots, self.query, self.normalize, part)
+            _FROM_DOTS.call(x, start, blocks, dots, self.query, part)
         return squares

@@ -12,16 +12,9 @@ from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.profile import join
 from streamsim.kernels.profile.join import Comparison, Neighborhoods
+from streamsim.kernels.profile.keys import NO_KEY
 from streamsim.kernels.profile.sweep import BAND, Covariances, Diagonals
-from streamsim.kernels.profile.table import (
-    BASE,
-    MISSING,
-    NO_KEY,
-    PLANES,
-    SAMPLE,
-    Metric,
-    Windows,
-)
+from streamsim.kernels.profile.table import BASE, MISSING, PLANES, SAMPLE, Metric, Windows
 from streamsim.online.arrays import aligned_zeros, round_up
 from streamsim.online.top_k import new_tree
 from streamsim.search.workers import OnProgress, in_threads

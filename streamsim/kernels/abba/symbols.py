@@ -9,17 +9,17 @@ from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, in
 from streamsim.kernels.core.windows import EPSILON, cleaned
 
 NO_SYMBOL = -1
-NORM = 2  # the column that a leader has after those of a piece
+NORM = 2  # the column that a point or leader has after those of a piece
 NORM_DIGITS = 9  # norms are rounded, so that a change of units cannot reorder equal ones
 
 _NORM_SLACK = 2 * 10.0**-NORM_DIGITS
 
 
 @inline
-def _first_near(leaders: Floats, point: Floats, norm: float, alpha: float) -> int:
+def _first_near(leaders: Floats, point: Floats, alpha: float) -> int:
     """Search leaders, in order of norm, until the norms differ by more than alpha."""
     for number in range(len(leaders)):
-        if leaders[number, NORM] - norm > alpha + _NORM_SLACK:
+        if leaders[number, NORM] - point[NORM] > alpha + _NORM_SLACK:
             break
         across = leaders[number, LENGTH] - point[LENGTH]
         up = leaders[number, INCREMENT] - point[INCREMENT]
@@ -30,13 +30,7 @@ def _first_near(leaders: Floats, point: Floats, norm: float, alpha: float) -> in
 
 @kernel
 def aggregate(
-    points: Floats,
-    norms: Floats,
-    order: Ints,
-    alpha: float,
-    leaders: Floats,
-    count: int,
-    labels: Ints,
+    points: Floats, order: Ints, alpha: float, leaders: Floats, count: int, labels: Ints
 ) -> int:
     """Give each point the first leader within alpha, and return the number of leaders.
 
@@ -45,12 +39,12 @@ def aggregate(
     """
     first = 0
     for at in order:
-        while first < count and norms[at] - leaders[first, NORM] > alpha + _NORM_SLACK:
+        while first < count and points[at, NORM] - leaders[first, NORM] > alpha + _NORM_SLACK:
             first += 1
-        near = _first_near(leaders[first:count], points[at], norms[at], alpha)
+        near = _first_near(leaders[first:count], points[at], alpha)
         if near == NO_SYMBOL and count < len(leaders):
-            leaders[count, LENGTH], leaders[count, NORM] = points[at, LENGTH], norms[at]
-            leaders[count, INCREMENT] = points[at, INCREMENT]
+            for column in (LENGTH, INCREMENT, NORM):
+                leaders[count, column] = points[at, column]
             near, count = count - first, count + 1
         labels[at] = NO_SYMBOL if near == NO_SYMBOL else first + near
     return count

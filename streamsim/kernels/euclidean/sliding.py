@@ -27,6 +27,7 @@ class Query(NamedTuple):
     values: Floats
     frames: Floats
     window_frames: Floats  # scratch
+    normalize: bool
 
 
 class FFTBlocks(NamedTuple):
@@ -46,9 +47,9 @@ def copy_cleaned(source: Floats, target: Floats, start: int) -> None:
 
 
 @helper
-def _squared_at(x: Floats, start: int, query: Query, normalize: bool) -> float:
+def _squared_at(x: Floats, start: int, query: Query) -> float:
     """Return one window's squared distance, or NaN if it has a gap."""
-    (values, wanted, frames), length = query, query.values.shape[1]
+    (values, wanted, frames, normalize), length = query, query.values.shape[1]
     if normalize:
         measure(x, start, length, frames)
     return windows.squared_distance(
@@ -57,12 +58,10 @@ def _squared_at(x: Floats, start: int, query: Query, normalize: bool) -> float:
 
 
 @kernel
-def direct(
-    x: Floats, first: int, offsets: Ints, query: Query, normalize: bool, squares: Floats
-) -> float:
+def direct(x: Floats, first: int, offsets: Ints, query: Query, squares: Floats) -> float:
     """Give the squared distances of the windows at `first + offsets`, and return the first."""
     for at in range(len(squares)):
-        squares[at] = _squared_at(x, first + offsets[at], query, normalize)
+        squares[at] = _squared_at(x, first + offsets[at], query)
     return float(squares[0]) if len(squares) else np.nan
 
 
@@ -83,13 +82,7 @@ def lay_out(x: Floats, start: int, spacing: int, blocks: FFTBlocks, shifted: Flo
 
 @inline
 def _add_channel(
-    blocks: FFTBlocks,
-    block: int,
-    channel: int,
-    dots: Floats,
-    query: Query,
-    normalize: bool,
-    squares: Floats,
+    blocks: FFTBlocks, block: int, channel: int, dots: Floats, query: Query, squares: Floats
 ) -> None:
     """Add one channel's share to a block's squared distances, their errors and allowances."""
     prefix, origin = blocks.prefix[block, channel], blocks.origins[block, channel]
@@ -99,7 +92,7 @@ def _add_channel(
     norm = math.sqrt(prefix[SQUARES, count])
     # The bound of Percival (2003) on a convolution by FFT; the template has norm 1.
     dot_error = 8 * EPSILON * math.log2(len(dots)) * norm
-    if normalize:
+    if query.normalize:
         shaped = 1.0 if wanted[WEIGHT] else 0.0
         for at in range(len(squares)):
             mean, energy, error = estimate(prefix, at, length, count)
@@ -126,13 +119,7 @@ def _add_channel(
 
 @kernel
 def from_dots(
-    x: Floats,
-    start: int,
-    blocks: FFTBlocks,
-    dots: Floats,
-    query: Query,
-    normalize: bool,
-    squares: Floats,
+    x: Floats, start: int, blocks: FFTBlocks, dots: Floats, query: Query, squares: Floats
 ) -> None:
     """Turn `dots[block, channel]` into squared distances, directly where the bound is too wide."""
     length, errors, allowances = query.values.shape[1], blocks.errors, blocks.allowances
@@ -142,8 +129,8 @@ def from_dots(
         for at in range(len(part)):
             part[at] = errors[at] = allowances[at] = 0.0
         for channel in range(len(x)):
-            _add_channel(blocks, block, channel, dots[block, channel], query, normalize, part)
+            _add_channel(blocks, block, channel, dots[block, channel], query, part)
         for at in range(len(part)):
-            allowed = _TOLERANCE * (allowances[at] + (0.0 if normalize else part[at]))
+            allowed = _TOLERANCE * (allowances[at] + (0.0 if query.normalize else part[at]))
             if not (errors[at] <= min(allowed, RELATIVE_ERROR * part[at]) or math.isnan(part[at])):
-                part[at] = _squared_at(x, start + block * spacing + at, query, normalize)
+                part[at] = _squared_at(x, start + block * spacing + at, query)

@@ -8,8 +8,9 @@ from streamsim.kernels.core import simd
 from streamsim.kernels.core.jit import Floats, helper, kernel
 from streamsim.kernels.core.simd import WIDTH, least, load, maximum, minimum, ramp, splat, tag
 from streamsim.kernels.core.windows import ENERGY, measure, squared_distance, squared_gap
+from streamsim.kernels.profile.keys import NO_KEY, diagonal_of
 from streamsim.kernels.profile.stampi import TRIED, ProfileState, diagonals_of
-from streamsim.kernels.profile.table import BASE, MEAN, MISSING, NO_KEY, SAMPLE, WEIGHT, diagonal_of
+from streamsim.kernels.profile.table import BASE, MEAN, MISSING, SAMPLE, WEIGHT
 
 
 @helper

@@ -9,20 +9,18 @@ from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel, par
 from streamsim.kernels.core.simd import TAG_MASK
 from streamsim.kernels.core.top_k import Flags, MinTree, lowest_index, lowest_value, refresh, strike
 from streamsim.kernels.core.windows import EPSILON
+from streamsim.kernels.profile.keys import NO_KEY, has_neighbor, neighbor_of
 from streamsim.kernels.profile.sweep import Covariances, Diagonals, sweep
 from streamsim.kernels.profile.table import (
     BASE,
     MISSING,
-    NO_KEY,
     WEIGHT,
     Metric,
     Windows,
     anchor_period,
     describe,
     distance_between,
-    has_neighbor,
     is_missing,
-    neighbor_of,
 )
 
 _KEY_ERROR = 1e-7  # relative to a cell's scale, and well above what the keys lose

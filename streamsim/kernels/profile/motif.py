@@ -65,11 +65,10 @@ def _is_eligible(
     profile: ProfileState, template: Query, start: int, neighbor: int, limit: float
 ) -> bool:
     cursor, table = profile.cursors[CURRENT], profile.table
-    column, normalize = start - cursor.dropped, cursor.normalize != 0
+    values, wanted, frames, normalize = template
+    column, length = start - cursor.dropped, values.shape[1]
     if normalize and min(table[0, BASE, column], table[0, BASE, neighbor - cursor.dropped]) == 0:
         return False
-    values, wanted, frames = template
-    length = values.shape[1]
     if not length:
         return True
     squares = 0.0

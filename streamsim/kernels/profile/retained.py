@@ -4,6 +4,13 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, Record, helper, inline, kernel
 from streamsim.kernels.profile import stampi
+from streamsim.kernels.profile.keys import (
+    NO_KEY,
+    column_key_wins,
+    diagonal_of,
+    has_neighbor,
+    neighbor_of,
+)
 from streamsim.kernels.profile.stampi import (
     CURRENT,
     LEFT,
@@ -13,15 +20,7 @@ from streamsim.kernels.profile.stampi import (
     windows_of,
 )
 from streamsim.kernels.profile.sweep import Covariances, sweep
-from streamsim.kernels.profile.table import (
-    NO_KEY,
-    column_key_wins,
-    diagonal_of,
-    distance_between,
-    has_neighbor,
-    is_missing,
-    neighbor_of,
-)
+from streamsim.kernels.profile.table import distance_between, is_missing
 
 
 @inline

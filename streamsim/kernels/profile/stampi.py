@@ -11,17 +11,15 @@ from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, in
 from streamsim.kernels.core.ring import copy
 from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.core.windows import cleaned
+from streamsim.kernels.profile.keys import NO_KEY, diagonal_of, has_neighbor
 from streamsim.kernels.profile.sweep import Covariances, Diagonals, first_at_least, sweep
 from streamsim.kernels.profile.table import (
-    NO_KEY,
     SAMPLE,
     Metric,
     Windows,
     anchor_period,
     describe,
-    diagonal_of,
     distance_between,
-    has_neighbor,
 )
 
 CURSOR = np.dtype(

@@ -21,13 +21,13 @@ from streamsim.kernels.core.simd import (
     tag,
 )
 from streamsim.kernels.core.windows import covariance
+from streamsim.kernels.profile.keys import NO_KEY
 from streamsim.kernels.profile.table import (
     BASE,
     DF,
     DG,
     MEAN,
     MISSING,
-    NO_KEY,
     SAMPLE,
     TIE,
     WEIGHT,

@@ -3,9 +3,6 @@
 A *table* describes every window of a series, a plane for each quantity. A cell whose row or column
 is an *anchor* is computed directly, which keeps the rounding errors of loud stretches away from
 quiet ones.
-
-Nearest neighbours are kept as *keys*: a cost whose lowest bits hold the diagonal, so that the
-smallest key is the nearest window and, among equals, the earliest.
 """
 
 import math
@@ -14,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, helper, inline
-from streamsim.kernels.core.simd import TAG_BITS, TAG_MASK
 from streamsim.kernels.core.windows import RAW_FRAME, moments, squared_gap, unit_weight
 
 # Planes of a table `[channel, plane, window]`. SAMPLE is the window's first sample. BASE, the
@@ -23,7 +19,6 @@ SAMPLE, MEAN, DF, DG, WEIGHT, BASE = range(6)
 PLANES = 6
 
 MISSING = 1e300  # the base of a window with no answer; finite, so that it can be tagged
-NO_KEY = 2 * MISSING
 
 # Exact repeats differ by rounding. This shift puts them in the middle of one key's range.
 TIE = 2.0**-31
@@ -102,29 +97,3 @@ def describe(table: Floats, window: int, metric: Metric, peaks: Floats, forced: 
         if missing:
             planes[MEAN, window] = planes[WEIGHT, window] = 0.0
     return anchor and not missing
-
-
-@inline
-def diagonal_of(key: float) -> int:
-    """Return the diagonal in a row's key. A column's key holds `TAG_MASK` less the diagonal."""
-    return int(np.float64(key).view(np.int64) & TAG_MASK)
-
-
-@inline
-def has_neighbor(key: float) -> bool:
-    return key < 0.5 * MISSING
-
-
-@inline
-def column_key_wins(row_key: float, column_key: float) -> bool:
-    column_cost = np.float64(column_key).view(np.int64) >> TAG_BITS
-    return bool(column_cost < np.float64(row_key).view(np.int64) >> TAG_BITS)
-
-
-@inline
-def neighbor_of(window: int, shift: int, row_key: float, column_key: float) -> int:
-    """Return the nearest window that a window met as a row or as a column, or -1."""
-    if column_key_wins(row_key, column_key):
-        later = window - shift - (TAG_MASK - diagonal_of(column_key))
-        return later if has_neighbor(column_key) else -1
-    return window + shift + diagonal_of(row_key) if has_neighbor(row_key) else -1

@@ -142,7 +142,7 @@ class MotifDetector(Detector):
         self._ledger = occurrences.Ledger(
             rule.terms, self._cursor, self._hold, self._reports, self._reported
         )
-        self._template = Query(rule.values, rule.frames, np.zeros((1, 4)))
+        self._template = Query(rule.values, rule.frames, np.zeros((1, 4)), rule.normalize)
         self._row = np.empty(ROWS_AT_ONCE), np.empty(ROWS_AT_ONCE, np.int64)
 
     def scan(self, values: Floats, times: Floats, seen: int) -> list[Finding]:

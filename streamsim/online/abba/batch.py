@@ -165,8 +165,8 @@ class FABBA(Symbolizer):
         norms = np.sqrt(points[:, 0] ** 2 + points[:, 1] ** 2).round(symbols.NORM_DIGITS)
         # Of a rise and its mirror image, the fall comes first: a stable sort takes far longer.
         order = np.argsort(norms + (points[:, 1] > 0) * 0.5 * 10.0**-symbols.NORM_DIGITS)
-        groups = np.empty(len(points), np.int64)
-        return groups, symbols.aggregate(points, norms, order, self.alpha, leaders, count, groups)
+        groups, points = np.empty(len(points), np.int64), np.column_stack([*points.T, norms])
+        return groups, symbols.aggregate(points, order, self.alpha, leaders, count, groups)
 
 
 class ABBA(Symbolizer):
