@@ -20,7 +20,7 @@ from streamsim.validation import as_count, as_samples
 _STITCH = Pinned(stitching.stitch)
 
 
-class Piece(NamedTuple):
+class SimilarPiece(NamedTuple):
     """`b[b_start:b_end]` is about `scale * a[a_start:a_end] + offset`, at `covered` samples."""
 
     a_start: int
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 class EnvelopeMatch(NamedTuple):
     """A chain of pieces, and the fraction of the two sequences' samples that it covers."""
 
-    pieces: list[Piece]
+    pieces: list[SimilarPiece]
     fraction: float
     similar: bool
 
@@ -58,8 +58,8 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
         >>> b = [10 * value + 5 for value in a]
         >>> b[5] = None
         >>> pieces, fraction, similar = envelope_match(a, b)
-        >>> pieces
-        [Piece(a_start=0, a_end=12, b_start=0, b_end=12, covered=11, scale=10.0, offset=5.0)]
+        >>> pieces[0]
+        SimilarPiece(a_start=0, a_end=12, b_start=0, b_end=12, covered=11, scale=10.0, offset=5.0)
         >>> round(fraction, 3), similar
         (0.917, True)
 
@@ -134,6 +134,6 @@ def _match(pattern: EnvelopePattern, values: Floats, min_fraction: float) -> Env
     pieces, link = [], state.chains[-1]["parent"]
     while link:
         *fields, link = log.pieces[link - 1].item()
-        pieces.append(Piece(*fields))
+        pieces.append(SimilarPiece(*fields))
     fraction = 2 * sum(piece.covered for piece in pieces) / (pattern.length + len(values))
     return EnvelopeMatch(pieces[::-1], fraction, fraction >= min_fraction)
