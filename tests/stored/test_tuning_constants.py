@@ -1,4 +1,4 @@
-"""What the motif and novelty detectors store must not depend on how their buffers are tuned."""
+"""What rules store must not depend on how their buffers are tuned."""
 
 import pickle
 
@@ -9,6 +9,7 @@ import streamsim as ss
 from streamsim.monitor.rules import motif
 from streamsim.online import left_profile
 from streamsim.online.novelty import channel, detector
+from streamsim.online.sax import collection
 
 VALUES = np.sin(np.arange(6000) / 7) + np.random.default_rng(0).normal(0, 0.05, 6000)
 VALUES[[700, 3100]] = np.nan
@@ -55,3 +56,13 @@ def test_a_pickled_profile_goes_on_under_other_constants(monkeypatch, tuning):
     pickled, expected = pickle.dumps(unbroken), the_rest(unbroken)
     retune(monkeypatch, tuning)
     np.testing.assert_equal(the_rest(pickle.loads(pickled)), expected)
+
+
+def test_a_bag_of_patterns_rule_goes_on_in_a_larger_table(monkeypatch):
+    unbroken = ss.Monitor([ss.MatchRule("bag", VALUES[:100], method="bop")])
+    unbroken.extend("pump", VALUES[:3090])
+    snapshot, expected = unbroken.snapshot(), unbroken.extend("pump", VALUES[3090:])
+    monkeypatch.setattr(collection, "_SMALLEST_BAG", 2048)
+    restored = ss.Monitor.restore(snapshot)
+    assert len(restored.snapshot()) > len(snapshot)
+    assert restored.extend("pump", VALUES[3090:]) == expected != []

@@ -159,7 +159,7 @@ def load_flagged(
                 raise InputError("--label-column needs a file, not a pipe")
             flag_roles = source.reader.roles
     except TableError as error:
-        raise InputError(str(error).replace("--value", "--label-column")) from None
+        raise InputError(f"cannot read --label-column {column!r:.80}: {error}") from None
     with PointSource(file, options) as source:
         roles = source.reader.roles
     if not (roles and flag_roles):

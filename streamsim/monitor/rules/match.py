@@ -144,7 +144,6 @@ class TemplateRunner(Runner[MatchRule]):
         return {"bank": self._bank.rows.dump(), "rankings": rankings}
 
     def load_state(self, stored: Any) -> None:
-        self._bank.rows.load(stored["bank"])
-        self._bank.grow(0)
+        self._bank.load(stored["bank"])
         for rule, ranking in self._rankings.items():
             ranking.load(stored["rankings"][rule.name])

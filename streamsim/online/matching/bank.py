@@ -105,10 +105,13 @@ class Bank:
                 self.rows["holds"][:count, place] = old.rows["holds"][:count, places[id(template)]]
         move_rings(old.rows["ring"][:count], self.rows["ring"][:count], seen)
 
+    def load(self, stored: dict[str, Any]) -> None:
+        self.rows.load(self.method.fitted(stored))
+        self.grow(0)
+
     def __getstate__(self) -> tuple[Any, ...]:
         return self.templates, self.rows.dump()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.__init__(state[0])  # type: ignore[misc]
-        self.rows.load(state[1])
-        self.grow(0)
+        self.load(state[1])

@@ -126,6 +126,10 @@ class Method:
         waiting: int = self.kernel.call(runs, samples, rings, ledger, self.work, self.extra, True)
         return waiting
 
+    def fitted(self, stored: dict[str, Any]) -> dict[str, Any]:
+        """Return stored rows in the shapes of `row_layouts`, where those depend on tuning."""
+        return stored
+
     def describe(self, template: Template, found: Occurrence) -> Match:
         match = Match(template.name, found.start, found.end, math.sqrt(found.cost))
         if self.normalize:

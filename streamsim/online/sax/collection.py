@@ -13,7 +13,7 @@ from streamsim.kernels.sax import bag_rows, bags
 from streamsim.online.sax.spelling import Spelling, scratch_for
 from streamsim.validation import as_floats
 
-_SMALLEST_BAG = 128  # rows; snapshots of method 'bop' hold bags, so a change needs a migration
+_SMALLEST_BAG = 128  # rows
 
 _FILL_ROWS = Pinned(bag_rows.fill_rows)
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -97,6 +98,15 @@ class BagMatch(Method):
             "dots": ((len(self.templates),), np.int64),
             "clear": ((len(groups),), np.int64),
         }
+
+    def fitted(self, stored: dict[str, Any]) -> dict[str, Any]:
+        shape, old = self.row_layouts()["bags"][0], stored["bags"]
+        if old.shape[1:] == shape or len(self.work.groups) > 1:  # a rule has one group
+            return stored
+        new = np.zeros((len(old), *shape), np.int64)
+        for row in range(len(old)):
+            bags.move(old[row], new[row])
+        return stored | {"bags": new}
 
     def bind(self, rows: Rows) -> None:
         names = "bags", "trails", "tallies", "dots", "clear"
