@@ -55,3 +55,33 @@ def test_kernels_run_where_no_cache_can_be_written(kernels):
     blocker = kernels / "__pycache__"
     blocker.touch()
     assert run(kernels, HOME=str(blocker), XDG_CACHE_HOME=str(blocker)) == ["2.0", "0"]
+
+
+def test_two_processes_may_save_one_kernel_at_once(kernels):
+    # Each reads the cache's index, and then dawdles until the other has had time to read it too.
+    racing = """
+import pathlib, sys, time
+from numba.core.caching import IndexDataCacheFile as Files
+from streamsim.kernels.core.probe import probe
+save = Files._save_index
+def slow_save(self, overloads):
+    pathlib.Path(sys.argv[1]).touch()
+    for _ in range(300):
+        time.sleep(0.01 * (not all(pathlib.Path(name).exists() for name in ("1", "1.0"))))
+    save(self, overloads)
+Files._save_index = slow_save
+probe(eval(sys.argv[1]))
+"""
+    folder = kernels.parents[2]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    command = [sys.executable, "-B", "-c"]
+    both = [
+        subprocess.Popen([*command, racing, x], cwd=folder, env=variables) for x in ("1", "1.0")
+    ]
+    assert [process.wait() for process in both] == [0, 0]
+    reading = """
+from streamsim.kernels.core.probe import probe
+print(probe(1), probe(1.0), sum(probe.stats.cache_hits.values()))
+"""
+    found = subprocess.check_output([*command, reading], cwd=folder, env=variables, text=True)
+    assert found.split() == ["2", "2.0", "2"]

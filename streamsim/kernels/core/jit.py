@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -76,10 +77,20 @@ def stay_out_of_line(typing: Any) -> Any:
     return numba.types.void(), build
 
 
+class _LockedCache(FunctionCache):  # type: ignore[misc]
+    """Two processes that save at once could give one file to two signatures' machine code."""
+
+    def _save_overload(self, signature: Any, compiled: Any) -> None:
+        from filelock import FileLock  # only a run that compiles needs it
+
+        with FileLock(Path(self.cache_path, "kernels.lock"), mode=0o666):
+            super()._save_overload(signature, compiled)
+
+
 def _compile(function: Function, nogil: bool) -> Function:
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS)(function)
     # numba raises where no cache folder is writable; each run then compiles afresh.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _LockedCache(function)
     return cast(Function, compiled)
