@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Floats
-from streamsim.validation import as_floats, as_number, as_real
+from streamsim.validation import as_array, as_floats, as_number, as_real
 
 # As seconds, this lies in the year 5138. Larger numbers are epoch milli-, micro- or nanoseconds.
 LARGEST_SECONDS = 1e11
@@ -43,7 +43,7 @@ def to_seconds(time: Any) -> float:
 
 def to_seconds_array(times: ArrayLike) -> Floats:
     """Apply `to_seconds` to many times."""
-    array = np.asarray(times)
+    array = as_array(times)
     if array.ndim != 1:
         raise InputError(f"times must have one dimension, not the shape {array.shape}")
     if array.dtype.kind in "Mm":

@@ -27,9 +27,16 @@ def as_number(value: Any) -> float:
     raise InputTypeError(f"a value must be a number or None, not {value!r:.80}")
 
 
+def as_array(values: ArrayLike) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"expected rows of one length, not {values!r:.80}") from error
+
+
 def as_floats(values: ArrayLike) -> Floats:
     """Return samples of any shape as float64, NaN where they are missing."""
-    array = np.asarray(values)
+    array = as_array(values)
     if array.dtype.kind in "OUS":
         # From the original, since one string in a list turns its numbers into strings too.
         items = np.asarray(values, object).flat

@@ -35,7 +35,7 @@ def load_config(path: str | os.PathLike[str]) -> Config:
         raise InputError(f"{path}: a rules file must be saved as UTF-8") from None
     except RecursionError:
         raise InputError(f"{path}: arrays or tables are nested too deeply") from None
-    except (InputError, tomllib.TOMLDecodeError) as error:
+    except ValueError as error:  # Python's own, for a huge integer or a path with a zero byte
         raise InputError(f"{path}: {error}") from None
 
 

@@ -91,6 +91,21 @@ def test_a_name_that_looks_like_a_pattern_still_matches_itself():
     assert len(monitor.extend("cpu[0]", [0, 1, 5, 1, 0])) == 1
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"[monitor]\nmax_series = {'9' * 5000}",
+        f"[monitor]\nstep = 0x{'f' * 5000}",
+        '[[rule]]\nname = "a"\nkind = "match"\ntemplate = "a\\u0000.csv"',
+    ],
+    ids=["decimal", "hexadecimal", "zero byte"],
+)
+def test_what_python_itself_refuses_is_bad_input(tmp_path, text):
+    (path := tmp_path / "rules.toml").write_text(text)
+    with pytest.raises(ss.InputError, match=r"rules\.toml: "):
+        ss.Monitor.from_toml(path)
+
+
 scalars = st.one_of(
     st.none(), st.booleans(), st.integers(-2, 300), st.integers(), st.floats(), st.text(max_size=4)
 )

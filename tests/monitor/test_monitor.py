@@ -170,6 +170,8 @@ def test_series_of_several_channels_go_to_the_rules_that_fit():
         ((["new", "\ud800"], [1, 2]), "not valid Unicode"),
         ((["new"], [1, 2]), "2 values but 1 series"),
         (("new", [1, 2], [1]), "2 values but 1 times"),
+        (("new", [[1], [2, 3]]), "rows of one length"),
+        (("new", [1, 2], [1, [2, 3]]), "rows of one length"),
         (("new", [1], ["yesterday"]), "ISO 8601"),
         (("new", [1], [np.inf]), "too large"),
         (("a", [[1, 2]]), r"'a' has 1 channel\(s\), not 2"),
@@ -181,7 +183,7 @@ def test_a_refused_call_changes_nothing(arguments, message):
     monitor = ss.Monitor([ss.MatchRule("q", Q)])
     monitor.extend("a", Q[:4])
     before = monitor.snapshot()
-    with pytest.raises((TypeError, ValueError), match=message):
+    with pytest.raises(ss.InputError, match=message):
         monitor.extend(*arguments)
     with pytest.raises(ValueError, match="already a rule named 'q'"):
         monitor.add(ss.MotifRule("q", 8))

@@ -68,8 +68,8 @@ def load_state(path: Path) -> WatchState | None:
         try:
             return _read_format_1(file) if version == 1 else _read(file)
         except (InputError, msgspec.DecodeError) as error:
-            remedy = "restore a copy, or delete it to start afresh"
-            raise InputError(f"{path} cannot be resumed ({error}); {remedy}") from None
+            remedy = "If it is damaged, restore a copy, or delete it to start afresh"
+            raise InputError(f"{path} cannot be resumed: {error}. {remedy}") from None
 
 
 def _read(file: BinaryIO) -> WatchState:

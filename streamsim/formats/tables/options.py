@@ -63,7 +63,7 @@ class ReadOptions:
             raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}")
         if self.time_unit not in (None, *TIME_UNITS):
             raise InputError(f"--time-unit takes {', '.join(TIME_UNITS)}, not {self.time_unit!r}")
-        if self.header_line is not None and self.header_line < 0:
+        if not 0 <= (self.header_line or 0) < 1 << 31:
             raise InputError("--header-line takes a line number, or 0 for no header")
         try:
             "".encode(self.encoding)  # also refuses codecs that are not for text

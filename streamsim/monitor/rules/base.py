@@ -154,7 +154,7 @@ def _plain(settings: dict[str, Any]) -> dict[str, Any]:
     for key, value in settings.items():
         value = value.tolist() if hasattr(value, "tolist") else value
         if isinstance(value, float | Decimal | Fraction):
-            value = min(float(value), sys.float_info.max)
+            value = max(min(float(value), sys.float_info.max), -sys.float_info.max)
         if value is not None:
             plain[key] = value
     return plain

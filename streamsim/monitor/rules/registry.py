@@ -46,7 +46,7 @@ def rule_from_dict(settings: Mapping[str, Any]) -> Rule:
             if each.default is each.empty and key not in arguments:
                 raise InputError(f"needs a {key}, {keys}")
         return rule_class(**arguments)
-    except (TypeError, ValueError) as error:  # another package's kind may refuse with either
+    except (TypeError, ValueError, OverflowError) as error:  # from another package's kind, too
         raise InputError(f"{label}: {error}") from error
 
 
@@ -59,7 +59,7 @@ def dump_rule(rule: Rule) -> dict[str, Any]:
 def load_rule(stored: dict[str, Any]) -> Rule:
     """Rebuild what `dump_rule` gave. A default that has changed since becomes explicit."""
     if (kind := stored["kind"]) not in KINDS:
-        raise InputError(f"it holds a rule of the kind {kind!r:.80}: load the plugin for that")
+        raise InputError(f"a stored rule is of the kind {kind!r:.80}: load the plugin for that")
     state = migrated(KINDS[kind], dict(stored))
     settings = state["settings"]
     rule = rule_from_dict({k: v for k, v in settings.items() if k not in state["defaulted"]})

@@ -192,6 +192,7 @@ def test_an_empty_table_has_no_points(text):
         {"timezone": "Mars/Olympus"},
         {"encoding": "hex"},
         {"header_line": -1},
+        {"header_line": 10**30},
     ],
 )
 def test_bad_options_are_named(options):

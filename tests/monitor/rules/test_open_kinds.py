@@ -61,6 +61,14 @@ def test_a_kind_hears_time_pass():
     assert [event.series for event in monitor.advance_to(200)] == ["b"]
 
 
+@pytest.mark.parametrize("seconds", [np.inf, -np.inf])
+def test_an_infinite_setting_is_restored(seconds):
+    monitor = ss.Monitor([OverdueRule("late", seconds)])
+    [rule] = ss.Monitor.restore(monitor.snapshot()).rules
+    assert rule == monitor.rules[0]
+    assert rule.seconds == np.nextafter(seconds, 0)
+
+
 def test_mistakes_in_a_kind_or_its_settings_are_named():
     class Unregistered(StuckRule):
         kind = "unregistered"
@@ -75,5 +83,7 @@ def test_mistakes_in_a_kind_or_its_settings_are_named():
         ss.register_rule(type("Mine", (StuckRule,), {"kind": "match"}))
     with pytest.raises(ss.InputError, match="rule 'a': unknown option 'repets'"):
         rule_from_dict({"name": "a", "kind": "stuck", "repets": 4})
+    with pytest.raises(ss.InputError, match="rule 'a': cannot convert"):
+        rule_from_dict({"name": "a", "kind": "stuck", "repeats": np.inf})
     with pytest.raises(RuntimeError, match="lookback"):
         ss.Monitor([Forgetful("a", 2)]).extend("a", np.zeros(10))

@@ -67,6 +67,7 @@ def watch(
         )
         if setup.adaptable and source.channels() > 1:
             setup.adapt(source.channels())
+            del start  # or the state would be in memory twice
             start = start_monitor(setup.rules, setup.options, state)
         monitor, keeper = start.monitor, None
         for rule in setup.added:
