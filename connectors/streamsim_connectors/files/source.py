@@ -17,7 +17,7 @@ from streamsim.formats.tables import ReadOptions, TableError
 from streamsim.formats.tables.arrays import first_true
 from streamsim.formats.tables.blocks import read_pieces
 from streamsim.formats.tables.reader import TableReader
-from streamsim.formats.tables.repeats import find_crowd, find_turn, is_turn, repeat_cause
+from streamsim.formats.tables.repeats import find_crowd, find_repeat, is_repeat, repeat_cause
 from streamsim.formats.tables.table import ParsedBlock
 from streamsim.times import to_seconds_array
 from streamsim_connectors.files.order import BACKWARD, WILD, Judged, OrderCheck
@@ -72,8 +72,8 @@ class PointSource(Source):
             status = os.fstat(stream.fileno())
             self.live = not stat.S_ISREG(status.st_mode)
             pieces = read_live(stream) if self.live else read_pieces(stream)
-            again = None if self.live or self._path is None else self._read_again
-            self.reader = TableReader(pieces, self.name, self._options, again)
+            reread = None if self.live or self._path is None else self._reread
+            self.reader = TableReader(pieces, self.name, self._options, reread)
             self._arriving = self._follow()
             if not self.live:
                 self._spool_file(stream, status.st_size)
@@ -152,7 +152,7 @@ class PointSource(Source):
             return open(sys.stdin.fileno(), "rb", closefd=False)
         return open(self._path, "rb")
 
-    def _read_again(self) -> Iterator[bytes]:
+    def _reread(self) -> Iterator[bytes]:
         with self._open() as stream:
             yield from read_pieces(stream)
 
@@ -171,7 +171,7 @@ class PointSource(Source):
             yield chunk.spread(names)
 
     def _why_back(self, time: float, step: float) -> str:
-        if self._may_be_local and is_turn(time, step):
+        if self._may_be_local and is_repeat(time, step):
             return repeat_cause(time)
         return (
             "time runs backwards, and a pipe cannot be sorted; give the input as a file, "
@@ -216,7 +216,7 @@ class PointSource(Source):
             self.reordered += count
             self._only_wild &= count == np.count_nonzero(judged.verdicts == WILD)
             times = judged.times[judged.carried :]
-            if self._may_be_local and (row := find_turn(times, steps)) is not None:
+            if self._may_be_local and (row := find_repeat(times, steps)) is not None:
                 raise self._fault(rows, row, repeat_cause(times[row]))
         return first_true(backward)
 

@@ -32,7 +32,7 @@ from streamsim.limits import MAX_NAME_LENGTH
 class TableReader:
     """Iterates over a table's rows. Raises TableError after yielding those before the fault.
 
-    `again` starts the bytes anew. With it, a doubt such as 01/02/2024 is settled by later rows.
+    `reread` starts the bytes anew. With it, a doubt such as 01/02/2024 is settled by later rows.
     """
 
     def __init__(
@@ -40,10 +40,10 @@ class TableReader:
         pieces: Iterable[bytes],
         name: str,
         options: ReadOptions,
-        again: Callable[[], Iterable[bytes]] | None = None,
+        reread: Callable[[], Iterable[bytes]] | None = None,
     ) -> None:
         self.name, self._options = name, options
-        self._pieces, self._again = pieces, again
+        self._pieces, self._reread = pieces, reread
         self.roles: Roles | None = None
         self.time_parser: TimeParser | None = None
         self.channels, self.timed = 0, False  # of every point; 0 channels before the first
@@ -84,7 +84,7 @@ class TableReader:
         for block in blocks:
             taken.append(block)
             head = Block(head.data + block.data, 1)
-            if self._again and len(head.data) < MAX_ROW_BYTES and head.line_ends < SAMPLE_LINES:
+            if self._reread and len(head.data) < MAX_ROW_BYTES and head.line_ends < SAMPLE_LINES:
                 continue
             if self._detect(head):
                 return taken
@@ -207,7 +207,7 @@ class TableReader:
         roles, table = self._roles, self._table
         times = self.time_parser
         numeric = roles.values + (roles.time if times and times.numeric else [])
-        for block in read_blocks(self._again() if self._again else (), self._options.encoding):
+        for block in read_blocks(self._reread() if self._reread else (), self._options.encoding):
             block = block.onward(table.first_line)
             if not block.data:
                 continue

@@ -15,7 +15,7 @@ _LEAST_STEP = 300  # seconds; a shorter step against the order is a row that cam
 _CROWDED = 1.75  # times the rows of the hours on either side
 
 
-def find_turn(times: NDArray[np.float64], steps: NDArray[np.float64]) -> int | None:
+def find_repeat(times: NDArray[np.float64], steps: NDArray[np.float64]) -> int | None:
     """Return the first point that a repeated hour puts against the others' order, if any.
 
     `steps` lead to `times`, each from the point before in its series.
@@ -25,10 +25,10 @@ def find_turn(times: NDArray[np.float64], steps: NDArray[np.float64]) -> int | N
     if len(against) > (len(back) + len(forth)) / 3:  # the rows have no order
         return None
     far = against[np.abs(steps[against]) >= _LEAST_STEP].tolist()
-    return next((row for row in far if is_turn(times[row], steps[row])), None)
+    return next((row for row in far if is_repeat(times[row], steps[row])), None)
 
 
-def is_turn(time: float, step: float) -> bool:
+def is_repeat(time: float, step: float) -> bool:
     """Tell whether a step to `time`, against the rows' order, stays inside a repeated hour."""
     hour = time // _HOUR
     return abs(step) >= _LEAST_STEP and (time - step) // _HOUR == hour and _repeats_somewhere(hour)

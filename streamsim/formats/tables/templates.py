@@ -10,7 +10,7 @@ from streamsim.errors import InputError
 from streamsim.formats.tables.blocks import read_pieces
 from streamsim.formats.tables.errors import TableError
 from streamsim.formats.tables.options import ReadOptions
-from streamsim.formats.tables.repeats import find_turn, repeat_cause
+from streamsim.formats.tables.repeats import find_repeat, repeat_cause
 from streamsim.limits import MAX_WINDOW
 
 
@@ -58,9 +58,9 @@ def _read(path: Path) -> NDArray[np.float64]:
         return values
     times = np.concatenate([rows.times for rows in parts if rows.times is not None])
     if reader.time_parser and reader.time_parser.assumes_utc:
-        turn = find_turn(times[1:], np.diff(times))
-        if turn is not None:
-            raise TableError(str(path), None, repeat_cause(times[turn + 1]))
+        row = find_repeat(times[1:], np.diff(times))
+        if row is not None:
+            raise TableError(str(path), None, repeat_cause(times[row + 1]))
     if times[0] > times[-1] and (np.diff(times) <= 0).all():
         return values[::-1].copy()
     return values[np.argsort(times, kind="stable")]
