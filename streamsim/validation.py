@@ -79,12 +79,14 @@ def as_template(values: ArrayLike, label: str = "the template") -> Floats:
         raise InputTypeError(f"{label} must be an array of numbers, not the text {values!r:.80}")
     template = as_samples(values).copy()
     as_count(template.shape[1], f"the length of {label}", 2, MAX_WINDOW)
-    missing = np.flatnonzero(~(np.abs(template) <= LARGEST_VALUE).all(axis=0))
-    if missing.size:
-        raise InputError(
-            f"{label} has a missing value (NaN, infinity or over 1e140) at position {missing[0]}"
-        )
+    refuse_missing(template, label)
     return template
+
+
+def refuse_missing(samples: Floats, label: str) -> None:
+    if not (present := np.abs(samples) <= LARGEST_VALUE).all():
+        where = f"at position {np.argmin(present.all(axis=0))}"
+        raise InputError(f"{label} has a missing value (NaN, infinity or over 1e140) {where}")
 
 
 def as_count(value: Any, label: str, least: int, most: int) -> int:

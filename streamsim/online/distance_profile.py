@@ -10,7 +10,7 @@ from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.windows import cleaned
 from streamsim.kernels.euclidean.sliding import copy_cleaned
 from streamsim.online.sliding import DIRECT, Slider
-from streamsim.validation import as_flag, as_point, as_samples, as_template
+from streamsim.validation import as_flag, as_point, as_samples, as_template, by_point
 
 
 class DistanceProfile:
@@ -45,9 +45,7 @@ class DistanceProfile:
 
     @property
     def template(self) -> Floats:
-        values = self._slider.query.values
-        copy: Floats = (values[0] if self.channels == 1 else values.T).copy()
-        return copy
+        return by_point(self._slider.query.values).copy()
 
     @property
     def dot(self) -> float:

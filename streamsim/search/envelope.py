@@ -1,7 +1,6 @@
 """Envelope matching between whole sequences, across noise, gaps, scaling and translation."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,7 @@ from streamsim.online.matching.envelope_pattern import (
     EnvelopePattern,
     refuse_channels,
 )
-from streamsim.search.packed import PackedSequences
+from streamsim.search.packed import SequenceSearch
 from streamsim.search.warping import as_sequence
 from streamsim.validation import as_count, as_samples
 
@@ -74,7 +73,7 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
     return _match(pattern, second[0], checked.min_fraction)
 
 
-class EnvelopeSearch:
+class EnvelopeSearch(SequenceSearch):
     """Find the sequences of a collection that are similar to a query, as `envelope_match` has it.
 
     It takes the same options, whose defaults here follow the query's length.
@@ -87,31 +86,18 @@ class EnvelopeSearch:
     """
 
     def __init__(self, **options: Any) -> None:
+        super().__init__(refuse_channels)
         self.options = EnvelopeOptions.checked(options)
-        self._sequences = PackedSequences()
-
-    def __len__(self) -> int:
-        return len(self._sequences)
-
-    def fit(self, sequences: Iterable[ArrayLike]) -> Self:
-        """Replace the collection."""
-        self._sequences = PackedSequences().add(sequences, refuse_channels)
-        return self
-
-    def add(self, sequences: Iterable[ArrayLike]) -> Self:
-        """Extend the collection. Indexes carry on from those before."""
-        self._sequences.add(sequences, refuse_channels)
-        return self
 
     def matches(self, query: ArrayLike) -> dict[int, EnvelopeMatch]:
         """Return each similar sequence's match by its index, best first. The query is its `a`."""
-        samples = as_sequence(query, "the query")
-        self._sequences.check_query(samples)
+        samples, (values, edges) = self._checked(query), self._packed
         length, wanted = samples.shape[1], self.options.min_fraction
         pattern = EnvelopePattern(samples, "the query", self.options, length, on_stream=False)
-        lengths = np.diff(self._sequences.packed.edges)
+        lengths = np.diff(edges)
         possible = np.flatnonzero(2 * np.minimum(lengths, length) / (lengths + length) >= wanted)
-        tried = ((at, _match(pattern, self._sequences[at][0], wanted)) for at in possible.tolist())
+        sequences = ((at, values[0, edges[at] : edges[at + 1]]) for at in possible.tolist())
+        tried = ((at, _match(pattern, sequence, wanted)) for at, sequence in sequences)
         similar = [(index, match) for index, match in tried if match.similar]
         return dict(sorted(similar, key=lambda item: -item[1].fraction))
 

@@ -10,16 +10,16 @@ from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.dtw import ftw
 from streamsim.online.matching.warping_space import warping_space
-from streamsim.search.packed import PackedSequences
-from streamsim.search.warping import Band, as_sequence, band_code, refuse_missing
-from streamsim.validation import as_count
+from streamsim.search.packed import SequenceSearch
+from streamsim.search.warping import Band, band_code
+from streamsim.validation import as_count, refuse_missing
 
 _FEWEST_SEGMENTS = 16  # in the query, at the coarsest level
 
 _SUMMARISE, _BOUND, _REFINE = Pinned(ftw.summarise), Pinned(ftw.lower_bounds), Pinned(ftw.refine)
 
 
-class FTW:
+class FTW(SequenceSearch):
     """Find the sequences nearest to a query under DTW, exactly, while warping few of them in full.
 
     Sequences are cut into segments that keep their minimum, maximum and length. Warping those
@@ -45,24 +45,15 @@ class FTW:
     """
 
     def __init__(self, band: Band = None) -> None:
+        super().__init__(refuse_missing)
         band_code(band)
         self.band = band
         self.removed_: dict[int, int] = {}
-        self._sequences = PackedSequences()
         self._summaries: dict[int, ftw.Packed] = {}
 
-    def __len__(self) -> int:
-        return len(self._sequences)
-
     def fit(self, sequences: Iterable[ArrayLike]) -> Self:
-        """Replace the collection. Each sequence is `(points,)` or `(points, channels)`."""
-        self._sequences, self._summaries = PackedSequences().add(sequences, refuse_missing), {}
-        return self
-
-    def add(self, sequences: Iterable[ArrayLike]) -> Self:
-        """Extend the collection. Indexes carry on from those before."""
-        self._sequences.add(sequences, refuse_missing)
-        return self
+        self._summaries = {}
+        return super().fit(sequences)
 
     def predict(self, query: ArrayLike, k: int = 1) -> tuple[Ints, Floats]:
         """Return the indexes and distances of the `k` nearest, or of all if there are fewer.
@@ -77,7 +68,7 @@ class FTW:
         bounds = self._bounds(prepared)
         order, removed = np.argsort(bounds, kind="stable"), np.zeros(len(shifts), np.int64)
         nearest = ftw.NearestSoFar(np.zeros(k, np.int64), np.full(k, np.inf), removed)
-        _REFINE.call(prepared, self._sequences.packed, order, bounds, nearest)
+        _REFINE.call(prepared, self._packed, order, bounds, nearest)
         self.removed_ = {1 << s: n for s, n in zip(shifts, removed.tolist(), strict=True)}
         return nearest.indexes, np.sqrt(nearest.costs)
 
@@ -88,24 +79,18 @@ class FTW:
             raise InputError(f"segment must be a power of two, not {segment}")
         return np.sqrt(self._bounds(self._prepared(samples, [int(segment).bit_length() - 1, 0])))
 
-    def _checked(self, query: ArrayLike) -> Floats:
-        samples = as_sequence(query, "the query")
-        refuse_missing(samples, "the query")
-        self._sequences.check_query(samples)
-        return samples
-
     def _prepared(self, samples: Floats, shifts: list[int]) -> ftw.WarpQuery:
         alone = ftw.Packed(samples, np.array([0, samples.shape[1]]))
         parts = [_summarise(alone, shift, None).values for shift in shifts[:-1]]
         edges = np.cumsum([0, *(part.shape[1] for part in parts)])
         levels = ftw.Packed(np.ascontiguousarray(np.concatenate(parts, axis=1)), edges)
         features = len(levels.values)
-        longest = max(samples.shape[1], int(np.diff(self._sequences.packed.edges).max()))
+        longest = max(samples.shape[1], int(np.diff(self._packed.edges).max()))
         space, room = warping_space(features, longest), np.empty((features, longest))
         return ftw.WarpQuery(samples, band_code(self.band), np.array(shifts), levels, space, room)
 
     def _bounds(self, query: ftw.WarpQuery) -> Floats:
-        packed, shift, bounds = self._sequences.packed, int(query.shifts[0]), np.empty(len(self))
+        packed, shift, bounds = self._packed, int(query.shifts[0]), np.empty(len(self))
         known = self._summaries.get(shift)
         if known is None or len(known.edges) < len(packed.edges):
             known = self._summaries[shift] = _summarise(packed, shift, known)

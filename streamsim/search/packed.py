@@ -1,4 +1,4 @@
-"""A growing collection of sequences of any lengths, kept end to end for kernels."""
+"""What searches over a growing collection of sequences of any lengths have in common."""
 
 from collections.abc import Callable, Iterable
 from typing import Self
@@ -11,55 +11,62 @@ from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.dtw.ftw import Packed
 from streamsim.search.warping import as_sequence
 
+_EMPTY = Packed(np.zeros((1, 0)), np.zeros(1, np.int64))
 
-class PackedSequences:
-    def __init__(self) -> None:
-        self._values = np.zeros((1, 0))
-        self._edges = np.zeros(1, np.int64)
+
+class SequenceSearch:
+    """Keeps its sequences end to end for kernels. `check` raises for one that it cannot take."""
+
+    def __init__(self, check: Callable[[Floats, str], None]) -> None:
+        self._check, self._packed = check, _EMPTY
 
     def __len__(self) -> int:
-        return len(self._edges) - 1
+        return len(self._packed.edges) - 1
 
-    def __getitem__(self, index: int) -> Floats:
-        return self._values[:, self._edges[index] : self._edges[index + 1]]
+    def fit(self, sequences: Iterable[ArrayLike]) -> Self:
+        """Replace the collection. Each sequence is `(points,)` or `(points, channels)`."""
+        self._packed = self._extended(_EMPTY, sequences)
+        return self
 
-    @property
-    def packed(self) -> Packed:
-        return Packed(self._values, self._edges)
+    def add(self, sequences: Iterable[ArrayLike]) -> Self:
+        """Extend the collection. Indexes carry on from those before."""
+        self._packed = self._extended(self._packed, sequences)
+        return self
 
-    def add(self, sequences: Iterable[ArrayLike], check: Callable[[Floats, str], None]) -> Self:
+    def _extended(self, packed: Packed, sequences: Iterable[ArrayLike]) -> Packed:
         """Copy sequences in, or none of them if one is refused."""
         if hasattr(sequences, "keys") or hasattr(sequences, "columns"):
             raise InputTypeError(
                 f"sequences must be a list of arrays or an array with one in each row, "
                 f"not a {type(sequences).__name__}"
             )
+        values, used = packed.values, packed.edges[-1]
         fresh: list[Floats] = []
-        for index, values in enumerate(sequences, len(self)):
+        for index, sequence in enumerate(sequences, len(packed.edges) - 1):
             label = f"sequence {index}"
-            if np.isscalar(values):
-                raise InputTypeError(f"{label} is the single value {values!s:.80}, not an array")
-            fresh.append(as_sequence(values, label))
-            check(fresh[-1], label)
-            channels = len(self._values if len(self) else fresh[0])
+            if np.isscalar(sequence):
+                raise InputTypeError(f"{label} is the single value {sequence!s:.80}, not an array")
+            fresh.append(as_sequence(sequence, label))
+            self._check(fresh[-1], label)
+            channels = len(values if used else fresh[0])
             if len(fresh[-1]) != channels:
                 raise InputError(f"{label} has {len(fresh[-1])} channel(s), not {channels}")
         if not fresh:
-            return self
-        used = self._edges[-1]
+            return packed
         edges = used + np.cumsum([samples.shape[1] for samples in fresh])
-        if edges[-1] > self._values.shape[1]:
-            larger = np.zeros((channels, max(edges[-1], 2 * used)))
-            larger[:, :used] = self._values[:, :used]
-            self._values = larger
-        np.concatenate(fresh, axis=1, out=self._values[:, used : edges[-1]])
-        self._edges = np.concatenate([self._edges, edges])
-        return self
+        if edges[-1] > values.shape[1]:
+            values = np.zeros((channels, max(edges[-1], 2 * used)))
+            values[:, :used] = packed.values[:, :used]
+        np.concatenate(fresh, axis=1, out=values[:, used : edges[-1]])
+        return Packed(values, np.concatenate([packed.edges, edges]))
 
-    def check_query(self, query: Floats) -> None:
+    def _checked(self, query: ArrayLike) -> Floats:
+        samples, channels = as_sequence(query, "the query"), len(self._packed.values)
         if not len(self):
             raise InputError("there are no sequences to search: call fit first")
-        if len(query) != len(self._values):
+        if len(samples) != channels:
             raise InputError(
-                f"the query has {len(query)} channel(s), but the sequences have {len(self._values)}"
+                f"the query has {len(samples)} channel(s), but the sequences have {channels}"
             )
+        self._check(samples, "the query")
+        return samples

@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
-from streamsim.kernels.core.windows import LARGEST_VALUE
 from streamsim.kernels.dtw import warping
 from streamsim.limits import MAX_WINDOW
 from streamsim.online.matching.warping_space import warping_space
-from streamsim.validation import as_count, as_flag, as_samples
+from streamsim.validation import as_count, as_flag, as_samples, refuse_missing
 
 Band = int | Literal["itakura"] | None
 
@@ -89,10 +88,3 @@ def as_sequence(values: ArrayLike, label: str) -> Floats:
     if not 1 <= samples.shape[1] <= MAX_WINDOW:
         raise InputError(f"{label} must have 1 to {MAX_WINDOW:,} points, not {samples.shape[1]:,}")
     return samples
-
-
-def refuse_missing(samples: Floats, label: str) -> None:
-    present = np.abs(samples) <= LARGEST_VALUE
-    if not present.all():
-        at = np.argmin(present.all(axis=0))
-        raise InputError(f"{label} has a missing value (NaN or infinity) at position {at}")
