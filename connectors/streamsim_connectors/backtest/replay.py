@@ -134,11 +134,9 @@ class Replay:
         self, threshold: float | None, events: dict[str, Records], suggested: bool
     ) -> Outcome:
         count, strictness = sum(map(len, events.values())), self.strictness
-        outcome = Outcome(
-            self.rule.name, strictness.option if strictness else None, threshold, count
-        )
+        option = strictness.option if strictness else None
+        outcome = Outcome(self.rule.name, option, threshold, count, suggested=suggested)
         outcome.current = strictness is None or threshold == strictness.value
-        outcome.suggested = suggested
         if self.days:
             outcome.per_day = count / self.days
         else:

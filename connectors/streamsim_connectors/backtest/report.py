@@ -18,18 +18,9 @@ def table(replay: Replay, outcomes: list[Outcome]) -> Iterator[str]:
     notes = [""]
     for outcome in outcomes:
         rate = outcome.per_day or outcome.per_10000_points or 0
-        shares = [
-            "-" if share is None else f"{share:.2f}"
-            for share in (outcome.precision, outcome.recall)
-        ]
-        rows.append(
-            [
-                "-" if outcome.threshold is None else f"{outcome.threshold:.9g}",
-                f"{outcome.events:,}",
-                _figure(rate),
-                *shares * bool(replay.labels),
-            ]
-        )
+        row = [_or_dash(outcome.threshold, ".9g"), f"{outcome.events:,}", _figure(rate)]
+        shares = [_or_dash(share, ".2f") for share in (outcome.precision, outcome.recall)]
+        rows.append(row + shares * bool(replay.labels))
         notes.append(", ".join(["current"] * outcome.current + ["suggested"] * outcome.suggested))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row, note in zip(rows, notes, strict=True):
@@ -48,6 +39,10 @@ def _advice(replay: Replay, best: Outcome | None) -> str:
         else "parts the close matches from the rest"
     )
     return f"Suggested: {best.option} = {best.threshold:.9g}, which {reason}."
+
+
+def _or_dash(number: float | None, form: str) -> str:
+    return "-" if number is None else format(number, form)
 
 
 def _figure(number: float) -> str:

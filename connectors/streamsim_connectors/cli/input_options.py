@@ -1,12 +1,11 @@
 """The options that say how to read a table, shared by every command that reads one."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamsim_connectors.cli.option_groups import option, option_group, switch
+from streamsim_connectors.cli.option_groups import option, switch, with_options
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
@@ -72,10 +71,5 @@ def _read_options(
     )
 
 
-def with_input_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the input options, which it receives as one ReadOptions named `options`.
-
-    @with_input_options
-    def search(file: InputFile, options: "ReadOptions", only: str | None = ONLY) -> None: ...
-    """
-    return option_group(command, "options", _read_options)
+# Gives a command the input options, which it receives as one ReadOptions named `options`.
+with_input_options = with_options("options", _read_options)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from msgspec.structs import asdict
 
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.ring import STOP
@@ -43,10 +44,7 @@ class SearchedSeries:
             kind=kind,
             rule=rule,
             series=self.name,
-            start=span.start,
-            end=span.end,
-            start_time=span.start_time,
-            end_time=span.end_time,
+            **asdict(span),
             distance=math.sqrt(square),
             correlation=correlation_of(float(square), size) if self.normalize else None,
             rank=rank,

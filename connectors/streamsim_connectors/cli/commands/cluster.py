@@ -44,8 +44,7 @@ def cluster(
     from streamsim.search.pattern_matrix import PatternMatrix
     from streamsim_connectors.files import load_series
 
-    if plot:
-        shared.plotting(plot)
+    figures = shared.plotting(plot) if plot else None
     if options.channels:
         raise InputError("cluster takes series of one channel; leave --channels out")
     series = _excerpts(load_series(file, options), split)
@@ -77,11 +76,9 @@ def cluster(
     say(f"{summary}, by words of {matrix.window:,} points")
     if left_out := len(series) - len(usable):
         say(f"{left_out:,} left out for lack of so many points in a row")
-    if plot:
-        from streamsim.plot.symbolic import dendrogram
-
+    if figures:
         linkage = "ward" if method == "kmeans" else method
-        dendrogram(matrix, int(labels.max()) + 1, linkage).savefig(plot)
+        figures.dendrogram(matrix, int(labels.max()) + 1, linkage).savefig(plot)
 
 
 def _excerpts(loaded: "dict[str, Series]", length: int | None) -> "dict[str, Floats]":
@@ -101,7 +98,6 @@ def _excerpts(loaded: "dict[str, Series]", length: int | None) -> "dict[str, Flo
 
 
 def _show(records: list[dict[str, Any]], as_table: bool) -> None:
-
     if not as_table:
         write_lines(map(json_line, records))
         return

@@ -54,8 +54,7 @@ def symbols(
         raise InputError(f"--{key.replace('_', '-')} goes with --method {fitting}, not {method}")
     if options.channels:
         raise InputError("symbols takes series of one channel; leave --channels out")
-    if plot:
-        shared.plotting(plot)
+    figures = shared.plotting(plot) if plot else None
     loaded = load_series(file, options)
     names = [choose_series(file, list(loaded), only)] if only or plot else list(loaded)
     records, failures = [], []
@@ -74,10 +73,8 @@ def symbols(
         write_lines(line for record in records for line in _described(record))
     else:
         write_lines(map(json_line, records))
-    if plot:
-        from streamsim.plot.symbolic import reconstruction
-
-        reconstruction(transcript).savefig(plot)
+    if figures:
+        figures.reconstruction(transcript).savefig(plot)
 
 
 def _transcribe(x: "Floats", method: Scheme, given: dict[str, Any]) -> "Transcript":
