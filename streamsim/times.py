@@ -1,5 +1,6 @@
 """Timestamps and durations as seconds."""
 
+import math
 import re
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -9,17 +10,19 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Floats
+from streamsim.kernels.time.units import LARGEST_SECONDS, per_second_by_size
 from streamsim.validation import as_array, as_floats, as_number, as_real
 
-# As seconds, this lies in the year 5138. Larger numbers are epoch milli-, micro- or nanoseconds.
-LARGEST_SECONDS = 1e11
 _LARGEST_NANOSECONDS = 1e20
 
 _UNIT_SECONDS = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 
 
-def to_seconds(time: Any) -> float:
-    """Read a number, a date or an ISO 8601 string. No zone means UTC, and no time gives NaN."""
+def as_time(time: Any) -> float:
+    """Read a date or ISO 8601 text as seconds, and leave a number in its unit, for the clock.
+
+    No zone means UTC, and no time gives NaN.
+    """
     if isinstance(time, str):
         try:
             time = datetime.fromisoformat(time.strip())
@@ -31,18 +34,19 @@ def to_seconds(time: Any) -> float:
         moment = time if isinstance(time, datetime) else datetime(time.year, time.month, time.day)
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     if isinstance(time, np.datetime64 | np.timedelta64):
-        return float(to_seconds_array([time])[0])
+        return float(as_times([time])[0])
     if isinstance(time, timedelta):
         return time.total_seconds()
     try:
         number = as_number(time)
     except TypeError:
         raise InputTypeError(f"a time must be a number, a date or text, not {time!r:.80}") from None
-    return float(_rescaled(np.array([number]))[0]) if abs(number) >= LARGEST_SECONDS else number
+    _check_size(abs(number))
+    return number
 
 
-def to_seconds_array(times: ArrayLike) -> Floats:
-    """Apply `to_seconds` to many times."""
+def as_times(times: ArrayLike) -> Floats:
+    """Apply `as_time` to many times."""
     array = as_array(times)
     if array.ndim != 1:
         raise InputError(f"times must have one dimension, not the shape {array.shape}")
@@ -50,18 +54,27 @@ def to_seconds_array(times: ArrayLike) -> Floats:
         microseconds = array.astype(f"{array.dtype.kind}8[us]").astype(np.int64)
         return np.where(np.isnat(array), np.nan, microseconds / 1e6)
     if array.dtype.kind in "OU":
-        return np.array([to_seconds(time) for time in array.tolist()], np.float64)
-    return np.require(_rescaled(as_floats(array)), requirements=["C", "A", "W"])
+        return np.array([as_time(time) for time in array.tolist()], np.float64)
+    numbers = as_floats(array)
+    _check_size(max(np.fmax.reduce(numbers, initial=0.0), -np.fmin.reduce(numbers, initial=0.0)))
+    return np.require(numbers, requirements=["C", "A", "W"])
 
 
-def _rescaled(numbers: Floats) -> Floats:
-    sizes = np.abs(numbers)
-    largest = np.fmax.reduce(sizes, initial=0.0)
-    if largest < LARGEST_SECONDS:
-        return numbers
-    if largest >= _LARGEST_NANOSECONDS:
-        raise InputError(f"{largest:g} is too large for a time, even in nanoseconds")
-    bounds = [sizes >= LARGEST_SECONDS * factor for factor in (1e6, 1e3, 1)]
+def _check_size(size: float) -> None:
+    if size >= _LARGEST_NANOSECONDS:
+        raise InputError(f"{size:g} is too large for a time, even in nanoseconds")
+
+
+def to_seconds(time: Any) -> float:
+    """Read a time that belongs to no series, so that only its size can tell its unit."""
+    number = as_time(time)
+    return number if math.isnan(number) else number / per_second_by_size(number)
+
+
+def to_seconds_array(times: ArrayLike) -> Floats:
+    """Apply `to_seconds` to many times."""
+    numbers = as_times(times)
+    bounds = [np.abs(numbers) >= LARGEST_SECONDS * factor for factor in (1e6, 1e3, 1)]
     per_second: Floats = np.select(bounds, [1e9, 1e6, 1e3], 1.0)
     return numbers / per_second
 
@@ -69,7 +82,7 @@ def _rescaled(numbers: Floats) -> Floats:
 def to_duration(value: Any, label: str, least: float = 0.0) -> float:
     """Read seconds, a timedelta, or text such as "250ms", "5s", "10m", "2h" or "1d"."""
     if isinstance(value, timedelta | np.timedelta64):
-        value = to_seconds(value)
+        value = as_time(value)
     elif isinstance(value, str):
         parts = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", value[:80])
         if not parts or (parts[2] or "s") not in _UNIT_SECONDS:

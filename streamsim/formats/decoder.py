@@ -17,7 +17,7 @@ from streamsim.formats.chunk import Chunk
 from streamsim.formats.codec import FormatSpec, RawRecord, Reading, Time, make_codec
 from streamsim.formats.json_records import SHALLOW_BYTES, JsonRecords, parse_standard
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
-from streamsim.times import to_seconds
+from streamsim.times import as_time, to_seconds
 
 MAX_RECORD_BYTES = 1 << 20
 STANDARD_HEADER = ("streamsim.format", b"json")  # marks a standard record among others
@@ -160,7 +160,7 @@ def _time_of(reading: Reading, record: Any) -> float:
     time = reading.timestamp if reading.time is UNSET else reading.time
     if time is UNSET:
         return float(record.timestamp / 1000) if record.timestamp > 0 else nan
-    return nan if time is None else time if type(time) is float else to_seconds(time)
+    return nan if time is None else time if type(time) is float else as_time(time)
 
 
 def _pack_times(reading: Reading, length: int) -> bytes:
@@ -172,14 +172,14 @@ def _pack_times(reading: Reading, length: int) -> bytes:
             raise InputError("`interval` must be a positive number of seconds, and needs `time`")
         return (to_seconds(first) + reading.interval * np.arange(length)).tobytes()
     if times is None:
-        seconds = nan if first is None else first if type(first) is float else to_seconds(first)
+        seconds = nan if first is None else first if type(first) is float else as_time(first)
         return (_pack_number(seconds) + _pack_number(nan) * length)[: 8 * length]
     if len(times) != length:
         raise InputError(f"the record has {length} values but {len(times)} times")
     try:
         return struct.pack(f"{length}d", *times)
     except struct.error:
-        return struct.pack(f"{length}d", *(nan if t is None else to_seconds(t) for t in times))
+        return struct.pack(f"{length}d", *(nan if t is None else as_time(t) for t in times))
 
 
 def _pack_values(samples: Sequence[Any]) -> tuple[int, bytes]:

@@ -136,7 +136,7 @@ class Engine:
         runners = [self._start([rules[n] for n in each["rules"]]) for each in stored["runners"]]
         self._adopt(rules, runners)
         self.index.load(migrated(self.index, stored["series"]))
-        self.clock.load(migrated(self.clock, stored["clock"]))
+        self.clock.load(migrated(self.clock, stored["clock"]), self.index.channels)
         self.events = stored["events"]
         for runner, state in zip(runners, stored["runners"], strict=True):
             runner.load(migrated(runner, state))

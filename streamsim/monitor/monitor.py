@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from streamsim.errors import ChannelError, InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.time.arrival import SlottedPoints
+from streamsim.kernels.time.units import LARGEST_SECONDS
 from streamsim.limits import DEFAULT_MAX_SERIES
 from streamsim.monitor import snapshot
 from streamsim.monitor.config import load_config
@@ -25,7 +26,7 @@ from streamsim.monitor.rules.match import TemplateRunner
 from streamsim.monitor.rules.nearest import NearestRule
 from streamsim.monitor.settings import Settings, Stats
 from streamsim.names import Coded, checked_name, split_names
-from streamsim.times import LARGEST_SECONDS, to_seconds, to_seconds_array
+from streamsim.times import as_time, as_times, to_seconds
 from streamsim.validation import as_flag, as_number, as_point, as_samples
 
 Duration = float | str | timedelta | None
@@ -39,9 +40,9 @@ class Monitor:
 
     Args:
         rules: What to look for.
-        step: Average points into a grid of this spacing. By default each point is a sample.
+        step: Average points into a grid of this spacing. By default each series keeps its own.
         max_gap: The longest hole in the grid to interpolate. Two steps by default.
-        lateness: How long the grid waits for points that arrive out of order.
+        lateness: How long to wait for points that arrive out of order.
         max_series: Past this many, the series updated longest ago is evicted.
         shapes: Whether events carry their windows' values.
 
@@ -100,7 +101,7 @@ class Monitor:
         """Take one point: a number, None if it is missing, or a number for each channel."""
         seconds = time
         if type(time) is not float or not abs(time) < LARGEST_SECONDS:
-            seconds = math.nan if time is None else to_seconds(time)
+            seconds = math.nan if time is None else as_time(time)
         index = self._engine.index
         slot = index.slots.get(series) if isinstance(series, str) else None
         plain = isinstance(value, float | int) and (
@@ -119,7 +120,7 @@ class Monitor:
         """Take many points of one series, or with a series name for each."""
         samples = as_samples(values)
         channels, count = samples.shape
-        seconds = np.full(count, np.nan) if times is None else to_seconds_array(times)
+        seconds = np.full(count, np.nan) if times is None else as_times(times)
         if len(seconds) != count:
             raise InputError(f"there are {count} values but {len(seconds)} times")
         if not count:

@@ -26,9 +26,10 @@ class Settings(msgspec.Struct, frozen=True):
     def checked(step: Any, max_gap: Any, lateness: Any, max_series: Any) -> "Settings":
         max_series = as_count(max_series, "max_series", 1, MAX_SERIES)
         if step is None:
-            if max_gap is not None or lateness is not None:
-                raise InputError("max_gap and lateness apply to a grid of time: give step as well")
-            return Settings(None, None, None, max_series)
+            if max_gap is not None:
+                raise InputError("max_gap applies to a grid of time: give step as well")
+            lateness = None if lateness is None else to_duration(lateness, "lateness")
+            return Settings(None, None, lateness, max_series)
         step = to_duration(step, "step", _SHORTEST_STEP)
         max_gap = _DEFAULT_GAP_STEPS * step if max_gap is None else to_duration(max_gap, "max_gap")
         lateness = 0.0 if lateness is None else to_duration(lateness, "lateness")
@@ -52,9 +53,12 @@ class Stats(msgspec.Struct, frozen=True, kw_only=True):
     series: int  # held now
     events: int
     missing: int  # points with no value
-    backward: int  # points timed before an earlier one
+    backward: int  # points timed before the one that came before them
     pauses: int  # breaks in time, which no window spans
-    late: int  # points dropped because their cell of the grid had closed
-    wild: int  # points dropped because they lay far ahead and nothing followed them there
-    interpolated: int  # samples made to fill holes in the grid
+    repeated: int  # points dropped because they had come before
+    late: int  # points dropped because their series had gone on without them
+    wild: int  # points dropped because they lay far from the rest, and nothing followed them there
+    restarts: int  # of a series' own clock
+    interpolated: int  # samples made to fill holes
+    waiting: int  # points held now, until later ones show where they belong
     evicted: int  # series forgotten at `max_series`

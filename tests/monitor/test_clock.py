@@ -69,11 +69,11 @@ def test_any_time_is_read_or_refused(time):
 
 
 def test_backward_steps_are_counted_and_kept():
-    events, stats = run(Q, [0, 1, 2, 1.5, 4, 4, 3, 7])
-    assert (len(events), stats.backward, stats.pauses) == (1, 2, 0)
+    events, stats = run(Q, [0, 1, 2, 1.5, 4, 4, 5, 7])
+    assert (len(events), stats.backward, stats.pauses) == (1, 1, 0)
 
 
-@pytest.mark.parametrize(("pause", "starts"), [(99, [0, 8, 16]), (101, [0, 16])])
+@pytest.mark.parametrize(("pause", "starts"), [(1, [0, 8, 16]), (7, [0, 16]), (101, [0, 16])])
 def test_a_long_pause_breaks_the_window_and_takes_no_position(pause, starts):
     times = np.arange(24.0) + (pause - 1) * (np.arange(24) >= 12)
     events, stats = run(np.tile(Q, 3), times)
@@ -146,7 +146,7 @@ def test_a_grid_needs_times_and_sane_settings():
     with pytest.raises(ValueError, match="every point needs a time"):
         ss.Monitor(step=1).update("s", 1.0)
     for options, message in [
-        ({"lateness": 5}, "give step as well"),
+        ({"max_gap": 5}, "give step as well"),
         ({"step": "5 weeks"}, "must be a duration"),
         ({"step": 0}, "step must be from"),
         ({"step": 1, "max_gap": 10_001}, "at most 10,000 steps"),
@@ -163,7 +163,7 @@ def test_a_time_only_somewhat_ahead_does_not_silence_a_grid():
     monitor = ss.Monitor([ss.MatchRule("q", Q, 0.999)], step=1)
     monitor.extend("s", [*Q, *Q, 0], [*range(16), 400])
     monitor.flush()
-    assert len(monitor.extend("s", np.tile(Q, 10), range(16, 96)) + monitor.flush()) == 9
+    assert len(monitor.extend("s", np.tile(Q, 10), range(16, 96)) + monitor.flush()) == 10
 
 
 def test_a_wild_first_time_does_not_hide_a_later_pause():

@@ -39,13 +39,21 @@ class Resumption:
     A file that starts as an earlier one did is the same file, perhaps grown, and that start is
     skipped. Beyond that, timed points are skipped where they overlap what was read, and refused
     where they are older but differ. A file is checked whole before any point is passed on.
+    Once a pipe has caught up, its repeats and late points are left to the monitor.
     """
 
     def __init__(
-        self, history: ReadHistory, source: Source, *, skip_old: bool, last_run: bool
+        self,
+        history: ReadHistory,
+        source: Source,
+        *,
+        skip_old: bool,
+        last_run: bool,
+        waits: bool = False,
     ) -> None:
         self._history, self._source, self._skip_old = history, source, skip_old
-        self._watermarks, self._digest = Watermarks(history), _Digest()
+        self._watermarks, self._digest = Watermarks(history, source.live), _Digest()
+        self._late_is_fine = source.live and waits  # the monitor has a `lateness`
         self._timed, self._files = history.timed, list(history.files)
         source.drop_wild()
         self._known = self._known_points()
@@ -122,15 +130,14 @@ class Resumption:
         if chunk.times is None:
             return np.arange(len(chunk)) >= known
         fresh = self._watermarks.admit(chunk, known)
-        if self._source.live and self._source.allow_late:
+        if self._late_is_fine:
             return np.ones(len(chunk), bool)  # the monitor itself drops and counts what is late
         if self._source.live and (self.skipped or not fresh.all()):
             self._check(self._watermarks, ended=False)
         return fresh
 
     def _check(self, watermarks: Watermarks, ended: bool) -> None:
-        late_is_fine = self._source.live and self._source.allow_late
-        if late_is_fine or (name := watermarks.conflict(ended)) is None:
+        if self._late_is_fine or (name := watermarks.conflict(ended)) is None:
             return
         if not self._skip_old:
             raise InputError(

@@ -56,7 +56,8 @@ class StateFile(Resumption):
     def __init__(
         self, path: Path, start: StartingState, source: Source, *, skip_old: bool, last_run: bool
     ) -> None:
-        super().__init__(start.history, source, skip_old=skip_old, last_run=last_run)
+        waits = bool(start.monitor.settings.lateness)
+        super().__init__(start.history, source, skip_old=skip_old, last_run=last_run, waits=waits)
         self._path, self._start, self.released = path, start, start.released
 
     def save(self) -> None:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from msgspec.structs import asdict
 
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.ring import STOP
-from streamsim.kernels.time.arrival import SlottedPoints
-from streamsim.kernels.time.jumps import is_jump
+from streamsim.kernels.time.arrival import POSITION, TIME, SlottedPoints
+from streamsim.kernels.time.spacing import LONG
 from streamsim.monitor.clock import Clock
 from streamsim.monitor.events import Event, Span
 from streamsim.online.matching.template import correlation_of
@@ -18,21 +18,25 @@ from streamsim_connectors.runtime.text import counted
 
 
 class SearchedSeries:
-    """One series as `x[channel]`. A pause is one more, missing, sample, so no window spans it."""
+    """One series as `x[channel]`, in the samples that the monitor's clock would make of it."""
 
     def __init__(self, name: str, series: Series, normalize: bool) -> None:
         self.name, self.normalize, self._times = name, normalize, series.times
-        self.x, self.pauses = as_samples(series.values), _pauses(series.times)
+        self.x, self._positions, self.pauses = as_samples(series.values), None, 0
         self.missing = int(np.count_nonzero(~np.isfinite(self.x).all(axis=0)))
-        if len(self.pauses):
-            self.x = np.insert(self.x, self.pauses - np.arange(len(self.pauses)), np.nan, axis=1)
+        steps = np.diff(() if series.times is None else series.times)
+        if series.times is not None and len(steps) and steps.max() >= LONG * steps.min():
+            samples = _samples_of(self.x, series.times)
+            self.x, self._times, self._positions = samples[:TIME], samples[TIME], samples[POSITION]
+            self.pauses = int(np.count_nonzero(np.diff(np.isnan(samples[TIME]))) // 2)
 
     def span(self, index: int, length: int) -> Span:
         """Describe the window at `x[:, index]` by the series' own positions."""
-        start = int(index - np.searchsorted(self.pauses, index))
-        span = Span(start=start, end=start + length)
+        ends = [index, index + length - 1]
+        first, last = ends if self._positions is None else self._positions[ends]
+        span = Span(start=int(first), end=int(last) + 1)
         if self._times is not None:
-            span.start_time, span.end_time = self._times[[start, span.end - 1]].tolist()
+            span.start_time, span.end_time = self._times[ends].tolist()
         return span
 
     def event(
@@ -51,24 +55,25 @@ class SearchedSeries:
         )
 
 
-def _pauses(times: Floats | None) -> Ints:
-    """Return where the monitor's clock would put breaks among the samples."""
-    steps = np.diff(() if times is None else times)
-    steps = steps[steps > 0]
-    if times is None or not len(steps) or not is_jump(steps.max(), steps.min()):
-        return np.empty(0, np.int64)
-    clock = Clock()
-    clock.admit(0, 1)
-    points = SlottedPoints(np.zeros(len(times), np.int64), np.zeros((1, len(times))), times)
-    runs, samples = clock.arrange(points)
-    return np.flatnonzero(np.isnan(samples[0, : runs[0, STOP]]))
+def _samples_of(values: Floats, times: Floats) -> Floats:
+    clock, parts = Clock(), []
+    clock.admit(0, len(values))
+    for begin in range(0, len(times), size := clock.most_points):
+        part = times[begin : begin + size].copy()
+        slots = np.zeros(len(part), np.int64)
+        runs, samples = clock.arrange(
+            SlottedPoints(slots, values[:, begin:][:, :size].copy(), part)
+        )
+        parts.append(samples[:, : runs[0, STOP]].copy())
+    runs, samples = clock.drain(0, len(values))
+    return np.concatenate([*parts, samples[:, : runs[0, STOP]]], axis=1)
 
 
 def left_out(histories: list[SearchedSeries]) -> str:
     """Return the end of a summary, which says why some windows took no part."""
     counts = {
         "missing value": sum(history.missing for history in histories),
-        "pause": sum(len(history.pauses) for history in histories),
+        "pause": sum(history.pauses for history in histories),
     }
     causes = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     return causes and f", skipping the windows around {causes}"

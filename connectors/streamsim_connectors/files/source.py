@@ -4,9 +4,10 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cache
 from itertools import chain, islice
 from typing import Self
 
@@ -19,15 +20,17 @@ from streamsim.formats.tables.blocks import read_pieces
 from streamsim.formats.tables.reader import TableReader
 from streamsim.formats.tables.repeats import find_crowd, find_repeat, is_repeat, repeat_cause
 from streamsim.formats.tables.table import ParsedBlock
-from streamsim.times import to_seconds_array
-from streamsim_connectors.files.order import BACKWARD, WILD, Judged, OrderCheck
+from streamsim_connectors.files.order import BACKWARD, JUMP, Judged, OrderCheck
 from streamsim_connectors.files.pipes import read_live
 from streamsim_connectors.files.spool import Spool, backwards, in_time_order
+from streamsim_connectors.files.time_units import TimeUnits
 from streamsim_connectors.runtime.source import Source
 from streamsim_connectors.runtime.text import counted, listed
 
 PathOrStdin = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]  # stage, done, total
+
+_ORDERLY = 0.1  # of the rows out of order; with more, a true row can look wild
 
 
 def read_points(source: PathOrStdin, options: ReadOptions | None = None) -> Iterator[Chunk]:
@@ -41,7 +44,8 @@ class PointSource(Source):
 
     A file is parsed whole, to disk, on entry. So a fault in it comes before any point, and it
     can be iterated more than once. A pipe (`live`) is parsed as it arrives, and refused where it
-    runs backwards, unless `allow_late` leaves that to the caller.
+    runs backwards, unless `allow_late` leaves that to a monitor. `ends` has the times at which
+    earlier inputs left their series.
     """
 
     channel_advice = "see --channels and --value"
@@ -52,19 +56,21 @@ class PointSource(Source):
         options: ReadOptions | None = None,
         *,
         allow_late: bool = False,
+        ends: Mapping[str, float] | None = None,
         progress: Progress = lambda stage, done, total: None,
     ) -> None:
         self._path = None if source == "-" else os.fspath(source)
         self.name = "standard input" if self._path is None else self._path
-        self._options, self.allow_late = options or ReadOptions(), allow_late
+        self._options, self._allow_late = options or ReadOptions(), allow_late
         self._progress = progress
         self._index, self._order = SeriesNumbering(), OrderCheck()
+        self._units, self._ends = TimeUnits(), ends or {}
         self._spool: Spool | None = None
         self.unended = 0  # points from a file's last line, if it has no line end
         self.reordered = 0  # the backward steps that sorting a file undid
         self.dropped = 0  # points, by `drop_wild`
         self._rises = False
-        self._only_wild = True  # all those steps were returns from wild times
+        self._late_rows = 0  # those of the steps that were no return from a wild time
 
     def __enter__(self) -> Self:
         with ExitStack() as self._cleanup:
@@ -94,7 +100,7 @@ class PointSource(Source):
 
     def drop_wild(self) -> None:
         """Leave out an orderly file's wild rows, where sorting has put them far past its end."""
-        if not (self._spool and self.reordered and self._only_wild):
+        if not (self._spool and self.reordered) or self._late_rows > len(self._spool) * _ORDERLY:
             return
         length = self.length
         self._rewrite(
@@ -156,23 +162,37 @@ class PointSource(Source):
         with self._open() as stream:
             yield from read_pieces(stream)
 
+    def _in_seconds(self, chunk: Chunk) -> tuple[Chunk, Codes]:
+        codes = self._index.codes_of(chunk)
+        if chunk.times is None:
+            return chunk, codes
+        owners = cache(lambda: list(self._index.numbers))
+        times = self._units.in_seconds(
+            codes, chunk.times, lambda code: self._ends.get(self._series_of([owners()[code]])[0], 0)
+        )
+        return replace(chunk, times=times), codes
+
     def _follow(self) -> Iterator[Chunk]:
         for rows in self.reader:
-            chunk = _in_seconds(rows.chunk)
-            codes, names = self._index.codes_of(chunk), self._series_of(chunk.names)
-            if chunk.times is not None and not self.allow_late:
+            chunk, codes = self._in_seconds(rows.chunk)
+            names = self._series_of(chunk.names)
+            if chunk.times is not None and (self._may_be_local or not self._allow_late):
                 judged = self._order.judge(codes, chunk.times)
-                backward = first_true(judged.verdicts[judged.carried :] == BACKWARD)
-                if backward is not None:
-                    if backward:
-                        yield chunk[:backward].spread(names)
-                    step = judged.steps[judged.carried + backward]
-                    raise self._fault(rows, backward, self._why_back(chunk.times[backward], step))
+                verdicts, steps = judged.verdicts[judged.carried :], judged.steps[judged.carried :]
+                backward = (verdicts == BACKWARD) | ((verdicts == JUMP) & (steps < 0))
+                for row in np.flatnonzero(backward).tolist():
+                    if cause := self._why_back(chunk.times[row], steps[row]):
+                        if row:
+                            yield chunk[:row].spread(names)
+                        raise self._fault(rows, row, cause)
             yield chunk.spread(names)
 
-    def _why_back(self, time: float, step: float) -> str:
+    def _why_back(self, time: float, step: float) -> str | None:
+        """Return why a pipe may not step back so, if it may not."""
         if self._may_be_local and is_repeat(time, step):
             return repeat_cause(time)
+        if self._allow_late:
+            return None
         return (
             "time runs backwards, and a pipe cannot be sorted; give the input as a file, "
             "or pass --time none to take the points as they come"
@@ -184,8 +204,7 @@ class PointSource(Source):
     def _spool_file(self, stream: io.BufferedReader, size: int) -> None:
         first_backward = None
         for rows in self.reader:
-            chunk = _in_seconds(rows.chunk)
-            codes = self._index.codes_of(chunk)
+            chunk, codes = self._in_seconds(rows.chunk)
             fields: dict[str, np.ndarray] = {"value": chunk.values}
             if chunk.times is not None:
                 fields["time"] = chunk.times
@@ -214,7 +233,7 @@ class PointSource(Source):
         backward = steps < 0
         if count := int(np.count_nonzero(backward)):
             self.reordered += count
-            self._only_wild &= count == np.count_nonzero(judged.verdicts == WILD)
+            self._late_rows += int(np.count_nonzero(judged.verdicts == BACKWARD))
             times = judged.times[judged.carried :]
             if self._may_be_local and (row := find_repeat(times, steps)) is not None:
                 raise self._fault(rows, row, repeat_cause(times[row]))
@@ -267,7 +286,3 @@ class PointSource(Source):
 def _codes_in(records: np.ndarray) -> Codes:
     named = "code" in (records.dtype.names or ())
     return records["code"].copy() if named else np.zeros(len(records), np.int32)
-
-
-def _in_seconds(chunk: Chunk) -> Chunk:
-    return chunk if chunk.times is None else replace(chunk, times=to_seconds_array(chunk.times))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering, group_by, grown
+from streamsim.kernels.time.jumps import WAIT_POINTS
 from streamsim_connectors.files.state import ReadHistory
 from streamsim_connectors.files.wild_points import WILD_REMEMBERED, WildPoints
 
@@ -22,8 +23,9 @@ _NO_WATERMARK = np.array((-np.inf, 0, 0, np.inf, 0), WATERMARK)
 # What the present input has shown of a series.
 _SEEN = np.dtype(
     [
-        ("old", "?"),  # points before the watermark, not proven to have been read
+        ("old", "<i8"),  # points before the watermark, not proven to have been read
         ("fresh", "?"),  # new points
+        ("disordered", "?"),  # old points after it had caught up
         ("at", "?"),  # a point at the watermark's time
         ("met", "?"),  # and it was the watermark's own
         ("ties", "<i8"),  # how many points had the watermark's time
@@ -34,11 +36,16 @@ _SEEN = np.dtype(
 Flags = NDArray[np.bool_]
 
 
-class Watermarks:
-    """Sorts one input's points, which come in time order per series, into old and new."""
+def ends_of(history: ReadHistory) -> dict[str, float]:
+    times = np.frombuffer(history.watermarks, WATERMARK)["time"].clip(0)
+    return dict(zip(history.names, times.tolist(), strict=True))
 
-    def __init__(self, history: ReadHistory) -> None:
-        size = len(history.names)
+
+class Watermarks:
+    """Sorts one input's points into old and new. Unless it is `live`, they come in time order."""
+
+    def __init__(self, history: ReadHistory, live: bool = False) -> None:
+        size, self._live = len(history.names), live
         self._index = SeriesNumbering()
         self._index.numbers = {name: number for number, name in enumerate(history.names)}
         self._saved = np.frombuffer(history.watermarks, WATERMARK, size)
@@ -59,6 +66,8 @@ class Watermarks:
         hashes = _hashes(times, chunk.values)
         fresh = times > self._saved["time"][codes]
         confirmed, aside, repeated = self._wild.sift(codes, times, hashes, fresh)
+        if self._live and not fresh.all():
+            fresh |= self._stragglers(codes, times, ~aside)
         if len(rows := np.flatnonzero(~fresh & ~aside)):
             fresh[rows] = self._admit_early(codes[rows], times[rows], hashes[rows], rows < known)
         fresh[:known] = fresh[repeated] = False
@@ -76,8 +85,10 @@ class Watermarks:
             a[: len(self._index)] for a in (self._seen, self._saved, self._reached)
         )
         covered = reached["since"] <= saved["since"]
-        agrees = seen["met"] & (~covered | (seen["total"] == saved["total"]))
-        wrong = np.flatnonzero(seen["old"] & ~agrees & (seen["fresh"] | ended))
+        agrees = seen["met"] & (~covered | seen["disordered"] | (seen["total"] == saved["total"]))
+        if self._live:  # it may open with a retry or a few late points
+            agrees |= seen["fresh"] & ~seen["at"] & (seen["old"] <= 2 * WAIT_POINTS)
+        wrong = np.flatnonzero((seen["old"] > 0) & ~agrees & (seen["fresh"] | ended))
         return list(self._index.numbers)[wrong[0]] if len(wrong) else None
 
     def spans(self, name: str, time: float) -> bool:
@@ -101,6 +112,19 @@ class Watermarks:
             names=names, watermarks=watermarks.tobytes(), wild_points=wild_points, timings=timings
         )
 
+    def _stragglers(self, codes: Codes, times: NDArray[np.float64], usual: Flags) -> Flags:
+        """Flag the points that are before one at or past the watermark, and yet come after it."""
+        watermarks, rows = self._saved["time"][codes], np.arange(len(codes))
+        caught_up = np.full((2, len(self._saved)), len(codes))  # the first row at, and past, it
+        for first, passes in zip(caught_up, (np.greater_equal, np.greater), strict=True):
+            there = passes(times, watermarks) & usual
+            np.minimum.at(first, codes[there], rows[there])
+            first[codes[passes(self._reached["time"][codes], watermarks)]] = -1
+        late = (times < watermarks) & (rows > caught_up[0, codes])
+        late |= (times == watermarks) & (rows > caught_up[1, codes])
+        self._seen["disordered"][codes[late]] = True
+        return np.asarray(late)
+
     def _admit_early(
         self, codes: Codes, times: NDArray[np.float64], hashes: NDArray[np.uint64], known: Flags
     ) -> Flags:
@@ -108,7 +132,7 @@ class Watermarks:
         saved, seen = self._saved, self._seen
         fresh = np.zeros(len(codes), bool)
         tied = times == saved["time"][codes]
-        seen["old"][codes[~tied & ~known]] = True
+        np.add.at(seen["old"], codes[~tied & ~known], 1)
         rows = np.flatnonzero(tied)
         order, starts = group_by(codes[rows])
         for group in np.split(rows[order], starts[1:]) if len(rows) else ():

@@ -1,4 +1,4 @@
-"""Keeps lone times far ahead out of the watermarks, where they would make all later data old."""
+"""Keeps a few times far ahead out of the watermarks, where they would make later data old."""
 
 from typing import NamedTuple
 

@@ -51,10 +51,10 @@ class Metrics:
         self._by_statistic = {
             "points": self.points,
             "evicted": self._counter("evicted_series", "Series dropped at the series limit."),
-            **{name: dropped.labels(name) for name in ("late", "wild")},
+            **{name: dropped.labels(name) for name in ("repeated", "late", "wild")},
             **{
                 name: irregular.labels(name)
-                for name in ("missing", "backward", "pauses", "interpolated")
+                for name in ("missing", "backward", "pauses", "interpolated", "restarts")
             },
         }
         self._lag = self._gauge("lag_records", "Input offsets not yet read.", "partition")

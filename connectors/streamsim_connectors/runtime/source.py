@@ -11,7 +11,6 @@ class Source(ABC):
 
     name: str  # what messages call it
     live = True  # points come as they happen, and once; a recording can be iterated again
-    allow_late = False  # points that are out of order are left to the monitor
     channel_advice = ""  # what to do when the points have the wrong number of channels
     unended = 0  # a recording's last points, which whoever writes it may not have finished
     dropped = 0  # points, by `drop_wild`

@@ -9,8 +9,10 @@ from streamsim_connectors.runtime.watch import Watch
 _NOTED = {
     "missing": ("missing value", "windows that hold one raise no event"),
     "pauses": ("long pause", "no window spans one"),
-    "interpolated": ("empty grid step", "filled by interpolation"),
-    "backward": ("backward step in time", "taken in the order of arrival"),
+    "interpolated": ("absent sample", "filled by interpolation"),
+    "repeated": ("repeated point", "dropped"),
+    "backward": ("backward step in time", "put in order where that was still possible"),
+    "restarts": ("clock restart", "the series went on from there"),
 }
 _DROPPED = {
     "late": ("point", "dropped as too late; see --lateness"),
@@ -40,6 +42,9 @@ def warnings(watch: Watch) -> Iterator[str]:
     yield from _counters(watch, _DROPPED)
     if watch.source.dropped:
         yield f"{counted(watch.source.dropped, 'point')}: {_DROPPED['wild'][1]}"
+    if (held := watch.monitor.stats.waiting) and not watch.monitor.holding():
+        fate = "the next run decides" if watch.keeper else "dropped, as repeats or as too late"
+        yield f"{counted(held, 'point')} ended the input behind their series: {fate}"
     yield from watch.keeper.warnings() if watch.keeper else ()
     if not (names := watch.source.names):
         yield f"{watch.source.name} has no rows of numbers"

@@ -1,4 +1,4 @@
-"""One wild time, and the hour that repeats when daylight saving ends."""
+"""Wild times, and the hour that repeats when daylight saving ends."""
 
 import random
 from datetime import UTC, datetime
@@ -18,14 +18,16 @@ def with_wild(rows, *places):
     return [(n, WILD if at in places else t, v) for at, (n, t, v) in enumerate(rows)]
 
 
-@pytest.mark.parametrize("places", [(0,), (1,), (10,), (19,), (5, 12)])
+@pytest.mark.parametrize("places", [(0,), (1,), (10,), (19,), (5, 12), (5, 6, 7)])
 def test_a_pipe_goes_on_after_a_wild_time(tmp_path, places):
     rows = with_wild(stream(0, 20), *places)
     text = write(tmp_path / "in.csv", rows).read_text()
     assert rows_of(read_points(pipe(tmp_path, text))) == rows
 
 
-@pytest.mark.parametrize("times", [[1, 2, 3, 5, 4], [1, 2, 3, WILD, 2], [1, 2, WILD, WILD + 1, 3]])
+@pytest.mark.parametrize(
+    "times", [[1, 2, 3, 5, 4], [1, 2, 3, WILD, 2], [1, 2, WILD, WILD + 2, WILD + 1]]
+)
 def test_any_other_step_back_on_a_pipe_is_refused(tmp_path, times):
     text = "time,value\n" + "".join(f"{time},0.5\n" for time in times)
     with pytest.raises(ValueError, match="line 6: time runs backwards"):

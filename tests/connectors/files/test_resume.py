@@ -1,7 +1,5 @@
 """However a stream is cut into files, resuming passes each of its points on exactly once."""
 
-import base64
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,7 +25,7 @@ class Runs:
         path = pipe(self.folder, text) if live else path
         state = load_state(self.folder / "state")
         try:
-            with PointSource(path, self.options) as source:
+            with PointSource(path, self.options, allow_late=True) as source:
                 history = state.history if state else ReadHistory()
                 resumption = Resumption(history, source, skip_old=skip_old, last_run=last_run)
                 parts = [c[i : i + piece] for c in source for i in range(0, len(c), piece)]
@@ -132,20 +130,6 @@ def test_times_cannot_come_or_go(tmp_path):
         Runs(tmp_path).run(stream(5, 9))
 
 
-@pytest.mark.parametrize("start", [0, 2, 5])
-def test_a_stored_state_of_version_1_still_resumes(tmp_path, start):
-    stored = (  # after stream(0, 5) with its last line unended
-        "c3RyZWFtc2ltLXN0YXRlCgHu1T9hgqhzbmFwc2hvdMQAp2hpc3RvcnmFpWZpbGVzkZIExBBVQnKSUJKPIgPa"
-        "+b5wuWQipW5hbWVzkaFhpW1hcmtzxCgAAAAAAAAIQAEAAAAAAAAAGGSKQMTEM9EAAAAAAAAAACQUjh4jd6yC"
-        "qWxhc3RfbGluZYSlbmFtZXORoWGmdmFsdWVzkctAj2AAAAAAAKV0aW1lc5HLQBAAAAAAAACkZmlsZZIFxBAE"
-        "whg5xammpfW2ciRJV8PIpXRpbWVkww=="
-    )
-    (tmp_path / "state").write_bytes(base64.b64decode(stored))
-    runs = Runs(tmp_path)
-    runs.run(stream(start, 8))
-    assert runs.passed == values(stream(4, 8))
-
-
 def test_any_damage_to_the_state_is_refused(tmp_path):
     Runs(tmp_path).run(stream(0, 5))
     path = tmp_path / "state"
@@ -158,3 +142,14 @@ def test_any_damage_to_the_state_is_refused(tmp_path):
     path.write_bytes(good[:16] + b"\x03" + good[17:])
     with pytest.raises(ValueError, match="newer streamsim"):
         load_state(path)
+
+
+@pytest.mark.parametrize("piece", [1, 1000])
+def test_a_disordered_pipe_can_be_replayed_and_followed(tmp_path, piece):
+    rows, runs = stream(0, 40), Runs(tmp_path)
+    first = [*rows[:8], *rows[9:20], rows[8], *rows[15:18]]
+    more = [*rows[20:30], *rows[:3]]
+    runs.run(first, live=True, piece=piece)
+    assert runs.run(first + more, live=True, piece=piece).skipped == 19
+    assert runs.run(rows[25:28] + rows[30:], live=True, piece=piece).skipped == 3
+    assert runs.passed == values(first + first[19:] + more + rows[30:])

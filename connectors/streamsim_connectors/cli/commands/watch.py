@@ -45,6 +45,7 @@ def watch(
     from streamsim_connectors.files import PointSource
     from streamsim_connectors.files.locks import locked
     from streamsim_connectors.files.saved_monitor import StateFile, start_monitor
+    from streamsim_connectors.files.watermarks import ends_of
     from streamsim_connectors.runtime.watch import Watch
     from streamsim_connectors.terminal.events import event_printer
     from streamsim_connectors.terminal.summary import summarise, warnings
@@ -61,9 +62,10 @@ def watch(
         if not start.monitor.rules:
             raise InputError("nothing to watch for; pass --template, --motif, --novelty or --rules")
         options = replace(options, known_series=start.history.names)
-        allow_late = bool(start.monitor.settings.lateness)
         source = stack.enter_context(
-            PointSource(file, options, allow_late=allow_late, progress=bar.update)
+            PointSource(
+                file, options, allow_late=True, ends=ends_of(start.history), progress=bar.update
+            )
         )
         if setup.adaptable and source.channels() > 1:
             setup.adapt(source.channels())
