@@ -9,7 +9,8 @@ import time
 
 from aiohttp import web
 
-KEY = os.environ["FLEET_SECRET"].encode()
+SECRET = os.environ["FLEET_SECRET"]
+KEY = base64.b64decode(SECRET[6:] + "==") if SECRET.startswith("whsec_") else SECRET.encode()
 seen: set[str] = set()
 
 
@@ -19,7 +20,8 @@ async def receive(request: web.Request) -> web.Response:
         request.headers.get(f"webhook-{name}", "") for name in ("id", "timestamp", "signature")
     )
     digest = hmac.digest(KEY, f"{identity}.{sent}.".encode() + body, "sha256")
-    signed = hmac.compare_digest(given.encode(), b"v1," + base64.b64encode(digest))
+    expected = b"v1," + base64.b64encode(digest)
+    signed = any(hmac.compare_digest(each, expected) for each in given.encode().split())
     if not signed or abs(time.time() - int(sent)) > 300:
         raise web.HTTPUnauthorized
 
@@ -27,7 +29,7 @@ async def receive(request: web.Request) -> web.Response:
     message = json.loads(body)
     if new := {event["id"] for event in message["events"]} - seen:
         seen.update(new)
-        print("ALERT", message["summary"], flush=True)
+        print("ALERT" if message["status"] == "firing" else "OVER", message["summary"], flush=True)
     return web.Response()
 
 

@@ -40,6 +40,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     rank: int | None = None
     window: int | None = None
     change: str | None = None
+    incident: str | None = None
     words: list[str] | None = None
     transform: str | None = None
     details: dict[str, Any] | None = None

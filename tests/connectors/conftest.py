@@ -4,7 +4,8 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from tests.support.live import program
+from tests.support.alertmanager import Alertmanager
+from tests.support.live import Receiver, program
 from tools.browser import NAMES, launch_options
 
 LOUD = ("warning", "error")
@@ -50,3 +51,14 @@ async def own_page():
     """For a test whose other fixtures need its own event loop."""
     async with chromium() as running, tab_in(running) as tab:
         yield tab
+
+
+@pytest.fixture
+async def alertmanager(tmp_path):
+    async with Receiver() as pager:
+        running = Alertmanager(tmp_path, pager)
+        try:
+            await running.start()
+            yield running
+        finally:
+            running.kill()

@@ -1,5 +1,6 @@
 """`streamsim alerts` and `streamsim dashboard` against a real broker."""
 
+import asyncio
 import json
 import subprocess
 
@@ -12,7 +13,17 @@ from streamsim_connectors.alerts.topic import dead_letter_topic
 from streamsim_connectors.kafka.clients import open_admin
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
 from tests.support.kafka import BUMP, MATCH, rules_toml, until
-from tests.support.live import MARKUP, URL_SECRET, Receiver, alert_toml, event, noise, program
+from tests.support.live import (
+    MARKUP,
+    URL_SECRET,
+    Receiver,
+    alert_toml,
+    event,
+    noise,
+    opened,
+    program,
+    resolved,
+)
 
 
 async def publish(group, events):
@@ -88,6 +99,65 @@ async def test_one_stuck_receiver_holds_up_no_other_and_shows_in_metrics(group, 
     assert 'streamsim_alert_failing{alert="stuck"} 1.0' in text
     assert "process_cpu_seconds_total" in text
     subprocess.run([promtool, "check", "metrics"], input=text.encode(), check=True)
+
+
+async def test_skip_old_applies_once_and_dead_letters_can_be_resent(group, receiver, commands):
+    path = rules_file(group, alert_toml(receiver.url))
+    await publish(group, [event(0)])
+    first = commands("alerts", path, "--skip-old")
+    await first.says("sending")
+    first.process.terminate()
+    assert await first.status() == 0
+    await publish(group, [event(1)])
+    receiver.script, receiver.usual = [], 404
+    second = commands("alerts", path, "--skip-old", "--metrics", 0)
+    port = (await second.says(r'"port": (\d+)'))[1]
+    await second.says("NO ALERTS ARRIVE")
+    async with aiohttp.request("GET", f"http://127.0.0.1:{port}/health") as response:
+        assert (await response.json())["problems"] == {"webhook": "the receiver answered HTTP 404"}
+    receiver.usual = 400
+    await second.says("dead letters: 1")
+    second.kill()
+
+    for answer, status, ids in ((400, 1, []), (200, 0, ["e1"]), (200, 0, ["e1"])):
+        receiver.usual = answer
+        resend = commands("resend", "alerts", path)
+        assert (await resend.status(), receiver.ids) == (status, ids), resend.errors
+
+
+async def test_incidents_fire_through_restarts_and_a_handover(group, alertmanager, commands):
+    options = {"resend_interval": 0.5, "min_firing": 0}
+    path = rules_file(group, alert_toml(alertmanager.url, "alertmanager", **options))
+    series = [f"pump-{number}" for number in range(9)]
+    await alertmanager.start(group_wait="1h")
+    await publish(group, map(opened, range(9)))
+    first = commands("alerts", path)
+
+    async def settled():
+        return await committed(group, "alertmanager") == 9
+
+    await first.says("sending")
+    await until(settled)
+    first.kill()
+    await alertmanager.start()
+    commands("alerts", path)
+    await until(lambda: alertmanager.told() == set(series))
+
+    await commands("alerts", path).says("sending")
+
+    async def shared():
+        async with open_admin(group.settings) as admin:
+            name = f"{group.settings.group}-alerts-alertmanager"
+            [response] = await admin.describe_consumer_groups([name])
+        [described] = response.to_object()["groups"]
+        return described["state"] == "Stable" and len(described["members"]) == 2
+
+    await until(shared)
+    await publish(group, map(resolved, range(1, 9)))
+    await alertmanager.holds("pump-0")
+    await alertmanager.start()
+    await asyncio.sleep(2)  # for a process that wrongly kept another's alerts to send them
+    await alertmanager.holds("pump-0")
 
 
 async def test_a_workers_metrics_pass_promtool(group, commands):

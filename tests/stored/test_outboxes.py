@@ -27,3 +27,15 @@ async def test_the_next_run_sends_what_an_outbox_still_owes(folder, commands, re
         assert by_id(sent) == by_id(map(json.loads, stored_events(folder)))
     letters = unpacked(folder / "outbox" / "dead-letters.jsonl.gz")
     assert (outbox / "dead-letters.jsonl").read_bytes() == letters
+
+
+@each_stored("folder", "outboxes/*")
+async def test_its_dead_letters_can_be_resent(folder, commands, receiver, tmp_path):
+    rules = tmp_path / "rules.toml"
+    rules.write_text("".join(alert_toml(receiver.url, name=name) for name in ("down", "refusing")))
+    copy_unpacked(folder / "outbox", tmp_path / "outbox")
+    letters = unpacked(folder / "outbox" / "dead-letters.jsonl.gz").splitlines()
+    resend = commands("resend", "alerts", rules, "--outbox", tmp_path / "outbox")
+    assert await resend.status() == 0, resend.errors
+    owed = [*map(json.loads, stored_events(folder)), *(json.loads(x)["event"] for x in letters)]
+    assert sorted(receiver.ids) == sorted(event["id"] for event in owed)

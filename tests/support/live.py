@@ -41,6 +41,15 @@ def event(number, **fields):
     return Event(**usual | {"values": [0.0, 1.0, 5.0, 2.0]} | fields)
 
 
+def opened(number, **fields):
+    return event(number, **{"kind": "novelty", "incident": f"i{number}"} | fields)
+
+
+def resolved(number, **fields):
+    usual = {"id": f"r{number}", "kind": "resolved", "change": "recovered"}
+    return opened(number, **usual | fields)
+
+
 def alert_table(url, kind="webhook", **entries):
     usual = {"kind": kind, "url": url, "group_wait": 0.05, "group_interval": 0.05, "timeout": 5}
     return usual | ({"secret": SECRET} if kind == "webhook" else {}) | entries

@@ -1,169 +1,145 @@
 """Takes events from a queue in rounds, and settles each round before acknowledging it."""
 
 import asyncio
-import logging
-import random
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from http import HTTPStatus
-from typing import NamedTuple, Protocol
-
-import aiohttp
-import msgspec
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import count
+from typing import NamedTuple
 
 from streamsim.monitor.events import Event
+from streamsim_connectors.alerts.alertmanager import MOST_ALERTS, Alertmanager
 from streamsim_connectors.alerts.destinations import Destination
-from streamsim_connectors.alerts.messages import RECEIVER_KINDS, SHOWN
-from streamsim_connectors.runtime.shapes import without_shapes
+from streamsim_connectors.alerts.firing import FiringStore
+from streamsim_connectors.alerts.grouping import Grouper
+from streamsim_connectors.alerts.messages import MESSAGE_KINDS, is_end
+from streamsim_connectors.alerts.posting import TOO_LARGE, Failure, Poster, pauses
+from streamsim_connectors.alerts.queue import DeadLetter, Queue
+from streamsim_connectors.runtime.background import Job, run_together
 
-log = logging.getLogger(__name__)
-
-ROUND_EVENTS = 50_000
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
-LONGEST_RETRY_AFTER = 3600.0
-_TRY_AGAIN = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
-
-
-class Queue(Protocol):
-    """One destination's events. What is taken and not acknowledged comes again after a restart."""
-
-    async def take(self) -> list[Event] | None:
-        """Return more events, or None after a short wait in which nothing came."""
-
-    async def acknowledge(self) -> None:
-        """Forget everything taken so far."""
-
-    async def add_dead_letters(self, letters: list[bytes]) -> None:
-        """Store dead letters durably."""
+_REFUSALS_BEFORE_OTHERS = 4  # of one message, before a later one is tried in its place
+_MOST_WAITING = 100  # messages taken in the search for such a one
 
 
-class Failure(NamedTuple):
-    """`reason` is in our own words: a library's or the receiver's could hold the URL."""
-
-    reason: str
-    status: int = 0
-    retry_after: float = 0.0
-
-    @property
-    def permanent(self) -> bool:
-        return 0 < self.status < 500 and self.status not in _TRY_AGAIN
-
-
-def dead_letter(destination: str, reason: str, event: Event) -> bytes:
-    return msgspec.json.encode({"alert": destination, "reason": reason, "event": event})
-
-
-def retry_after(header: str) -> float:
-    """Read seconds or an HTTP date. Anything else is 0."""
-    seconds = 0.0
-    with suppress(ValueError, OverflowError):
-        seconds = (
-            float(header)
-            if header.isdecimal()
-            else parsedate_to_datetime(header).timestamp() - time.time()
-        )
-    return min(max(seconds, 0.0), LONGEST_RETRY_AFTER)
+class _Message(NamedTuple):
+    events: Sequence[Event]
+    give_up: float  # by the monotonic clock
 
 
 class Sender:
-    """Serves one destination. `tally` counts events and requests by what became of them."""
+    """Serves one destination. `tally` counts events and requests by what became of them.
 
-    def __init__(self, destination: Destination) -> None:
+    `store` and `resumable` are for an `Alertmanager`.
+    """
+
+    def __init__(
+        self, destination: Destination, store: FiringStore | None = None, resumable: bool = False
+    ) -> None:
         self.destination = destination
         self.tally: Counter[str] = Counter()
-        self.failure: Failure | None = None  # of the last request
-        self.draining = False  # stop waiting for groups to fill
-        self._kind = RECEIVER_KINDS[destination.kind]
-        self._quiet_until: dict[str, float] = {}  # by rule
-        self._next_request = 0.0
+        self.alertmanager: Alertmanager | None = None
+        self._post: Callable[[Sequence[Event]], Awaitable[Failure | None]]
+        if kind := MESSAGE_KINDS.get(destination.kind):
+            self._poster = Poster(destination, self.tally, kind.spacing)
+            self._post = lambda events: self._poster.post(*kind.write(destination, events))
+            self._most_events = kind.most_events
+        else:
+            self._poster = Poster(destination, self.tally, 0.0)
+            store = store or FiringStore()
+            self.alertmanager = Alertmanager(destination, self._poster, store, resumable)
+            self._post, self._most_events = self.alertmanager.send, MOST_ALERTS
+        self._grouper = Grouper(destination, prompt_ends=not kind)
+        self._waiting: deque[_Message] = deque()
 
-    async def run(self, queue: Queue, alive: Callable[[], None] = lambda: None) -> None:
+    @property
+    def failure(self) -> Failure | None:
+        """That of the last request."""
+        return self._poster.failure
+
+    def drain(self) -> None:
+        """Stop waiting for groups to fill."""
+        self._grouper.draining = True
+
+    async def run(self, queue: Queue) -> None:
         """Deliver until cancelled."""
-        async with aiohttp.ClientSession(
-            timeout=aiohttp.ClientTimeout(total=self.destination.timeout),
-            headers={"Content-Type": "application/json", "User-Agent": "streamsim"},
-            cookie_jar=aiohttp.DummyCookieJar(),
-            trust_env=True,  # HTTPS_PROXY and NO_PROXY
-        ) as session:
-            while True:
-                for rule, events in (await self._gather(queue)).items():
-                    most = self._kind.most_events
-                    for begin in range(0, len(events), most):
-                        await self._settle(session, queue, events[begin : begin + most])
-                    self._quiet_until[rule] = time.monotonic() + self.destination.group_interval
-                await queue.acknowledge()
-                alive()
+        await self.run_around(self.deliver(queue))
 
-    async def _gather(self, queue: Queue) -> dict[str, list[Event]]:
-        """Collect events by rule until the first group is due."""
-        groups: dict[str, list[Event]] = {}
-        ids: set[str] = set()
-        now, due = time.monotonic(), float("inf")
-        self._quiet_until = {rule: end for rule, end in self._quiet_until.items() if end > now}
+    async def run_around(self, delivering: Job) -> None:
+        """Keep alerts firing while a job calls `deliver`, as often as it has to."""
+        repeats = [] if self.alertmanager is None else [self.alertmanager.keep_firing()]
+        try:
+            await run_together([delivering, *repeats])
+        finally:
+            await self._poster.close()
+
+    async def deliver(
+        self, queue: Queue, report: Callable[[Failure | None], None] = lambda _: None
+    ) -> None:
+        """`report` hears of each round that is settled, and of what keeps alerts from arriving."""
+        self._waiting.clear()
         while True:
-            events = await queue.take()
-            now = time.monotonic()
-            for event in events or ():
-                if event.id in ids or not self.destination.takes(event):
-                    continue
-                ids.add(event.id)
-                if not (group := groups.setdefault(event.rule, [])):
-                    quiet_until = self._quiet_until.get(event.rule, now)
-                    due = min(due, max(now + self.destination.group_wait, quiet_until))
-                group.append(event if len(group) < SHOWN else without_shapes(event))
-            drained = self.draining and events is None
-            if not groups or drained or now >= due or len(ids) >= ROUND_EVENTS:
-                return groups
+            await self._gather(queue)
+            while self._waiting:
+                await self._settle(queue, self._waiting.popleft(), report)
+            await queue.acknowledge()
+            report(None if self.alertmanager is None else self.alertmanager.failure)
+
+    async def _gather(self, queue: Queue) -> None:
+        groups, most = await self._grouper.gather(queue), self._most_events
+        give_up = time.monotonic() + self.destination.give_up_after
+        for events in groups:
+            starts = range(0, len(events), most)
+            self._waiting.extend(_Message(events[at : at + most], give_up) for at in starts)
 
     async def _settle(
-        self, session: aiohttp.ClientSession, queue: Queue, events: Sequence[Event]
+        self, queue: Queue, message: _Message, report: Callable[[Failure | None], None]
     ) -> None:
-        """Return once the events are delivered or dead-lettered."""
-        name, pause = self.destination.name, FIRST_PAUSE
-        give_up = time.monotonic() + self.destination.give_up_after
-        while failure := await self._post(session, events):
-            if failure.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and len(events) > 1:
-                for half in (events[: len(events) // 2], events[len(events) // 2 :]):
-                    await self._settle(session, queue, half)
+        """Return once the events are delivered or dead-lettered, or are waiting in halves."""
+        events, waits, takes_others = message.events, pauses(), False
+        for attempt in count(1):
+            if not (failure := await self._try(events)):
                 return
-            if failure.permanent or time.monotonic() >= give_up:
-                await queue.add_dead_letters(
-                    [dead_letter(name, failure.reason, event) for event in events]
-                )
-                self.tally["dead_letters"] += len(events)
-                log.error("alert %s: %s; dead letters: %d", name, failure.reason, len(events))
+            if failure.status == TOO_LARGE and len(events) > 1:
+                for half in (events[len(events) // 2 :], events[: len(events) // 2]):
+                    self._waiting.appendleft(message._replace(events=half))
                 return
-            wait = max(failure.retry_after, pause * random.uniform(0.5, 1))
-            log.warning("alert %s: %s; trying again in %.1f s", name, failure.reason, wait)
+            only_this = takes_others and failure.needs_operator
+            if failure.permanent or only_this or time.monotonic() >= message.give_up:
+                await self._give_up(queue, events, failure)
+                return
+            if failure.needs_operator:
+                report(failure)
+                takes_others = attempt >= _REFUSALS_BEFORE_OTHERS and await self._try_another(queue)
+                if takes_others:
+                    continue
+            wait = max(failure.retry_after, next(waits))
+            self._poster.report(failure, f"trying again in {wait:.1f} s")
             await asyncio.sleep(wait)
-            pause = min(2 * pause, LONGEST_PAUSE)
-        self.tally.update(delivered=len(events), messages=1)
 
-    async def _post(
-        self, session: aiohttp.ClientSession, events: Sequence[Event]
-    ) -> Failure | None:
-        await asyncio.sleep(self._next_request - time.monotonic())
-        body, headers = self._kind.write(self.destination, events)
-        failure = None
-        try:
-            async with session.post(
-                self.destination.url, data=body, headers=headers, allow_redirects=False
-            ) as response:
-                if not 200 <= (status := response.status) < 300:
-                    wait = retry_after(response.headers.get("Retry-After", ""))
-                    failure = Failure(f"the receiver answered HTTP {status}", status, wait)
-        except TimeoutError:
-            failure = Failure(f"no answer in {self.destination.timeout:g} s")
-        except aiohttp.ClientSSLError:
-            failure = Failure("the receiver's TLS or its certificate was not accepted")
-        except aiohttp.ClientConnectorError:
-            failure = Failure("cannot connect to the receiver")
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            failure = Failure(f"the request failed ({type(error).__name__})")
-        self._next_request = time.monotonic() + self._kind.spacing
-        self.tally["failed_requests"] += failure is not None
-        self.failure = failure
+    async def _try(self, events: Sequence[Event]) -> Failure | None:
+        if not (failure := await self._post(events)):
+            self.tally.update(delivered=len(events), messages=1)
+            self._grouper.sent(events[0])
         return failure
+
+    async def _try_another(self, queue: Queue) -> bool:
+        """A firewall may refuse one message for its words, and that must not hold up the rest."""
+
+        def other() -> _Message | None:
+            return next((each for each in self._waiting if not is_end(each.events[0])), None)
+
+        if self.alertmanager is not None:  # there, the order of incidents matters
+            return False
+        if not other() and len(self._waiting) < _MOST_WAITING:
+            await self._gather(queue)
+        if not (message := other()) or await self._try(message.events):
+            return False
+        self._waiting.remove(message)
+        return True
+
+    async def _give_up(self, queue: Queue, events: Sequence[Event], failure: Failure) -> None:
+        name = self.destination.name
+        await queue.add_dead_letters([DeadLetter(name, failure.reason, each) for each in events])
+        self.tally["dead_letters"] += len(events)
+        self._grouper.sent(events[0])
+        self._poster.report_loss(failure, len(events))

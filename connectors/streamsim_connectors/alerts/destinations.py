@@ -21,16 +21,23 @@ log = logging.getLogger(__name__)
 MAX_DESTINATIONS = 100
 KINDS = ("webhook", "slack", "alertmanager")
 OWN_LABELS = ("alertname", "series", "kind")
+MAKE_SECRET = "echo whsec_$(openssl rand -base64 32)"
 
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
 _LABEL = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SHORTEST_KEY = 16
+_BASE64_KEY = "whsec_"
+_MIN_FIRING = 360.0  # Alertmanager looks at a group that has notified every 5 minutes, by default
+_LONGEST_FIRING = 1e9  # seconds; an end must be a date
 _DURATIONS = {
     "group_wait": 0.0,
     "group_interval": 0.0,
     "timeout": 0.01,
     "give_up_after": 0.0,
     "resolve_after": 1.0,
+    "resend_interval": 0.1,
+    "min_firing": 0.0,
+    "max_firing": 1.0,
 }
 
 
@@ -52,6 +59,9 @@ class _AlertTable(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     timeout: float | str = 10
     give_up_after: float | str = "1d"
     resolve_after: float | str = "15m"
+    resend_interval: float | str = 35  # just over Alertmanager's own default `group_wait`
+    min_firing: float | str | None = None
+    max_firing: float | str = "1d"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +86,10 @@ class Route:
                 yield f"alert {self.name} takes the rule {pattern!r}, but none has that name"
 
     def takes(self, event: Event) -> bool:
-        return self.takes_rule(event.rule) and self.series.matches(event.series)
+        return self.takes_series(event.rule, event.series)
+
+    def takes_series(self, rule: str, series: str) -> bool:
+        return self.takes_rule(rule) and self.series.matches(series)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +99,7 @@ class Destination(Route):
     kind: str
     url: URL = field(repr=False)
     key: bytes = field(repr=False)
+    key_is_text: bool
     dashboard: URL | None
     labels: dict[str, str]
     group_wait: float
@@ -93,6 +107,9 @@ class Destination(Route):
     timeout: float
     give_up_after: float
     resolve_after: float
+    resend_interval: float
+    min_firing: float
+    max_firing: float
 
 
 _Read = TypeVar("_Read", bound=Route)
@@ -159,18 +176,26 @@ def _destination(table: _AlertTable, folder: Path) -> Destination:
     if not signed and table.kind == "webhook":
         raise InputError(
             "a webhook is always signed; give exactly one of `secret_env`, `secret_file` and "
-            "`secret`, with a key such as `openssl rand -hex 16` prints"
+            f"`secret`, with a key such as `{MAKE_SECRET}` prints"
         )
+    secret = _private(table, "secret", folder) if signed else ""
+    if table.min_firing is None:
+        table.min_firing = min(_MIN_FIRING, to_duration(table.resolve_after, "resolve_after", 1.0))
+    durations = {
+        key: min(to_duration(getattr(table, key), key, least), _LONGEST_FIRING)
+        for key, least in _DURATIONS.items()
+    }
     return Destination(
         name=route.name,
         rules=route.rules,
         series=route.series,
         kind=table.kind,
         url=url,
-        key=_key(_private(table, "secret", folder)) if table.kind == "webhook" else b"",
+        key=_key(secret) if signed else b"",
+        key_is_text=bool(signed) and not secret.startswith(_BASE64_KEY),
         dashboard=_http_url(table.dashboard, "`dashboard`") if table.dashboard else None,
         labels=table.labels,
-        **{key: to_duration(getattr(table, key), key, least) for key, least in _DURATIONS.items()},
+        **durations,
     )
 
 
@@ -206,11 +231,13 @@ def _http_url(text: str, label: str) -> URL:
 
 def _key(secret: str) -> bytes:
     key = secret.encode(errors="surrogateescape")  # the environment may hold any bytes
-    if secret.startswith("whsec_"):
+    if secret.startswith(_BASE64_KEY):
         try:
-            key = base64.b64decode(secret.removeprefix("whsec_") + "==")
+            key = base64.b64decode(secret.removeprefix(_BASE64_KEY) + "==")
         except ValueError:
             raise InputError("a secret that starts with whsec_ must go on in base64") from None
     if len(key) < _SHORTEST_KEY:
-        raise InputError(f"the secret needs at least {_SHORTEST_KEY} bytes")
+        raise InputError(
+            f"the secret is under {_SHORTEST_KEY} bytes; make one with `{MAKE_SECRET}`"
+        )
     return key

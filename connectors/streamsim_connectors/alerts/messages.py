@@ -1,11 +1,10 @@
-"""The request that tells each kind of receiver about some events of one rule."""
+"""The request that tells a webhook or Slack about some events of one rule, and its words."""
 
 import base64
 import hashlib
 import hmac
 import time
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,6 +19,7 @@ SHOWN = 10  # the events of a group that are drawn or listed
 _LONGEST_NAME = 80
 _BARS = "▁▂▃▄▅▆▇█"
 _SKETCH_WIDTH = 24
+_ENDINGS: dict[str | None, str] = {"recovered": "recovered", "settled": "settled at a new level"}
 
 
 Request = tuple[bytes, dict[str, str]]  # body and headers
@@ -30,9 +30,16 @@ def _short(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
 
 
+def is_end(event: Event) -> bool:
+    """Whether it ends an incident. A message holds only such events, or none."""
+    return event.kind == "resolved"
+
+
 def headline(events: Sequence[Event]) -> str:
     rule, series = _short(events[0].rule), {event.series for event in events}
     where = _short(events[0].series) if len(series) == 1 else f"{len(series):,} series"
+    if is_end(events[0]):
+        return f"{rule}: {counted(len(events), 'incident')} ended in {where}"
     return f"{rule}: {counted(len(events), 'event')} in {where}"
 
 
@@ -45,17 +52,18 @@ def _when(event: Event) -> str:
     return start if start == end else f"{start} to {end.removeprefix(f'{day} ')}"
 
 
-def _description(event: Event) -> str:
-    return f"{_short(event.series)}, {_when(event)}: {describe_finding(event)}"
+def description(event: Event) -> str:
+    finding = _ENDINGS.get(event.change, "ended") if is_end(event) else describe_finding(event)
+    return f"{_short(event.series)}, {_when(event)}: {finding}"
 
 
 def _sketch(event: Event) -> str:
     return "".join(_BARS[height] for height in sketch(event.values, _SKETCH_WIDTH, len(_BARS) - 1))
 
 
-def _link(destination: Destination, event: Event) -> str | None:
+def link_to(destination: Destination, event_id: str) -> str | None:
     page = destination.dashboard
-    return str(page.with_fragment(f"event={event.id}")) if page else None
+    return str(page.with_fragment(f"event={event_id}")) if page else None
 
 
 def _webhook(destination: Destination, events: Sequence[Event]) -> Request:
@@ -68,10 +76,11 @@ def _webhook(destination: Destination, events: Sequence[Event]) -> Request:
         {
             "id": identity,
             "rule": events[0].rule,
+            "status": "resolved" if is_end(events[0]) else "firing",
             "summary": headline(events),
             "count": len(events),
             "series_count": len({event.series for event in events}),
-            "link": _link(destination, events[0]),
+            "link": link_to(destination, events[0].id),
             "events": [*events[:SHOWN], *map(without_shapes, events[SHOWN:])],
         }
     )
@@ -94,11 +103,11 @@ def _slack(destination: Destination, events: Sequence[Event]) -> Request:
         content = {"type": "plain_text", "text": _slack_escaped(text)[:longest], "emoji": False}
         return {"type": kind, "text": content}
 
-    lines = [f"{_description(event)}  {_sketch(event)}".rstrip() for event in events[:SHOWN]]
+    lines = [f"{description(event)}  {_sketch(event)}".rstrip() for event in events[:SHOWN]]
     if len(events) > SHOWN:
         lines.append(f"and {len(events) - SHOWN:,} more")
     blocks = [plain("section", text, 3000) for text in (headline(events), "\n".join(lines))]
-    if link := _link(destination, events[0]):
+    if link := link_to(destination, events[0].id):
         text = f"<{_slack_escaped(link)}|See the shape>"
         blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": text}})
     message = {
@@ -111,42 +120,13 @@ def _slack(destination: Destination, events: Sequence[Event]) -> Request:
     return msgspec.json.encode(message), {}
 
 
-def _alertmanager(destination: Destination, events: Sequence[Event]) -> Request:
-    """One alert for each series, so that Alertmanager can route and silence by it."""
-    by_series: dict[str, list[Event]] = {}
-    for event in events:
-        by_series.setdefault(event.series, []).append(event)
-    # The events' own times may lie in the past, where an alert would be born resolved.
-    now = datetime.now(UTC)
-    alerts = []
-    for own in by_series.values():
-        last = own[-1]
-        labels = {"alertname": last.rule, "series": last.series, "kind": last.kind}
-        alerts.append(
-            {
-                "labels": destination.labels | {k: printable(v) for k, v in labels.items()},
-                "annotations": {
-                    "summary": headline(own),
-                    "description": _description(last),
-                    "count": str(len(own)),
-                    "event_id": last.id,
-                },
-                "startsAt": now,
-                "endsAt": now + timedelta(seconds=destination.resolve_after),
-                **({"generatorURL": link} if (link := _link(destination, last)) else {}),
-            }
-        )
-    return msgspec.json.encode(alerts), {}
-
-
-class ReceiverKind(NamedTuple):
+class MessageKind(NamedTuple):
     write: Callable[[Destination, Sequence[Event]], Request]
     most_events: int
     spacing: float = 0.0  # seconds between messages
 
 
-RECEIVER_KINDS = {
-    "webhook": ReceiverKind(_webhook, 1000),
-    "slack": ReceiverKind(_slack, 1_000_000, spacing=1.0),
-    "alertmanager": ReceiverKind(_alertmanager, 1000),
+MESSAGE_KINDS = {
+    "webhook": MessageKind(_webhook, 1000),
+    "slack": MessageKind(_slack, 1_000_000, spacing=1.0),
 }

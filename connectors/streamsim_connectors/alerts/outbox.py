@@ -5,20 +5,26 @@ import hashlib
 import os
 import sqlite3
 import threading
+import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import filelock
 import msgspec
 from platformdirs import user_state_path
 
 from streamsim import Event, InputError
-from streamsim_connectors.alerts.delivery import dead_letter
+from streamsim_connectors.alerts.firing import FiringAlert, FiringStore
+from streamsim_connectors.alerts.queue import DeadLetter, read_dead_letter
 from streamsim_connectors.files.locks import locked
+from streamsim_connectors.files.writing import write_atomically
 
 _VERSION = 1
 _POLL_SECONDS = 0.05
+_STARTING_SECONDS = 60  # a lock file younger than this may be about to be locked
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS pending (
@@ -26,6 +32,9 @@ CREATE TABLE IF NOT EXISTS pending (
     UNIQUE (run, alert, id) ON CONFLICT IGNORE
 );
 CREATE INDEX IF NOT EXISTS queues ON pending (run, alert, number);
+CREATE TABLE IF NOT EXISTS firing (
+    run TEXT, alert TEXT, key BLOB, record BLOB, UNIQUE (run, alert, key) ON CONFLICT REPLACE
+);
 PRAGMA user_version = {_VERSION};
 """
 
@@ -85,20 +94,33 @@ class Outbox:
             return self._database.execute(statement, values).fetchall()
 
     def _adopt(self) -> None:
-        for (run,) in self._query("SELECT DISTINCT run FROM pending"):
+        runs = {
+            run for (run,) in self._query("SELECT run FROM pending UNION SELECT run FROM firing")
+        }
+        for lock in self.folder.glob(f".{'[0-9a-f]' * len(self._run)}.lock"):
+            with suppress(OSError):  # a killed run leaves one, even if it owes nothing
+                if lock.stat().st_mtime < time.time() - _STARTING_SECONDS:
+                    runs.add(lock.stem.removeprefix("."))
+        for run in runs:
             with ExitStack() as claim:
                 try:
                     claim.enter_context(self._claim(run))
                 except OSError:  # it is still running
                     continue
-                self._query("UPDATE OR REPLACE pending SET run = ? WHERE run = ?", self._run, run)
+                for table in ("pending", "firing"):
+                    self._query(
+                        f"UPDATE OR REPLACE {table} SET run = ? WHERE run = ?", self._run, run
+                    )
 
     def _give_up_removed(self, alerts: Sequence[str]) -> int:
+        for (alert,) in self._query("SELECT DISTINCT alert FROM firing WHERE run = ?", self._run):
+            if alert not in alerts:
+                self.save_firing(alert, [], self.firing(alert))
         given_up = {alert: count for alert, count in self.waiting().items() if alert not in alerts}
         for alert in given_up:
             while rows := self.read(alert, 0):
                 reason = "the rules file no longer has this alert"
-                self.add_dead_letters([dead_letter(alert, reason, event) for _, event in rows])
+                self.add_dead_letters([DeadLetter(alert, reason, event) for _, event in rows])
                 self.remove(alert, rows[-1][0])
         return sum(given_up.values())
 
@@ -124,11 +146,66 @@ class Outbox:
         statement = "SELECT alert, count(*) FROM pending WHERE run = ? GROUP BY alert"
         return {row[0]: row[1] for row in self._query(statement, self._run)}
 
-    def add_dead_letters(self, letters: list[bytes]) -> None:
-        with self.dead_letters.open("ab") as file:
-            file.write(b"".join(letter + b"\n" for letter in letters))
+    def firing(self, alert: str) -> list[FiringAlert]:
+        rows = self._query(
+            "SELECT record FROM firing WHERE run = ? AND alert = ?", self._run, alert
+        )
+        with self._plain_errors():
+            return [msgspec.json.decode(record, type=FiringAlert) for (record,) in rows]
+
+    def save_firing(
+        self, alert: str, firing: Sequence[FiringAlert], ended: Sequence[FiringAlert]
+    ) -> None:
+        encode = msgspec.json.encode
+        with self._mutex, self._plain_errors(), self._database:
+            self._database.executemany(
+                "INSERT INTO firing VALUES (?, ?, ?, ?)",
+                ((self._run, alert, encode(each.key), encode(each)) for each in firing),
+            )
+            self._database.executemany(
+                "DELETE FROM firing WHERE run = ? AND alert = ? AND key = ?",
+                ((self._run, alert, encode(each.key)) for each in ended),
+            )
+
+    def _letters_locked(self) -> filelock.BaseFileLock:
+        return filelock.FileLock(self.folder / ".dead-letters.lock")
+
+    def add_dead_letters(self, letters: list[DeadLetter]) -> None:
+        with self._letters_locked(), self.dead_letters.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            cut_short = file.read(1) not in (b"", b"\n")  # by a crash; it must not spoil the next
+            file.write(b"\n" * cut_short + msgspec.json.Encoder().encode_lines(letters))
             file.flush()
             os.fsync(file.fileno())
+
+    def requeue_dead_letters(self, alerts: Collection[str]) -> int:
+        """Move these receivers' dead letters back to their queues. Return how many lines stay."""
+        if not self.dead_letters.exists():
+            return 0
+        with self._letters_locked():
+            lines = self.dead_letters.read_bytes().removeprefix(BOM_UTF8).splitlines()
+            entries, kept = [], []
+            for line in filter(bytes.strip, lines):
+                if (letter := read_dead_letter(line)) and letter.alert in alerts:
+                    entries.append((letter.alert, letter.event))
+                else:
+                    kept.append(line + b"\n")
+            self.put(entries)
+            write_atomically(self.dead_letters, kept)
+        return len(kept)
+
+
+class OutboxFiringStore(FiringStore):
+    def __init__(self, outbox: Outbox, alert: str) -> None:
+        self._outbox, self._alert, self._loaded = outbox, alert, False
+
+    async def load(self) -> list[FiringAlert] | None:
+        alerts = None if self._loaded else self._outbox.firing(self._alert)
+        self._loaded = True
+        return alerts
+
+    async def save(self, alerts: Sequence[FiringAlert], ended: Sequence[FiringAlert]) -> None:
+        self._outbox.save_firing(self._alert, alerts, ended)
 
 
 class OutboxQueue:
@@ -149,5 +226,5 @@ class OutboxQueue:
             self._outbox.remove(self._alert, self._taken)
             self._acknowledged = self._taken
 
-    async def add_dead_letters(self, letters: list[bytes]) -> None:
+    async def add_dead_letters(self, letters: list[DeadLetter]) -> None:
         self._outbox.add_dead_letters(letters)

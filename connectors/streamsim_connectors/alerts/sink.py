@@ -1,13 +1,14 @@
 """Alerts from `streamsim watch`. They leave on another thread, so matching never waits."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.delivery import Sender
 from streamsim_connectors.alerts.destinations import Destination
-from streamsim_connectors.alerts.outbox import Outbox, OutboxQueue
+from streamsim_connectors.alerts.finishing import deliveries, finish, unrepeated
+from streamsim_connectors.alerts.outbox import Outbox, OutboxFiringStore, OutboxQueue
 from streamsim_connectors.runtime.background import Background, run_together
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.text import counted
@@ -16,46 +17,58 @@ _PATIENCE_AFTER_SIGNAL = 5.0  # seconds; a service manager soon follows SIGTERM 
 
 
 class AlertSink(Sink):
+    """`folders` gives each outbox its receivers. With `resumable`, a later run follows on."""
+
     wants_shapes = True
 
     def __init__(
-        self, destinations: Sequence[Destination], folder: Path, patience: float = 60
+        self,
+        folders: Mapping[Path, Sequence[Destination]],
+        patience: float = 60,
+        resumable: bool = False,
     ) -> None:
-        self.destinations, self._patience = destinations, patience
-        self._outbox = Outbox(folder, [destination.name for destination in destinations])
-        self._senders = [Sender(destination) for destination in destinations]
-        jobs = (c.run(OutboxQueue(self._outbox, c.destination.name)) for c in self._senders)
+        self.destinations = [each for destinations in folders.values() for each in destinations]
+        self._patience = patience
+        self._outboxes: dict[Outbox, list[Sender]] = {}
+        with ExitStack() as stack:
+            for folder, destinations in folders.items():
+                outbox = Outbox(folder, [destination.name for destination in destinations])
+                self._outboxes[stack.enter_context(closing(outbox))] = [
+                    Sender(each, OutboxFiringStore(outbox, each.name), resumable)
+                    for each in destinations
+                ]
+            self._cleanup = stack.pop_all()
+        self._senders = [sender for senders in self._outboxes.values() for sender in senders]
+        jobs = (
+            sender.run(OutboxQueue(outbox, sender.destination.name))
+            for outbox, senders in self._outboxes.items()
+            for sender in senders
+        )
         self._thread = Background(run_together(jobs))
+        self._cleanup.callback(self._thread.stop)
 
     def events(self, events: list[Event]) -> None:
-        self._outbox.put((d.name, e) for d in self.destinations for e in events if d.takes(e))
+        for outbox, senders in self._outboxes.items():
+            receivers = (sender.destination for sender in senders)
+            outbox.put((d.name, e) for d in receivers for e in events if d.takes(e))
         self._thread.check()
 
+    def resend(self, alerts: Collection[str]) -> int:
+        """Queue these receivers' dead letters again. Return how many others are left."""
+        return sum(outbox.requeue_dead_letters(alerts) for outbox in self._outboxes)
+
     def end(self, announce: Callable[[str], None], stopped: bool) -> None:
-        """Send what is left, until it is all settled or nothing has been for `patience` seconds."""
-        announce("Sending alerts")
+        def unsettled() -> list[str]:
+            return [alert for outbox in self._outboxes for alert in outbox.waiting()]
+
         patience = min(self._patience, _PATIENCE_AFTER_SIGNAL) if stopped else self._patience
-        for sender in self._senders:
-            sender.draining = True
-        settled, deadline = -1, 0.0
-        while self._outbox.waiting():
-            self._thread.check()
-            total = sum(c.tally["delivered"] + c.tally["dead_letters"] for c in self._senders)
-            if total > settled:
-                settled, deadline = total, time.monotonic() + patience
-            if time.monotonic() >= deadline:
-                break
-            time.sleep(0.05)
+        finish(self._senders, self._thread, unsettled, patience, announce, stay=not stopped)
 
     def close(self) -> None:
-        self._thread.stop()
-        self._outbox.close()
+        self._cleanup.close()
 
     def summary(self) -> Iterator[str]:
-        for sender in self._senders:
-            events = counted(sender.tally["delivered"], "event")
-            messages = counted(sender.tally["messages"], "message")
-            yield f"Alert {sender.destination.name}: {events} delivered in {messages}"
+        return deliveries(self._senders)
 
     def failures(self) -> list[str]:
         """Describe each receiver whose last request failed."""
@@ -67,9 +80,11 @@ class AlertSink(Sink):
 
     def problems(self) -> Iterator[str]:
         """Say what has not reached its receiver, and where it is now."""
-        given_up = self._outbox.given_up + sum(c.tally["dead_letters"] for c in self._senders)
-        if given_up:
-            yield f"{counted(given_up, 'dead letter')} written to {self._outbox.dead_letters}"
-        for alert, count in self._outbox.waiting().items():
-            events, folder = counted(count, "event"), self._outbox.folder
-            yield f"Alert {alert}: {events} not delivered, and kept for the next run in {folder}"
+        for outbox, senders in self._outboxes.items():
+            if given_up := outbox.given_up + sum(each.tally["dead_letters"] for each in senders):
+                letters = counted(given_up, "dead letter")
+                yield f"{letters} written to {outbox.dead_letters}; see `streamsim resend alerts`"
+            for alert, count in outbox.waiting().items():
+                kept = f"kept for the next run in {outbox.folder}"
+                yield f"Alert {alert}: {counted(count, 'event')} not delivered, and {kept}"
+        yield from unrepeated(self._senders)

@@ -14,6 +14,7 @@ import typer
 from streamsim.errors import InputError
 from streamsim_connectors.cli import commands
 from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.repeated_options import refuse_repeats
 from streamsim_connectors.terminal.output import say
 
 BAD_INPUT = 2
@@ -64,6 +65,7 @@ def build_app() -> typer.Typer:
             app.add_typer(command, name=module.name)
         else:
             app.command()(command)
+    refuse_repeats(app)
     return app
 
 

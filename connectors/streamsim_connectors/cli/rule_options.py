@@ -13,25 +13,28 @@ if TYPE_CHECKING:
 
 @dataclass
 class RuleSetup:
-    """Rules, keyword arguments for `Monitor`, and the rules file's entries for connectors."""
+    """Rules, keyword arguments for `Monitor`, and the rules files' `[[alert]]` tables."""
 
     rules: "list[Rule]"
     options: dict[str, Any]
-    connectors: dict[str, Any]
+    files: dict[Path, object] = field(default_factory=dict)  # each with its tables, or None
     adaptable: set[str] = field(default_factory=set)  # from --motif and --novelty
-    file: Path | None = None
-    added: "list[Rule]" = field(default_factory=list)  # on the live page, in earlier runs
 
-    def resume_added(self, path: Path) -> "list[Rule]":
-        """Take on and return the rules that the live page saved, unless ours have their names."""
+    def add_file(self, path: Path) -> None:
+        """Several files act as one, so they must agree wherever they overlap."""
         from streamsim.monitor.config import load_config
 
-        own = {rule.name for rule in self.rules}
-        saved = load_config(path).rules if path.exists() else []
-        self.added = [rule for rule in saved if rule.name not in own]
-        if own:  # giving any would replace the state's own
-            self.rules += self.added
-        return self.added
+        if any(path.samefile(other) for other in self.files):
+            return
+        config, earlier = load_config(path), {rule.name: rule for rule in self.rules}
+        for rule in config.rules:
+            if earlier.get(rule.name, rule) != rule:
+                raise InputError(f"{path}: an earlier file has another rule named {rule.name!r}")
+        for key, value in config.options.items():
+            if (before := self.options.setdefault(key, value)) != value:
+                raise InputError(f"{path} has {key} = {value!r}, and an earlier file {before!r}")
+        self.rules += [rule for rule in config.rules if rule.name not in earlier]
+        self.files[path] = config.connectors.get("alert")
 
     def adapt(self, channels: int) -> None:
         """Make the adaptable rules take series of this many channels."""
@@ -47,7 +50,7 @@ def rule_name_of(template: Path) -> str:
 
 
 def _setup(
-    rules: Path | None = option("--rules", "FILE", "A TOML file of rules."),
+    rules: list[Path] | None = option("--rules", "FILE", "A TOML file of rules. Repeatable."),
     template: list[Path] | None = option(
         "--template", "FILE", "Report matches of this shape. Repeatable."
     ),
@@ -64,16 +67,12 @@ def _setup(
 ) -> RuleSetup:
     import streamsim as ss
     from streamsim.formats.tables import read_template
-    from streamsim.monitor.config import load_config
 
     if min_correlation is not None and not (template or motif):
         raise InputError("--min-correlation applies to --template and --motif; give one of them")
-    setup = RuleSetup([], {}, {})
-    if rules:
-        config = load_config(rules)
-        setup = RuleSetup(
-            list(config.rules), dict(config.options), dict(config.connectors), file=rules
-        )
+    setup = RuleSetup([], {})
+    for path in rules or ():
+        setup.add_file(path)
     threshold: dict[str, Any] = (
         {} if min_correlation is None else {"min_correlation": min_correlation}
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamsim.errors import InputError
+from streamsim_connectors.cli.alert_options import ALERT_WAIT
 from streamsim_connectors.cli.option_groups import option, switch
 from streamsim_connectors.cli.rule_options import RuleSetup
 from streamsim_connectors.runtime.logs import log_to_stderr
@@ -14,7 +15,9 @@ from streamsim_connectors.runtime.text import printable
 from streamsim_connectors.terminal.output import say
 
 if TYPE_CHECKING:
+    from streamsim_connectors.alerts.destinations import Destination
     from streamsim_connectors.alerts.sink import AlertSink
+    from streamsim_connectors.files.added_rules import AddedRules
     from streamsim_connectors.runtime.sink import Sink
 
 
@@ -38,15 +41,13 @@ class SinkOptions:
     outbox: Path | None = option(
         "--outbox", "FOLDER", "Keep undelivered alerts and dead letters here."
     )
-    alert_wait: str = option(
-        "--alert-wait", "DURATION", "At the end, wait for a receiver. Default: 60s.", "60s"
-    )
+    alert_wait: str = ALERT_WAIT
 
     _alerts: "AlertSink | None" = field(default=None, init=False)
     _told: list[str] = field(default_factory=list, init=False)
 
     def open(
-        self, stack: ExitStack, setup: RuleSetup, file: str, state: Path | None
+        self, stack: ExitStack, setup: RuleSetup, file: str, state: Path | None, added: "AddedRules"
     ) -> "list[Sink]":
         """Call before the input is read, so that a wrong option costs no time."""
         from streamsim.times import to_duration
@@ -55,31 +56,45 @@ class SinkOptions:
         title = "standard input" if file == "-" else printable(Path(file).name)
         if self.listen and not self.ui:
             raise InputError("--listen is the address for --ui; give that as well")
-        kept_in = state.parent / f"{state.name}.rules.toml" if state else None
-        added = [rule.name for rule in setup.resume_added(kept_in)] if kept_in else []
         report = page = None
         if self.report:
             from streamsim_connectors.web.report import Report
 
-            _check_report(self.report, [Path(file), state, setup.file])
+            _check_report(self.report, [Path(file), state, *setup.files])
             report = Report(self.report, title)
-        if setup.file and "alert" in setup.connectors and not self.no_alerts:
-            from streamsim_connectors.alerts.destinations import read_destinations
-            from streamsim_connectors.alerts.outbox import default_folder
+        if not self.no_alerts and (folders := self._receivers(setup)):
             from streamsim_connectors.alerts.sink import AlertSink
 
-            log_to_stderr(structured=False)
-            receivers = read_destinations(setup.connectors["alert"], setup.file.parent, setup.rules)
-            alerts = AlertSink(receivers, self.outbox or default_folder(setup.file), patience)
+            alerts = AlertSink(folders, patience, resumable=bool(state))
             self._alerts = stack.enter_context(closing(alerts))
             stack.callback(self.tell_problems)  # a run that fails must still say what it owes
         if self.ui:
             from streamsim_connectors.web.access import Access
             from streamsim_connectors.web.watch import LivePage
 
-            page = LivePage(Access.checked(self.listen), title, added, kept_in, self._alerts)
+            page = LivePage(Access.checked(self.listen), title, added, self._alerts)
             announce(stack.enter_context(closing(page)).address)
         return [sink for sink in (self._alerts, report, page) if sink]  # they end from the last
+
+    def _receivers(self, setup: RuleSetup) -> "dict[Path, list[Destination]]":
+        """Return them by outbox. Each file has its own, whichever others it is used with."""
+        folders: dict[Path, list[Destination]] = {}
+        for path, tables in setup.files.items():
+            if tables is None:
+                continue
+            from streamsim_connectors.alerts.destinations import read_destinations
+            from streamsim_connectors.alerts.outbox import default_folder
+
+            log_to_stderr(structured=False)
+            taken = {each.name for receivers in folders.values() for each in receivers}
+            receivers = read_destinations(tables, path.parent, setup.rules)
+            if clash := next((each.name for each in receivers if each.name in taken), None):
+                raise InputError(
+                    f"{path}: an earlier file also has an alert named {clash!r}; "
+                    "give each its own `name`"
+                )
+            folders.setdefault(self.outbox or default_folder(path), []).extend(receivers)
+        return folders
 
     def tell_problems(self) -> bool:
         """Say which alerts have not arrived, unless that is said. Return whether there are any."""

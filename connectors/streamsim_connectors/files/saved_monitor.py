@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from streamsim import Event, InputError, Monitor, Rule
+from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.files.resume import Resumption
 from streamsim_connectors.files.state import ReadHistory, WatchState, load_state, save_state
 from streamsim_connectors.runtime.source import Source
@@ -15,38 +16,43 @@ from streamsim_connectors.runtime.text import counted, listed
 @dataclass
 class StartingState:
     monitor: Monitor
+    added: AddedRules
     history: ReadHistory = field(default_factory=ReadHistory)
     resumed: bool = False
     released: list[Event] = field(default_factory=list)  # held by rules since edited or removed
     rule_changes: dict[str, list[str]] = field(default_factory=dict)
 
 
-def start_monitor(rules: list[Rule], options: dict[str, Any], path: Path | None) -> StartingState:
-    """With no rules given, a state file's own rules go on."""
-    wanted = Monitor(rules, **options)
+def start_monitor(
+    rules: list[Rule], options: dict[str, Any], path: Path | None, added: AddedRules
+) -> StartingState:
+    """With no rules given, a state file's own rules go on. Those of the live page join either."""
+    wanted = Monitor([*rules, *added.rules], **options)
     if path is None or (state := load_state(path)) is None:
-        return StartingState(wanted)
-    start = StartingState(monitor := state.monitor, state.history, resumed=True)
+        return StartingState(wanted, added)
+    start = StartingState(monitor := state.monitor, added, state.history, resumed=True)
     if (rules or options) and wanted.settings != monitor.settings:
         raise InputError(
             f"{path} was made with {monitor.settings}, and this run has {wanted.settings}; "
             "keep the settings, or use another --state"
         )
-    if rules:
-        old, new = ({rule.name: rule for rule in each.rules} for each in (monitor, wanted))
-        if ended := [name for name, rule in old.items() if new.get(name) != rule]:
-            # Flushing changes the other rules' state too, so it is loaded again.
-            released = [event for event in monitor.flush() if event.rule in ended]
-            del start, state, monitor
-            start = start_monitor([], {}, path)
-            start.released = released
-        start.monitor.shapes = wanted.shapes
-        start.monitor.set_rules(rules)
-        start.rule_changes = {
-            "added": [name for name in new if name not in old],
-            "changed": [name for name in ended if name in new],
-            "removed": [name for name in ended if name not in new],
-        }
+    shapes = wanted.shapes if rules else monitor.shapes
+    rules = list(wanted.rules) if rules else added.applied_to(monitor.rules, state.added)
+    old, new = ({rule.name: rule for rule in each} for each in (monitor.rules, rules))
+    if ended := [name for name, rule in old.items() if new.get(name) != rule]:
+        # Flushing changes the other rules' state too, so it is loaded again.
+        released = [event for event in monitor.flush() if event.rule in ended]
+        del start, state, monitor
+        if (state := load_state(path)) is None:
+            raise InputError(f"{path} was deleted while it was being read")
+        start = StartingState(state.monitor, added, state.history, True, released)
+    start.monitor.shapes = shapes
+    start.monitor.set_rules(rules)
+    start.rule_changes = {
+        "added": [name for name in new if name not in old],
+        "changed": [name for name in ended if name in new],
+        "removed": [name for name in ended if name not in new],
+    }
     return start
 
 
@@ -62,7 +68,8 @@ class StateFile(Resumption):
 
     def save(self) -> None:
         try:
-            save_state(self._path, WatchState(self._start.monitor, self.history()))
+            added = [rule.name for rule in self._start.added.rules]
+            save_state(self._path, WatchState(self._start.monitor, self.history(), added))
         except OSError as error:
             raise OSError(
                 f"cannot save {self._path}: {error.strerror}. It is as it was, so the same "

@@ -2,6 +2,7 @@
 
 import itertools
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -46,10 +47,11 @@ class ReadHistory(msgspec.Struct):
 class WatchState(NamedTuple):
     monitor: Monitor
     history: ReadHistory
+    added: Sequence[str] = ()  # the monitor's rules that came from the live page
 
 
 def save_state(path: Path, state: WatchState) -> None:
-    body = snapshot.SnapshotWriter({"monitor": state.monitor.dump(), "history": state.history})
+    body = snapshot.SnapshotWriter(state._asdict() | {"monitor": state.monitor.dump()})
     write_atomically(path, itertools.chain([_MAGIC + bytes([_VERSION])], body))
 
 
@@ -75,7 +77,7 @@ def load_state(path: Path) -> WatchState | None:
 def _read(file: BinaryIO) -> WatchState:
     stored = snapshot.decode(file)
     history = msgspec.convert(stored["history"], ReadHistory)
-    return WatchState(Monitor.load(stored["monitor"]), history)
+    return WatchState(Monitor.load(stored["monitor"]), history, stored.get("added", ()))
 
 
 def _read_format_1(file: BinaryIO) -> WatchState:

@@ -2,13 +2,12 @@
 
 import glob
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from itertools import count
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-import tomli_w
 from numpy.typing import NDArray
 
 from streamsim import Event, InputError, MatchRule, Rule
@@ -36,6 +35,7 @@ class NewRule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     series: str = "*"
     min_correlation: float | None = None
     max_distance: float | None = None  # between raw values
+    transform: str | None = None  # that the values have been through
 
     def rule(self) -> Rule:
         if len({len(point) if isinstance(point, list) else 0 for point in self.values}) > 1:
@@ -51,6 +51,7 @@ class NewRule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
             max_distance=self.max_distance,
             normalize=self.max_distance is None,
             series=None if self.series in ("", "*") else self.series,
+            transform=self.transform,
         )
 
 
@@ -71,6 +72,8 @@ def suggest(event: Event, taken: Container[str]) -> dict[str, Any] | None:
     normal = as_array(
         event.neighbor.values if event.neighbor and has_normal_neighbor(event) else None
     )
+    if event.kind == "resolved":  # its shape is the return to normal
+        return None
     if not values.size or not np.isfinite(values).all() or length < len(values):
         return None
     spread = values - values.mean(axis=0)
@@ -96,6 +99,7 @@ def suggest(event: Event, taken: Container[str]) -> dict[str, Any] | None:
         "length": length,
         "only": glob.escape(event.series),
         "by": by,
+        "transform": event.transform,
         "min_correlation": min(math.ceil(correlation * 1e4 - 1e-6) / 1e4, 0.9999),
         "max_distance": float(f"{distance:.4g}"),
     }
@@ -110,9 +114,3 @@ def _correlation(one: Floats, other: Floats) -> float:
     with np.errstate(all="ignore"):
         one, other = ((each - each.mean(axis=0)) / each.std(axis=0) for each in (one, other))
         return float(np.nan_to_num(one * other).mean())
-
-
-def rules_toml(rules: Iterable[Rule]) -> str:
-    """Return rules as a rules file holds them."""
-    tables = [sorted(rule.to_dict().items(), key=lambda e: e[0] == "template") for rule in rules]
-    return tomli_w.dumps({"rule": list(map(dict, tables))})

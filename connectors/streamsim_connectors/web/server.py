@@ -14,12 +14,13 @@ from aiohttp.typedefs import Handler
 
 from streamsim import InputError, Rule
 from streamsim_connectors.alerts.destinations import Route
+from streamsim_connectors.files.added_rules import rules_toml
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.page import render
 from streamsim_connectors.web.recent_events import RATE_STEP, EventFilter, RecentEvents
 from streamsim_connectors.web.rows import described, listing, template_of
-from streamsim_connectors.web.rule_from_event import NewRule, rules_toml, suggest
+from streamsim_connectors.web.rule_from_event import NewRule, suggest
 
 MAX_ROWS = 500
 MAX_REQUEST_BYTES = 2 << 20

@@ -3,18 +3,16 @@
 import asyncio
 import socket
 import threading
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 
 from streamsim import Event, Monitor, Rule
 from streamsim_connectors.alerts.sink import AlertSink
-from streamsim_connectors.files.writing import write_atomically
+from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.runtime.background import Background
 from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.access import Access
-from streamsim_connectors.web.rule_from_event import rules_toml
 from streamsim_connectors.web.server import PageBackend, page_app
 
 
@@ -27,16 +25,15 @@ class LivePage(PageBackend, Sink):
         self,
         access: Access,
         title: str,
-        added: Iterable[str],
-        kept_in: Path | None,
+        added: AddedRules,
         alerts: AlertSink | None = None,
     ) -> None:
         super().__init__(alerts.destinations if alerts else ())
         self._alerts = alerts
-        self.title, self.keeps_rules = title, kept_in is not None
+        self.title, self.keeps_rules = title, added.path is not None
         self.problem = "Waiting for the input"
         self._monitor, self._lock = Monitor(), threading.Lock()
-        self._added, self._kept_in = set(added), kept_in
+        self._added = added
         listener, self.address = access.bind()
         self._server = Background(self._serve(access, listener))
 
@@ -65,28 +62,31 @@ class LivePage(PageBackend, Sink):
         if self.problem:
             raise OSError(self.problem)
         await asyncio.to_thread(Monitor([rule]).warm_up)
-        await asyncio.to_thread(self._change, [*self._monitor.rules, rule], {rule.name})
+        await asyncio.to_thread(
+            self._change, [*self._monitor.rules, rule], [*self._added.rules, rule]
+        )
 
     async def remove(self, name: str) -> None:
-        others = [rule for rule in self._monitor.rules if rule.name != name]
-        await asyncio.to_thread(self._change, others, set())
+        rules, added = (
+            [rule for rule in each.rules if rule.name != name]
+            for each in (self._monitor, self._added)
+        )
+        await asyncio.to_thread(self._change, rules, added)
 
-    def _change(self, rules: list[Rule], new: set[str]) -> None:
-        added = [rule for rule in rules if rule.name in self._added | new]
+    def _change(self, rules: list[Rule], added: list[Rule]) -> None:
         with self._lock:
             before = self._monitor.rules
             self._monitor.set_rules(rules)
             try:
-                if self._kept_in:
-                    write_atomically(self._kept_in, rules_toml(added).encode())
+                self._added.replace(added)
             except OSError:
                 self._monitor.set_rules(before)
                 raise
-        self._added = {rule.name for rule in added}
         self._list_rules()
 
     def _list_rules(self) -> None:
+        added = {rule.name for rule in self._added.rules}
         self.rules = [
-            ListedRule.of(rule, "control" if rule.name in self._added else "file")
+            ListedRule.of(rule, "control" if rule.name in added else "file")
             for rule in self._monitor.rules
         ]

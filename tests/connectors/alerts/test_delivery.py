@@ -1,19 +1,34 @@
 import asyncio
+import base64
+import hmac
 import json
+import re
 import socket
 import subprocess
 import time
 from email.utils import formatdate
 
-import aiohttp
+import msgspec
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from streamsim_connectors.alerts import delivery
-from streamsim_connectors.alerts.delivery import Sender, retry_after
+from streamsim_connectors.alerts import posting
+from streamsim_connectors.alerts.delivery import Sender
 from streamsim_connectors.alerts.destinations import read_destinations
+from streamsim_connectors.alerts.posting import retry_after
 from tests.support.kafka import MATCH, until
-from tests.support.live import MARKUP, SECRET, URL_SECRET, alert_table, destination, event, program
+from tests.support.live import (
+    MARKUP,
+    SECRET,
+    URL_SECRET,
+    Receiver,
+    alert_table,
+    destination,
+    event,
+    opened,
+    program,
+    resolved,
+)
 
 URL = f"https://receiver.invalid/{URL_SECRET}"
 
@@ -33,7 +48,7 @@ class ListQueue:
         self.taken = []
 
     async def add_dead_letters(self, letters):
-        self.letters += map(json.loads, letters)
+        self.letters += map(msgspec.to_builtins, letters)
 
 
 async def deliver(target, events):
@@ -47,7 +62,7 @@ async def deliver(target, events):
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(delivery, "FIRST_PAUSE", 0.02)
+    monkeypatch.setattr(posting, "FIRST_PAUSE", 0.02)
 
 
 async def test_a_webhook_passes_the_reference_verifier(receiver):
@@ -101,9 +116,9 @@ async def test_it_outlasts_a_receiver_that_fails_hangs_and_throttles(receiver, c
     assert URL_SECRET not in caplog.text
 
 
-@pytest.mark.parametrize("status", [400, 401, 404, 410, 307])
+@pytest.mark.parametrize("status", [400, 409, 413, 422])
 async def test_a_permanent_refusal_is_a_dead_letter_and_holds_up_nothing(receiver, status):
-    receiver.script = [(status, {"Location": receiver.url})]
+    receiver.script = [status]
     queue = await deliver(destination(receiver.url), [event(1), event(2, rule="other")])
     [letter] = queue.letters
     assert letter["event"]["id"] == "e1"
@@ -151,15 +166,15 @@ async def test_a_rule_that_keeps_firing_waits_but_another_does_not(receiver):
     task.cancel()
 
 
-async def test_routes_pick_by_rule_and_series(receiver):
+def test_routes_pick_by_rule_and_series():
     events = [
         event(1, rule="odd"),
         event(2, rule="odd/again-1"),
         event(3, rule="oddity"),
         event(4, rule="odd", series="fan-4"),
     ]
-    await deliver(destination(receiver.url, rules=["odd"], series="pump-*"), events)
-    assert receiver.ids == ["e1", "e2"]
+    takes = destination(URL, rules=["odd"], series="pump-*").takes
+    assert [each.id for each in events if takes(each)] == ["e1", "e2"]
 
 
 async def test_names_stay_text_in_slack(receiver):
@@ -176,30 +191,96 @@ async def test_names_stay_text_in_slack(receiver):
     assert link["text"] == "<https://page.invalid/#event=e1|See the shape>"
 
 
-async def test_a_real_alertmanager_accepts_and_lists_the_alerts(tmp_path):
-    path = program("prometheus-alertmanager", "prometheus-alertmanager", "alertmanager")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = f"127.0.0.1:{spare.getsockname()[1]}"
-    (tmp_path / "am.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]\n")
-    flags = [f"--web.listen-address={address}", "--cluster.listen-address="]
-    flags += ["--config.file=am.yml", "--storage.path=data"]
-    events = [event(number, start_time=1e9, end_time=1e9 + 3) for number in range(2000)]
-    events += [event(2000, series=MARKUP + "\n"), event(2001, series=MARKUP + "\n")]
-    with subprocess.Popen([path, *flags], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
-        try:
-            options = {"labels": {"severity": "page"}, "dashboard": "https://page.invalid/"}
-            target = destination(f"http://{address}", "alertmanager", group_wait=1, **options)
-            assert not (await deliver(target, events)).letters
-            async with aiohttp.request("GET", f"http://{address}/api/v2/alerts") as response:
-                listed = {alert["labels"]["series"]: alert for alert in await response.json()}
-        finally:
-            process.kill()
-    assert len(listed) == 2001
-    assert {alert["status"]["state"] for alert in listed.values()} == {"active"}
-    labels = {"alertname": "surge", "kind": "match", "series": "pump-5", "severity": "page"}
-    assert listed["pump-5"]["labels"] == labels
-    assert listed["pump-5"]["generatorURL"] == "https://page.invalid/#event=e5"
-    assert listed[MARKUP + "\\n"]["annotations"]["count"] == "2"
+async def test_the_recommended_secret_passes_the_reference_verifier(receiver):
+    program("openssl", "openssl")
+    with pytest.raises(ValueError, match="always signed") as caught:
+        destination(URL, secret=None)
+    command = re.search("such as `(.*)` prints", str(caught.value))[1]
+    secret = subprocess.check_output(command, shell=True, text=True).strip()
+    await deliver(destination(receiver.url, secret=secret), [event(1)])
+    [request] = receiver.requests
+    assert Webhook(secret).verify(request.body, request.headers)["id"] == "e1"
+    assert len(base64.b64decode(secret.removeprefix("whsec_"))) >= 24
+
+
+async def test_a_text_secret_gives_one_signature_by_its_own_bytes(receiver, caplog):
+    """Receivers copied from the example of 0.1.0 compare the whole header."""
+    secret, receiver.script = "0123456789abcdef" * 2, [401]
+    await deliver(destination(receiver.url, secret=secret), [event(1)])
+    _, headers, body, *_ = receiver.requests[-1]
+    signed = f"e1.{headers['webhook-timestamp']}.".encode() + body
+    digest = base64.b64encode(hmac.digest(secret.encode(), signed, "sha256")).decode()
+    assert headers["webhook-signature"] == f"v1,{digest}"
+    assert "library needs a secret from `echo whsec_" in caplog.text
+
+
+@pytest.mark.parametrize("status", [301, 401, 403, 404, 405, 410])
+async def test_what_an_operator_can_mend_is_retried_loudly(receiver, status, caplog):
+    receiver.script = [(status, {"Location": receiver.url})] * 5
+    queue = await deliver(destination(receiver.url), [event(1), event(2, rule="other")])
+    assert (receiver.ids, queue.letters) == (["e1", "e2"], [])
+    assert caplog.records[0].levelname == "ERROR"
+    assert f"HTTP {status}; NO ALERTS ARRIVE until you mend" in caplog.messages[0]
+
+
+async def test_a_message_that_alone_is_forbidden_holds_up_no_later_one(receiver):
+    receiver.usual = lambda body: 403 if b"<img" in body else 200
+    queue = ListQueue([event(1, series=MARKUP)])
+    task = asyncio.create_task(Sender(destination(receiver.url)).run(queue))
+    await until(lambda: receiver.requests)
+    queue.waiting.append(event(2))
+    await until(lambda: len(queue.acknowledged) == 2, 30)
+    task.cancel()
+    assert (receiver.ids, [letter["event"]["id"] for letter in queue.letters]) == (["e2"], ["e1"])
+
+
+async def test_the_messages_of_a_round_share_their_time_to_give_up(receiver):
+    receiver.usual, events = 503, [event(n, rule=f"rule-{n}") for n in range(20)]
+    assert len((await deliver(destination(receiver.url, give_up_after=0.2), events)).letters) == 20
+    assert len(receiver.requests) < 30
+
+
+async def test_no_netrc_login_is_sent_and_proxy_variables_apply(receiver, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login me password hush\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    async with Receiver() as proxy:
+        for login, bypassed in (("", "127.0.0.1"), ("", "other"), ("us:er@", "other")):
+            address = proxy.url.partition("/hook")[0].replace("//", f"//{login}")
+            monkeypatch.setenv("http_proxy", address)
+            monkeypatch.setenv("no_proxy", bypassed)
+            await deliver(destination(receiver.url), [event(1)])
+    assert (len(receiver.requests), len(proxy.requests)) == (1, 2)
+    logins = [
+        {name: value for name, value in request.headers.items() if "Authorization" in name}
+        for request in receiver.requests + proxy.requests
+    ]
+    assert logins == [{}, {}, {"Proxy-Authorization": "Basic dXM6ZXI="}]
+
+
+async def test_ends_have_messages_of_their_own_in_a_true_order(receiver):
+    events = [opened(2), resolved(2, change="settled"), resolved(1), opened(1, incident="next")]
+    await deliver(destination(receiver.url), events)
+    assert [(message["status"], message["summary"]) for message in receiver.accepted] == [
+        ("resolved", "surge: 1 incident ended in pump-1"),
+        ("firing", "surge: 2 events in 2 series"),
+        ("resolved", "surge: 1 incident ended in pump-2"),
+    ]
+    await deliver(destination(receiver.url, "slack"), events[1:3])
+    assert receiver.accepted[-1]["text"] == "surge: 2 incidents ended in 2 series"
+    lines = receiver.accepted[-1]["blocks"][1]["text"]["text"].split("\n")
+    assert [line.partition("  ")[0] for line in lines] == [
+        "pump-2, rows 10:14: settled at a new level",
+        "pump-1, rows 10:14: recovered",
+    ]
+
+
+async def test_an_end_does_not_delay_the_next_trouble(receiver):
+    queue = ListQueue([resolved(1)])
+    task = asyncio.create_task(Sender(destination(receiver.url, group_interval=60)).run(queue))
+    await until(lambda: queue.acknowledged)
+    queue.waiting.append(opened(2))
+    await until(lambda: receiver.ids == ["r1", "e2"], 10)
+    task.cancel()
 
 
 def test_retry_after_is_seconds_or_a_date():

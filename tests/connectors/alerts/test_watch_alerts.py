@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import socket
 import sqlite3
 import subprocess
@@ -10,9 +11,10 @@ import numpy as np
 import pytest
 
 from streamsim_connectors.alerts.outbox import Outbox, default_folder
+from streamsim_connectors.alerts.queue import DeadLetter
 from tests.support.command_line import run
 from tests.support.kafka import BUMP, MATCH, rules_toml, until
-from tests.support.live import URL_SECRET, alert_toml, event, noise
+from tests.support.live import SECRET, URL_SECRET, alert_toml, event, noise
 from tests.support.shared_data import ROOT
 
 PULSE = np.concatenate([np.linspace(0, 0.01, 20), BUMP, np.linspace(0, 0.01, 20)])
@@ -34,7 +36,7 @@ async def test_a_killed_watch_loses_no_alert_and_a_stuck_receiver_stops_no_match
     tmp_path, receiver, commands
 ):
     rules = rules_file(tmp_path, alert_toml(receiver.url, timeout=0.5))
-    receiver.script, receiver.usual = [200, 410, 500, (429, {"Retry-After": "1"})], "hang"
+    receiver.script, receiver.usual = [200, 422, 500, (429, {"Retry-After": "1"})], "hang"
     first = commands("watch", "-", "--rules", rules)
     for number in range(40):
         await first.send(f"pump-{number}", PULSE)
@@ -77,7 +79,7 @@ async def test_what_is_not_delivered_is_said_and_sets_the_status(tmp_path, recei
     result = await asyncio.to_thread(run, capsys, *arguments)
     assert result.status == 1
     assert "3 events not delivered, and kept for the next run" in result.err
-    receiver.usual = 404
+    receiver.usual = 400
     result = await asyncio.to_thread(run, capsys, *arguments)
     assert result.status == 1
     assert f"3 dead letters written to {tmp_path / 'box'}" in result.err
@@ -105,6 +107,43 @@ async def test_a_signal_ends_the_wait_for_a_receiver_and_says_what_is_left(
     watch.process.terminate()
     assert await watch.status() == 143
     assert "1 event not delivered, and kept for the next run" in watch.errors
+
+
+async def test_dead_letters_are_resent_once_the_receiver_is_mended(tmp_path, receiver, capsys):
+    rules, box = rules_file(tmp_path, alert_toml(receiver.url)), tmp_path / "box"
+    with closing(Outbox(box, [])) as outbox:
+        outbox.dead_letters.write_text('{"alert": "cut short by a cra')
+        names = ["webhook", "gone", "webhook"]
+        outbox.add_dead_letters([DeadLetter(x, "why", event(n)) for n, x in enumerate(names)])
+    for answer, status, ids in ((422, 1, []), (200, 0, ["e0", "e2"]), (200, 0, ["e0", "e2"])):
+        receiver.usual = answer
+        result = await asyncio.to_thread(run, capsys, "resend", "alerts", rules, "--outbox", box)
+        assert (result.status, receiver.ids) == (status, ids)
+    assert "2 lines left" in result.err
+    damaged, other = outbox.dead_letters.read_text().splitlines()
+    assert (damaged[-3:], json.loads(other)["alert"]) == ("cra", "gone")
+
+
+async def test_each_rules_file_keeps_its_alerts_and_its_outbox(
+    tmp_path, receiver, capsys, monkeypatch
+):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+    first, second = rules_file(tmp_path, alert_toml(receiver.url)), tmp_path / "second.toml"
+    with closing(Outbox(default_folder(first), ["webhook"])) as outbox:
+        outbox.put([("webhook", event(1))])
+    arguments = ["watch", points_file(tmp_path, 1), "--rules", first, "--rules", second]
+    second.write_text(alert_toml(receiver.url))
+    assert "also has an alert named 'webhook'" in run(capsys, *arguments).err
+    second.write_text(alert_toml(receiver.url, name="other"))
+    [found] = (await asyncio.to_thread(run, capsys, *arguments)).events
+    assert sorted(receiver.ids) == sorted(["e1", found["id"], found["id"]])
+
+
+def test_the_lock_file_of_a_killed_run_is_removed(tmp_path):
+    (lock := tmp_path / f".{'a' * 32}.lock").touch()
+    os.utime(lock, (0, 0))
+    Outbox(tmp_path, []).close()
+    assert not lock.exists()
 
 
 def test_a_rules_file_has_one_outbox_from_any_folder(tmp_path):
@@ -135,7 +174,7 @@ async def test_the_fleet_walk_through(tmp_path, commands):
     fleet, points, printed = ROOT / "examples/fleet", tmp_path / "fleet.csv", tmp_path / "printed"
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    variables = {"FLEET_SECRET": "s" * 32, "FLEET_WEBHOOK": f"http://127.0.0.1:{port}/alerts"}
+    variables = {"FLEET_SECRET": SECRET, "FLEET_WEBHOOK": f"http://127.0.0.1:{port}/alerts"}
     with points.open("wb") as file:
         subprocess.run([sys.executable, fleet / "feed.py", "--speed=inf"], stdout=file, check=True)
     listen = [sys.executable, fleet / "receiver.py", str(port)]

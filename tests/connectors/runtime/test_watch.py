@@ -5,6 +5,7 @@ import pytest
 
 import streamsim as ss
 from streamsim.formats.chunk import Chunk
+from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.files.saved_monitor import StateFile, start_monitor
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.source import Source
@@ -40,7 +41,7 @@ class Collector(Sink):
 
 
 def watch(source, sink, path, flush=False):
-    start = start_monitor([MATCH], {}, path)
+    start = start_monitor([MATCH], {}, path, AddedRules())
     keeper = StateFile(path, start, source, skip_old=False, last_run=flush)
     return Watch(start.monitor, source, [sink], keeper, flush)
 

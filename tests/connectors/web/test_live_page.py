@@ -11,6 +11,7 @@ from yarl import URL
 
 import streamsim as ss
 from streamsim_connectors.alerts.sink import AlertSink
+from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.watch import LivePage
 from tests.support.kafka import BUMP, MATCH, rules_toml, until
@@ -21,7 +22,7 @@ PULSE = np.concatenate([noise(40), 3 * BUMP + noise(32), noise(40)])
 
 
 def serving(port=0, token="", alerts=None):
-    server = LivePage(Access("127.0.0.1", port, token), "test", [], None, alerts)
+    server = LivePage(Access("127.0.0.1", port, token), "test", AddedRules(), alerts)
     server.begin(ss.Monitor([MATCH]), threading.Lock())
     return closing(server)
 
@@ -110,7 +111,7 @@ async def test_it_says_whom_a_rule_wakes_and_when_a_receiver_fails(tmp_path, pag
     async with Receiver() as receiver:
         receiver.usual = 503
         target = destination(receiver.url, name="on-call", rules="surge", series="pump-*")
-        with closing(AlertSink([target], tmp_path)) as alerts, serving(alerts=alerts) as server:
+        with closing(AlertSink({tmp_path: [target]})) as alerts, serving(alerts=alerts) as server:
             for sink in (alerts, server):
                 sink.events([event(1)])
             await page.goto(server.address)
@@ -184,3 +185,18 @@ async def test_an_unknown_kind_gets_a_colour_a_filter_and_its_own_facts(page):
         assert line["value"].startswith("hsl(")
         await page.get_by_label("Filter by kind").select_option("leak")
         await expect(page.locator("#feed .row .name")).to_have_text(["pump-2"])
+
+
+@in_browser
+async def test_watch_for_this_keeps_the_events_transform(page):
+    counter = np.cumsum(PULSE)
+    monitor = ss.Monitor([MATCH.replace(transform="diff")], shapes=True)
+    with serving() as server:
+        server.events(monitor.extend("s", counter))
+        await page.goto(server.address)
+        await page.get_by_role("button", name="Watch for this").click()
+        await expect(page.locator("#new-rule-note")).to_contain_text("the diff of the values")
+        await page.get_by_role("button", name="Add rule").click()
+        await expect(page.locator("#rules")).to_contain_text("bump/again-1")
+        [again] = ss.Monitor([server.rules[-1].rule]).extend("s", counter)
+    assert (again.rule, again.start, again.transform) == ("bump/again-1", 40, "diff")

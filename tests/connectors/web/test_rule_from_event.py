@@ -6,7 +6,8 @@ import pytest
 
 import streamsim as ss
 from streamsim.monitor.rules.registry import rule_from_dict
-from streamsim_connectors.web.rule_from_event import NewRule, rules_toml, suggest
+from streamsim_connectors.files.added_rules import rules_toml
+from streamsim_connectors.web.rule_from_event import NewRule, suggest
 from tests.support.live import MARKUP, event, noise
 
 

@@ -9,10 +9,13 @@ import pytest
 from yarl import URL
 
 import streamsim as ss
+from streamsim_connectors.files.added_rules import AddedRules
+from streamsim_connectors.files.state import load_state
 from streamsim_connectors.web import recent_events
 from streamsim_connectors.web.access import TOKEN_VARIABLE, Access
 from streamsim_connectors.web.recent_events import EventFilter, RecentEvents
 from streamsim_connectors.web.watch import LivePage
+from tests.support.command_line import run
 from tests.support.kafka import MATCH
 from tests.support.live import event
 
@@ -23,7 +26,7 @@ NEW_RULE = {"name": "new", "values": [0, 1, 5, 2], "length": 4}
 @pytest.fixture
 def server(request):
     access = Access("127.0.0.1", 0, getattr(request, "param", ""))
-    with closing(LivePage(access, "test", [], None)) as running:
+    with closing(LivePage(access, "test", AddedRules())) as running:
         running.begin(ss.Monitor([MATCH]), threading.Lock())
         yield running
 
@@ -163,3 +166,19 @@ async def test_stalled_browsers_cost_bounded_memory(server, monkeypatch):
         tracemalloc.stop()
     assert late < 8 << 20
     assert late - early < 2 << 20
+
+
+async def test_a_rule_removed_after_the_last_save_stays_removed(tmp_path, commands, capsys):
+    (points := tmp_path / "points.csv").write_text("value\n0\n1\n")
+    state, rule = tmp_path / "state", MATCH.replace(name="added")
+    (tmp_path / "bump.csv").write_text("0\n1\n5\n2\n")
+    AddedRules(state).replace([rule, rule.replace(name="kept")])
+    arguments = ["watch", points, "--state", state]
+    watch = commands(*arguments, "--template", tmp_path / "bump.csv", "--ui", "--listen", 0)
+    await watch.says("The input has ended")
+    address = await watch.address() + "api/rules/remove"
+    async with aiohttp.request("POST", address, json={"name": "added"}) as sent:
+        assert sent.status == 200
+    watch.kill()
+    assert "Rules removed: added" in (await asyncio.to_thread(run, capsys, *arguments)).err
+    assert [each.name for each in load_state(state).monitor.rules] == ["bump", "kept"]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from streamsim.errors import InputError
+from streamsim_connectors.cli.alert_options import UNDELIVERED
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option, switch, with_options
 from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
@@ -21,8 +22,6 @@ from streamsim_connectors.terminal.progress import ProgressBar
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
 
-
-UNDELIVERED = 1
 
 _LOADING = "Loading kernels, which the first run compiles"
 
@@ -43,6 +42,7 @@ def watch(
 ) -> None:
     """Report matches, repeats and novelties in a file or a pipe."""
     from streamsim_connectors.files import PointSource
+    from streamsim_connectors.files.added_rules import AddedRules
     from streamsim_connectors.files.locks import locked
     from streamsim_connectors.files.saved_monitor import StateFile, start_monitor
     from streamsim_connectors.files.watermarks import ends_of
@@ -54,10 +54,11 @@ def watch(
     with ExitStack() as lasting, ExitStack() as stack:
         if state:
             lasting.enter_context(locked(state))
-        sinks = sending.open(lasting, setup, file, state)
+        added = AddedRules(state, setup.rules)
+        sinks = sending.open(lasting, setup, file, state, added)
         bar = stack.enter_context(ProgressBar(not quiet))
         bar.update(_LOADING)
-        start = start_monitor(setup.rules, setup.options, state)
+        start = start_monitor(setup.rules, setup.options, state, added)
         start.monitor.warm_up()
         if not start.monitor.rules:
             raise InputError("nothing to watch for; pass --template, --motif, --novelty or --rules")
@@ -70,11 +71,8 @@ def watch(
         if setup.adaptable and source.channels() > 1:
             setup.adapt(source.channels())
             del start  # or the state would be in memory twice
-            start = start_monitor(setup.rules, setup.options, state)
+            start = start_monitor(setup.rules, setup.options, state, added)
         monitor, keeper = start.monitor, None
-        for rule in setup.added:
-            if rule not in monitor.rules:  # the last run died before it saved its state
-                monitor.set_rules({r.name: r for r in (*monitor.rules, rule)}.values())
         if state:
             keeper = StateFile(state, start, source, skip_old=skip_old, last_run=flush)
         rules = (rule.name for rule in monitor.rules)

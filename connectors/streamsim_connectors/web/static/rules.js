@@ -81,7 +81,8 @@ class NewRuleForm {
     const lasting = server.keeps_rules ? "" : " It lasts until this watch ends; download it from Rules to keep it.";
     const from = server.ended ? "The input has ended, so it will see no points here." : "It applies from the next point.";
     const what = suggestion.by === "level" ? "that fires when the series nears this level again" : `for these ${whole(suggestion.length)} points`;
-    byId("new-rule-note").textContent = `Adds a match rule ${what}. ${from}${lasting}`;
+    const watched = suggestion.transform ? ` Like this event's rule, it watches the ${suggestion.transform} of the values.` : "";
+    byId("new-rule-note").textContent = `Adds a match rule ${what}.${watched} ${from}${lasting}`;
     byId("new-rule-name").value = suggestion.name;
     byId("new-rule-series").options[0].textContent = `Only ${event.series}`;
     // One series' level or novelty may be normal in another.
@@ -127,6 +128,7 @@ class NewRuleForm {
         name: byId("new-rule-name").value,
         values: this.suggestion.values,
         length: this.suggestion.length,
+        transform: this.suggestion.transform,
         series: byId("new-rule-series").value === "one" ? this.suggestion.only : "*",
         [this.limitName]: byId("new-rule-limit").valueAsNumber,
       });
