@@ -172,7 +172,9 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         slot = self.slots[row]
         series = self.index.names[slot]
         identity = rule.kind, rule.name, series, self.index.generations[slot]
-        facts = span.start, span.end, span.start_time, finding.fields.get("distance")
+        facts = [span.start, span.end, span.start_time, finding.fields.get("distance")]
+        if details := finding.fields.get("details"):  # a kind may fire twice on one window
+            facts.append(details)
         event = Event(
             id=hashlib.blake2b(
                 msgspec.msgpack.encode((identity, facts)), digest_size=12
