@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 JOBS ?= 2
+KILLS ?= 1000
 # In the order of collection, the long group of Kafka tests starts early.
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 
@@ -39,7 +40,7 @@ kafka-demo: .venv/.product
 	$(BIN)/python -m examples.kafka_demo
 
 soak: .venv/.test
-	STREAMSIM_KILLS=100 $(BIN)/pytest tests/connectors/kafka/test_exactly_once.py -k random_kills -s
+	STREAMSIM_KILLS=$(KILLS) $(BIN)/pytest tests/connectors/kafka/test_random_kills.py -s
 
 .venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv

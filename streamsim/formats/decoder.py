@@ -1,4 +1,4 @@
-"""Turns records of any format into chunks of points. The result depends only on the records."""
+"""Turns records of any format into chunks of points. The result depends on nothing else."""
 
 import struct
 from array import array
@@ -16,6 +16,7 @@ from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
 from streamsim.formats.codec import FormatSpec, RawRecord, Reading, Time, make_codec
 from streamsim.formats.json_records import SHALLOW_BYTES, JsonRecords, parse_standard
+from streamsim.formats.origins import Origins
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
 from streamsim.times import as_time, to_seconds
 
@@ -66,9 +67,16 @@ class Decoder:
     def __init__(self, form: FormatSpec = None, *, needs_key: bool = False) -> None:
         self.form, self.needs_key = form, needs_key
         self._codec = make_codec(form)
+        self.origins: Origins | None = Origins()
 
-    def decode(self, records: Iterable[Any]) -> tuple[list[Run], list[Rejected]]:
-        """Take each record whole or not at all. Records have the attributes of Kafka's."""
+    def decode(
+        self, records: Iterable[Any], *, check_origins: bool = True
+    ) -> tuple[list[Run], list[Rejected]]:
+        """Take each record whole or not at all. Records have the attributes of Kafka's.
+
+        Without `check_origins` it remembers nothing, which suits records that it has seen before.
+        """
+        origins = self.origins if check_origins else None
         run = Run()
         runs, rejected = [run], []
         decode, standard, needs_key = self._codec.decode, JsonRecords().decode, self.needs_key
@@ -111,6 +119,8 @@ class Decoder:
                 packed = [entry for reading in readings if (entry := _pack(reading, record))[3]]
                 if len(packed) > 1 and len({entry[1] for entry in packed}) > 1:
                     raise InputError("the series of one record must have equally many channels")
+                if origins is not None:
+                    origins.check(readings)
             except (InputError, msgspec.DecodeError) as error:
                 rejected.append(Rejected(record, str(error)))
                 continue

@@ -1,5 +1,6 @@
 """Finds points in JSON of any shape."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from streamsim.errors import InputError
 from streamsim.formats.codec import Codec, FormatSpec, RawRecord, Reading, Time, Value
 from streamsim.formats.decoder import key_as_series
 from streamsim.formats.json_records import parse_json
+from streamsim.formats.origins import LabelledReading
 from streamsim.limits import MAX_NAME_LENGTH
 from streamsim.times import to_seconds
 
@@ -43,31 +45,39 @@ class FieldPaths(Codec):
         return [reading for item in items for reading in self._read(item, record)]
 
     def _read(self, item: Any, record: RawRecord) -> list[Reading]:
-        series = self._name(item) if self.series else key_as_series(record)
+        series, origin = self._name(item) if self.series else (key_as_series(record), 0)
         time = _typed(item, self.time, _TIME) if self.time else UNSET
         if self.value:
-            return [Reading(series, time, _typed(item, self.value, _VALUE))]
+            return [LabelledReading(series, time, _typed(item, self.value, _VALUE), origin=origin)]
         found = [(path, _find(item, path)) for path in self.channels or _listed(self.fields)]
         if all(node is UNSET for _, node in found):
             raise InputError(f"the record has none of {', '.join(path for path, _ in found)}")
         if self.channels:
             row = [None if node is UNSET else _typed(item, path, _NUMBER) for path, node in found]
-            return [Reading(series, time, row)]
+            return [LabelledReading(series, time, row, origin=origin)]
         if len(series) > MAX_NAME_LENGTH:  # before the fields repeat it thousands of times
             raise InputError(f"the series name has over {MAX_NAME_LENGTH:,} characters")
         time = to_seconds(time) if type(time) is str else time
-        return [Reading(f"{series}.{name}", time, value) for name, value in _fields(item, found)]
+        return [
+            LabelledReading(f"{series}.{name}", time, value, origin=origin)
+            for name, value in _fields(item, found)
+        ]
 
-    def _name(self, item: Any) -> str:
-        parts = []
+    def _name(self, item: Any) -> tuple[str, int]:
+        """Also sum up what the name leaves out: the labels' keys, and where each part ends."""
+        parts: list[str] = []
+        keys: list[list[str] | None] = []
         for path in _listed(self.series):
             if type(found := _typed(item, path, _NAME)) is not dict:
-                parts.append(found)
-            elif self.label_keys:
-                parts += [_label(key, found[key]) for key in sorted(found)]
+                keys.append(None)
+                parts.append(str(found))
+                continue
+            keys.append(ordered := sorted(found))
+            if self.label_keys:
+                parts += [_label(key, found[key]) for key in ordered]
             else:
-                parts += [found[key] for key in sorted(found)]
-        return ".".join(map(str, parts))
+                parts += [str(found[key]) for key in ordered]
+        return ".".join(parts), zlib.crc32(msgspec.json.encode((keys, parts)))
 
 
 class Telegraf(FieldPaths):

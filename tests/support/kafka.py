@@ -8,6 +8,7 @@ from collections import defaultdict
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import aiohttp
 import numpy as np
 
 import streamsim as ss
@@ -68,12 +69,15 @@ def rules_toml(rules, **tables):
     return "\n".join(parts + [table("[[rule]]", rule.to_dict()) for rule in rules])
 
 
+def start_command(arguments, log):
+    with log.open("wb") as output:
+        return subprocess.Popen([*COMMAND, *arguments], stderr=output)
+
+
 class WorkerProcess:
-    def __init__(self, rules_file: Path, log: Path):
+    def __init__(self, rules_file: Path, log: Path, start=start_command):
         self._log = log
-        with log.open("wb") as output:
-            command = [*COMMAND, "serve", str(rules_file)]
-            self.process = subprocess.Popen(command, stderr=output)
+        self.process = start(["serve", str(rules_file)], log)
 
     def logged(self, message):
         lines = self._log.read_text().split("\n")[:-1]
@@ -122,10 +126,10 @@ class Group:
         self.table |= settings
         await ensure_topics(self.settings, Topic(self.settings.input, partitions))
 
-    def spawn(self, rules=EVERY_KIND):
+    def spawn(self, rules=EVERY_KIND, start=start_command):
         path = self.folder / f"rules-{len(self.workers)}.toml"
         path.write_text(rules_toml(rules, kafka=self.table))
-        self.workers.append(WorkerProcess(path, path.with_suffix(".log")))
+        self.workers.append(WorkerProcess(path, path.with_suffix(".log"), start))
         return self.workers[-1]
 
     @asynccontextmanager
@@ -149,6 +153,12 @@ class Group:
         async with open_producer(self.settings, **options) as producer:
             topic = topic or self.settings.input
             sends = [await producer.send(topic, value, key) for key, value in records]
+            return await asyncio.gather(*sends)
+
+    async def produce_to(self, partition, records):
+        async with open_producer(self.settings) as producer:
+            topic = self.settings.input
+            sends = [await producer.send(topic, value, key, partition) for key, value in records]
             return await asyncio.gather(*sends)
 
     async def produce_and_abort(self, records):
@@ -176,14 +186,14 @@ class Group:
             self.sent.append((place.partition, place.offset, *piece))
 
     @asynccontextmanager
-    async def flowing(self):
+    async def flowing(self, pause=0.03):
         """Keep records arriving while the block runs."""
         done = asyncio.Event()
 
         async def flow():
             while not done.is_set():
                 await self.send_noise(records=1)
-                await asyncio.sleep(0.03)
+                await asyncio.sleep(pause)
 
         task = asyncio.create_task(flow())
         try:
@@ -221,6 +231,24 @@ class Group:
             return [
                 record async for batch in reader.read_to(await reader.end()) for record in batch
             ]
+
+    async def dead_letters(self):
+        """Return each letter's headers as a dictionary, with its `key` and `value`."""
+        await asyncio.sleep(0.2)
+        return [
+            {name.removeprefix("streamsim."): text.decode() for name, text in letter.headers}
+            | {"key": letter.key, "value": letter.value}
+            for letter in await self.records(self.settings.dead_letters)
+        ]
+
+    async def health(self):
+        """Return the status of /health and its problems."""
+        address = f"http://127.0.0.1:{self.table['metrics']}/health"
+        async with aiohttp.request("GET", address) as response:
+            return response.status, (await response.json())["problems"]
+
+    async def healthy(self):
+        return (await self.health())[0] == 200
 
     def offline(self, rules, changes=None):
         """Run a plain monitor. `changes` maps (partition, offset) to the rules from there on."""

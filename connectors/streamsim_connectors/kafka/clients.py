@@ -14,6 +14,7 @@ from aiokafka.helpers import create_ssl_context
 from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsim.errors import InputError
+from streamsim_connectors.kafka.refusals import explain_refusals
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.runtime.background import first_error
 
@@ -22,6 +23,8 @@ DEADLINE = 30.0
 CONNECT_SECONDS = 5.0
 CLOSE_SECONDS = 2.0
 RETRY_SECONDS = 2.0
+BATCH_BYTES = 256 << 10
+REQUEST_BYTES = 64 << 20  # it is for the broker to refuse a record, and to say why
 
 # Worth a retry with new clients. aiokafka asserts when a failed producer is used again.
 TRANSIENT = (errors.KafkaError, OSError, AssertionError)
@@ -161,9 +164,15 @@ async def open_admin(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClie
 @asynccontextmanager
 async def open_producer(settings: KafkaSettings, **options: Any) -> AsyncIterator[AIOKafkaProducer]:
     """Open an idempotent producer. Leaving the block drops sends that were not awaited."""
-    defaults = {"enable_idempotence": True, "max_batch_size": 256 << 10, "retry_backoff_ms": 20}
+    defaults = {
+        "enable_idempotence": True,
+        "max_batch_size": BATCH_BYTES,
+        "max_request_size": REQUEST_BYTES,
+        "retry_backoff_ms": 20,
+    }
     options = client_options(settings) | defaults | options
     producer = AIOKafkaProducer(bootstrap_servers=settings.addresses, **options)
+    explain_refusals(producer)
     try:
         async with asyncio.timeout(DEADLINE):
             await producer.start()

@@ -1,8 +1,9 @@
 """Rules that change while the service runs, through the control topic."""
 
-import asyncio
 import hashlib
 import logging
+import re
+import uuid
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
 
@@ -14,19 +15,21 @@ from streamsim.formats.json_records import check_nesting
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.rules.registry import rule_from_dict
 from streamsim_connectors.kafka.clients import (
-    DEADLINE,
     check_connection,
     open_admin,
-    open_producer,
     plain_errors,
 )
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.kafka.size_limits import SizeLimits, one_chunk, write_in_pieces
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, partition_counts
 
 log = logging.getLogger(__name__)
 
 MAX_COMMAND_BYTES = 4 << 20
+MAX_UNFINISHED = 16
+# The key of a command's pieces ends in their total size. Most commands are one piece.
+_PIECES_KEY = re.compile(rb"command-[0-9a-f]{32}-(\d{1,7})")
 
 
 class RuleSummary(msgspec.Struct, frozen=True):
@@ -90,6 +93,7 @@ class ControlLog:
         self.added: dict[str, Rule] = {}
         self.removed: set[str] = set()
         self.inputs: dict[str, str] = {}  # by group
+        self._unfinished: dict[bytes, bytes] = {}
 
     def over(self, file_rules: Iterable[Rule]) -> tuple[Rule, ...]:
         """Return the rules in force for a worker whose file holds `file_rules`."""
@@ -111,13 +115,25 @@ class ControlLog:
         async for records in reader.read_to(await reader.end()):
             for record in records:
                 try:
-                    self.apply(_parse(record))
+                    if (raw := self._join(record)) is not None:
+                        self.apply(_parse(raw))
                 except Exception as error:  # whatever a record does, it must not stop every worker
                     if not isinstance(error, InputError):
                         log.exception("a control record met a fault in streamsim")
                     faults.append((record.offset, str(error)[:500]))
             self.offset = reader.position
         return faults
+
+    def _join(self, record: ConsumerRecord) -> bytes | None:
+        """Return the command that a record completes, if any."""
+        raw: bytes = self._unfinished.pop(record.key, b"") + (record.value or b"")
+        pieces = _PIECES_KEY.fullmatch(record.key or b"")
+        if not pieces or len(raw) >= int(pieces[1]):
+            return raw
+        self._unfinished[record.key] = raw
+        if len(self._unfinished) > MAX_UNFINISHED:  # their writers died
+            del self._unfinished[next(iter(self._unfinished))]
+        return None
 
     def _check_room(self, name: str) -> None:
         known = name in self.added or name in self.file
@@ -143,8 +159,7 @@ class ControlLog:
             self.file = {summary.name: summary for summary in command.rules}
 
 
-def _parse(record: ConsumerRecord) -> Command:
-    raw = record.value or b""
+def _parse(raw: bytes) -> Command:
     _check_size(raw)
     check_nesting(raw)
     try:
@@ -170,11 +185,13 @@ async def publish(settings: KafkaSettings, *commands: Command) -> int:
     for value in values:
         _check_size(value)
     await ensure_topics(settings, control_topic(settings))
-    async with open_producer(settings, max_request_size=2 * MAX_COMMAND_BYTES) as producer:
-        for value in values:
-            async with asyncio.timeout(DEADLINE):
-                written = await producer.send_and_wait(settings.control, value, partition=0)
-    return int(written.offset) + 1
+    await (limits := SizeLimits()).read(settings, settings.control)
+    for value in values:
+        key = f"command-{uuid.uuid4().hex}-{len(value)}".encode()
+        offsets = await write_in_pieces(
+            settings, limits, settings.control, 0, key, one_chunk(value)
+        )
+    return offsets[-1] + 1
 
 
 async def read_control_log(settings: KafkaSettings) -> ControlLog:

@@ -18,6 +18,7 @@ from streamsim_connectors.kafka.clients import (
     open_producer,
     plain_errors,
 )
+from streamsim_connectors.kafka.placement import Placement
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
 
@@ -43,8 +44,11 @@ def encode_records(chunk: Chunk) -> Iterator[tuple[bytes, bytes]]:
 class Feed:
     """With a `speed`, points go out at that multiple of the pace of their times."""
 
-    def __init__(self, producer: AIOKafkaProducer, topic: str, speed: float | None) -> None:
+    def __init__(
+        self, producer: AIOKafkaProducer, topic: str, placement: Placement, speed: float | None
+    ) -> None:
         self._producer, self._topic, self._speed = producer, topic, speed
+        self._placement = placement
         self._origin: tuple[float, float] | None = None
         self.points = 0
 
@@ -67,8 +71,11 @@ class Feed:
     async def _send(self, chunk: Chunk) -> None:
         sends = []
         for key, value in encode_records(chunk):
+            partition = self._placement.partition(key.decode())
             async with asyncio.timeout(DEADLINE):
-                send = self._producer.send(self._topic, value, key, headers=[STANDARD_HEADER])
+                send = self._producer.send(
+                    self._topic, value, key, partition, headers=[STANDARD_HEADER]
+                )
                 sends.append(await send)
         async with asyncio.timeout(DEADLINE):
             await asyncio.gather(*sends)
@@ -79,12 +86,19 @@ class Feed:
 async def open_feed(
     settings: KafkaSettings, *, speed: float | None = None, partitions: int = 1
 ) -> AsyncIterator[Feed]:
-    """Connect, and create the input topic with `partitions` if it is missing."""
+    """Connect, and create the input topic with `partitions` if it is missing.
+
+    A series goes to the partition where it already lives, and a new one where its name hashes to.
+    """
     topic = settings.input_topic()
     if speed is not None and not speed > 0:
         raise InputError(f"speed must be above 0, not {speed}")
     with plain_errors():
         await check_connection(settings)
-        await ensure_topics(settings, Topic(topic, partitions))
+        count = (await ensure_topics(settings, Topic(topic, partitions)))[topic]
+        placement = Placement(settings, count)
+        if count > 1:
+            await placement.read_homes()
+            await placement.read_recent()
         async with open_producer(settings, compression_type="lz4") as producer:
-            yield Feed(producer, topic, speed)
+            yield Feed(producer, topic, placement, speed)

@@ -47,9 +47,17 @@ class IdleTracker:
             mark = self._last.get(name)
             since = before[name][1] if name in before and before[name][0] == mark else now
             self._unchanged[name] = mark, since
-            if now - since >= max(at_least, MISSED_RECORDS * self._usual_gap(name)):
+            if now - since >= self.patience(name, at_least):
                 names.append(name)
         return names
+
+    def last_record(self, name: str) -> object:
+        """Return something that changes whenever the series is heard."""
+        return self._last.get(name)
+
+    def patience(self, name: str, at_least: float) -> float:
+        """Return the seconds of silence that mean that a series has stopped."""
+        return max(at_least, MISSED_RECORDS * self._usual_gap(name))
 
     def _usual_gap(self, name: str) -> float:
         pace = self.paces.get(name)

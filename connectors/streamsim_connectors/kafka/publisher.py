@@ -13,7 +13,9 @@ from aiokafka import AIOKafkaProducer, TopicPartition, errors
 from streamsim.formats.decoder import Rejected
 from streamsim.monitor.events import Event
 from streamsim_connectors.kafka.clients import DEADLINE
+from streamsim_connectors.kafka.dead_letters import Letter, fitted, letter_of
 from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.kafka.size_limits import SizeLimits
 from streamsim_connectors.kafka.store import Checkpoint
 from streamsim_connectors.runtime.metrics import Metrics
 from streamsim_connectors.runtime.shapes import without_shapes
@@ -22,7 +24,6 @@ QUIET_COMMIT_SECONDS = 1.0
 # A transaction begun while the broker is still closing the last one is put off for 20 ms.
 COMMIT_GAP_SECONDS = 0.008
 MAX_PENDING_BYTES = 8 << 20
-MAX_VALUE_BYTES = 768 << 10  # leaves room for key and headers within a broker's default 1 MiB
 RECORD_OVERHEAD_BYTES = 500
 
 
@@ -41,11 +42,13 @@ class Publisher:
         settings: KafkaSettings,
         partition: int,
         producer: AIOKafkaProducer,
+        limits: SizeLimits,
         metrics: Metrics,
         progress: Callable[[], tuple[int, Checkpoint]],
     ) -> None:
         self._settings, self._source = settings, TopicPartition(settings.input, partition)
         self._producer, self._metrics, self._progress = producer, metrics, progress
+        self._limits = limits
         self._pending: list[Outgoing] = []
         self._pending_bytes = 0
         self._tally: Counter[tuple[str, str]] = Counter()
@@ -61,26 +64,23 @@ class Publisher:
 
     def add_events(self, events: list[Event], produced: float | None = None) -> None:
         """Queue events. `produced` is when the first record of their batch was written."""
+        room = self._limits.room(self._settings.output)
         for event in events:
-            self._add(Outgoing(self._settings.output, _encode(event), event.series.encode()))
+            key = event.series.encode()
+            self._add(Outgoing(self._settings.output, _encode(event, room - len(key)), key))
             self._tally[event.rule, event.kind] += 1
         if events and self._oldest is None:
             self._oldest = produced
 
     def add_dead_letter(self, rejected: Rejected) -> None:
-        record = rejected.record
-        value = record.value or b""
-        facts = {
-            "reason": rejected.reason[:1000],
-            "topic": record.topic,
-            "partition": record.partition,
-            "offset": record.offset,
-            "timestamp": record.timestamp,
-            "bytes": len(value),
-        }
-        headers = [(f"streamsim.{name}", str(fact).encode()) for name, fact in facts.items()]
-        key = record.key and record.key[:4096]
-        self._add(Outgoing(self._settings.dead_letters, value[:MAX_VALUE_BYTES], key, headers))
+        topic = self._settings.dead_letters
+        self._add(Outgoing(topic, *letter_of(rejected, self._limits.room(topic))))
+
+    def withhold(self, event: Event, reason: str) -> None:
+        """Queue an event as a dead letter."""
+        topic = self._settings.dead_letters
+        letter = Letter(without_shapes(event).to_json(), event.series.encode(), [])
+        self._add(Outgoing(topic, *fitted(letter, reason, self._limits.room(topic))))
 
     async def run(self) -> None:
         while True:
@@ -132,6 +132,6 @@ class Publisher:
         self._unfinished = False
 
 
-def _encode(event: Event) -> bytes:
+def _encode(event: Event, room: int) -> bytes:
     line = event.to_json()
-    return line if len(line) <= MAX_VALUE_BYTES else without_shapes(event).to_json()
+    return line if len(line) <= room else without_shapes(event).to_json()

@@ -4,18 +4,28 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
+from itertools import takewhile
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
+from streamsim import Event
+from streamsim.formats.decoder import Rejected, Run
 from streamsim.formats.field_paths import resolve_format
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import dump_rule
-from streamsim_connectors.kafka.clients import DEADLINE, TRANSIENT, describe, open_producer
+from streamsim_connectors.kafka.clients import (
+    BATCH_BYTES,
+    DEADLINE,
+    TRANSIENT,
+    describe,
+    open_producer,
+)
 from streamsim_connectors.kafka.publisher import Publisher
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.recovery import Journal, Recovery
-from streamsim_connectors.kafka.state import Change, PartitionState
+from streamsim_connectors.kafka.state import SPLIT_REMEDY, Change, PartitionState
 from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store, in_chunks
+from streamsim_connectors.kafka.strays import StrayGuard
 from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.worker import Worker
 
@@ -29,17 +39,20 @@ MAX_COPIED_CHUNKS = 256  # matching waits while more of a snapshot than this is 
 PROBE_SECONDS = 2.0
 LINGER_SECONDS = 0.004  # once caught up; a fetch costs as much as hundreds of records
 WARNING_GAP_SECONDS = 10.0
+REFUSED_IN_A_ROW = 5  # records, which then count as all of them
 
 
 async def run_partition(worker: Worker, partition: int, alive: Callable[[], None]) -> None:
     """Take a partition over and run it until the worker stops. After an error, call it again."""
     settings, began = worker.settings, time.monotonic()
+    limits = map(worker.size_limits.of, (settings.output, settings.dead_letters))
     async with (
         # Starting the producer fences the last owner and settles its open transaction.
         open_producer(
             settings,
             transactional_id=f"{settings.group}-{partition}",
             transaction_timeout_ms=int(1000 * DEADLINE),
+            max_batch_size=min(BATCH_BYTES, *limits),
         ) as producer,
         open_reader(settings, settings.input, partition) as reader,
     ):
@@ -55,6 +68,7 @@ async def run_partition(worker: Worker, partition: int, alive: Callable[[], None
         worker.running.add(partition)
         try:
             await PartitionRunner(worker, partition, producer, reader, state, journal, alive).run()
+            worker.saved.add(partition)
         finally:
             worker.running.discard(partition)
             worker.metrics.forget(partition)
@@ -76,9 +90,9 @@ class PartitionRunner:
         self._worker, self._settings, self._metrics = worker, worker.settings, worker.metrics
         self._partition, self._reader = partition, reader
         self._state, self._journal = state, journal
-        self._store = Store(worker.settings, partition)
+        self._store = Store(worker.settings, partition, worker.size_limits)
         self._publisher = Publisher(
-            worker.settings, partition, producer, worker.metrics, self._progress
+            worker.settings, partition, producer, worker.size_limits, worker.metrics, self._progress
         )
         self._alive, self._slicer = alive, TimeSlicer(reader, worker.yield_to_loop, alive)
         self._offset = reader.position
@@ -90,6 +104,8 @@ class PartitionRunner:
         self._snapshot_cost = 0.0
         self._moved = self._probed = self._swept = time.monotonic()
         self._quiet_until: dict[str, float] = {}
+        self._guard = StrayGuard(worker.homes, partition, state, self._record_strays)
+        self._refused_in_a_row = 0
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -98,6 +114,8 @@ class PartitionRunner:
                 await self._publisher.commit()
                 await (await self._begin_save(tasks))
             committing = tasks.create_task(self._publisher.run())
+            if self._worker.partitions > 1:
+                await self._guard.start()
             while not self._worker.stopping.is_set():
                 # A change links to the stored snapshot, so none is made while that is replaced.
                 if self._saving is None or self._saving.done():
@@ -105,6 +123,8 @@ class PartitionRunner:
                     await self._flush_silent()
                     if self._snapshot_due():
                         self._saving = await self._begin_save(tasks)
+                if self._caught_up:
+                    await self._guard.release_moved()
                 if await self._step():
                     self._alive()
             if self._saving is not None:
@@ -140,19 +160,59 @@ class PartitionRunner:
         return False
 
     async def _process(self, records: list[ConsumerRecord]) -> None:
-        events, rejected, seconds = await self._slicer.process(self._state, records)
+        screen = self._screen if self._worker.partitions > 1 else None
+        events, rejected, seconds = await self._slicer.process(self._state, records, screen)
         self._stats = self._state.monitor.stats
         self._journal.seconds += seconds
-        self._publisher.add_events(events, records[0].timestamp / 1000)
-        for each in rejected:
+        self._publish(events, records[0].timestamp / 1000)
+        self._dead_letter(rejected, records)
+
+    def _publish(self, events: list[Event], produced: float | None = None) -> None:
+        whole = []
+        for event in events:
+            if self._guard.is_partial(event):
+                reason = f"points of this event's window went to another partition: {SPLIT_REMEDY}"
+                self._publisher.withhold(event, reason)
+                self._warn("event withheld", series=event.series, reason=reason)
+            else:
+                whole.append(event)
+        self._publisher.add_events(whole, produced)
+
+    def _dead_letter(self, rejected: list[Rejected], records: list[ConsumerRecord]) -> None:
+        # In the input's order, which a resend then keeps.
+        for each in sorted(rejected, key=lambda each: each.record.offset):
             self._publisher.add_dead_letter(each)
         if rejected:
             record, reason = rejected[0]
             self._warn("record dead-lettered", offset=record.offset, reason=reason[:1000])
-        if (series := self._state.keys.stray) is not None:
-            self._state.keys.stray = None
-            self._metrics.unstable_keys.inc()
-            self._warn("series has several keys, so it is split between partitions", series=series)
+        refused = {each.record.offset for each in rejected}
+        last = sum(1 for _ in takewhile(lambda r: r.offset in refused, reversed(records)))
+        self._refused_in_a_row = last + (self._refused_in_a_row if last == len(records) else 0)
+        part = f"records of partition {self._partition}"
+        if self._refused_in_a_row >= REFUSED_IN_A_ROW:
+            self._worker.health.fault(part, "every record is dead-lettered; the log says why")
+        else:
+            self._worker.health.mended(part)
+
+    async def _screen(self, runs: list[Run]) -> None:
+        if await self._guard.screen(runs):
+            self._worker.health.fault(
+                f"series of partition {self._partition}",
+                f"a series that lives in another partition arrives here too: {SPLIT_REMEDY}",
+            )
+            strays = self._state.strays
+            records = {
+                r.offset
+                for run in runs
+                for n, r in zip(run.names, run.records, strict=True)
+                if n in strays
+            }
+            self._metrics.strays.inc(len(records))
+
+    async def _record_strays(self, strays: dict[str, int | None]) -> None:
+        if self._saving is not None:
+            await self._saving  # a change links to the stored snapshot
+        await self._change(Change(self._offset, self._state.decoder.form, strays=strays))
 
     def _warn(self, message: str, **facts: object) -> None:
         if time.monotonic() >= self._quiet_until.get(message, 0):
@@ -178,6 +238,8 @@ class PartitionRunner:
         most = self._worker.empty_monitor.settings.max_series
         if most != self._state.monitor.settings.max_series:  # recovery saw that the series fit
             await self._change(Change(self._offset, self._state.decoder.form, max_series=most))
+        if self._state.decoder.origins is None:
+            await self._change(Change(self._offset, self._state.decoder.form, check_origins=True))
         if rules is not self._rules:
             state = self._state
             form = resolve_format(self._settings.format, state.decoder.form)
@@ -189,11 +251,14 @@ class PartitionRunner:
             self._rules = rules
         self._control = control
 
+    @property
+    def _caught_up(self) -> bool:
+        """A series is not silent while its records may be waiting, or the broker may be away."""
+        return not self._reader.lag and time.monotonic() - self._moved < 2 * PROBE_SECONDS
+
     async def _flush_silent(self) -> None:
         now, patience = time.monotonic(), self._settings.idle_flush
-        # A series is not silent while its records may be waiting, or the broker may be away.
-        caught_up = not self._reader.lag and now - self._moved < 2 * PROBE_SECONDS
-        if patience and caught_up and now - self._swept >= patience / 4:
+        if patience and self._caught_up and now - self._swept >= patience / 4:
             self._swept = now
             state = self._state
             names = state.idle.overdue(state.monitor.holding(), now, patience)
@@ -207,7 +272,7 @@ class PartitionRunner:
         journal = self._journal
         journal.change = await self._store.write_change(change, journal.change)
         journal.changes += 1
-        self._publisher.add_events(self._state.apply(change))
+        self._publish(self._state.apply(change))
         self._stats = self._state.monitor.stats
 
     def _snapshot_due(self) -> bool:
@@ -219,7 +284,8 @@ class PartitionRunner:
     async def _begin_save(self, tasks: asyncio.TaskGroup) -> asyncio.Task[None]:
         """Copy the state out in chunks, and return the task that is sending them."""
         began, taken = time.perf_counter(), time.time()
-        snapshot = self._state.snapshot(self._offset, taken)
+        # With many series this takes seconds, which would miss heartbeats.
+        snapshot = await asyncio.to_thread(self._state.snapshot, self._offset, taken)
         facts = {"partition": self._partition, "offset": self._offset}
         log.info("snapshot started", extra=facts | {"bytes": snapshot.size})
         copied: asyncio.Queue[bytes] = asyncio.Queue(MAX_COPIED_CHUNKS)
@@ -239,6 +305,7 @@ class PartitionRunner:
         async def chunks() -> AsyncIterator[bytes]:
             while chunk := await copied.get():
                 yield chunk
+                self._alive()
 
         pointer = await self._store.write_snapshot(chunks())
         self._journal = Journal(pointer, offset, taken, seconds=self._journal.seconds - replayed)

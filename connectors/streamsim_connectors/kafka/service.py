@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
@@ -14,8 +15,10 @@ from streamsim import InputError, Rule
 from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.claim import claim_input
 from streamsim_connectors.kafka.control import control_topic
+from streamsim_connectors.kafka.homes import homes_topic
 from streamsim_connectors.kafka.memory import bytes_a_series, out_of_memory
 from streamsim_connectors.kafka.recovery import REMEDY
+from streamsim_connectors.kafka.refusals import TooLargeError
 from streamsim_connectors.kafka.runner import run_partition
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, wait_for_topic
@@ -25,12 +28,12 @@ from streamsim_connectors.runtime.metrics import serve_status
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 25.0
+DRAIN_SECONDS = 20.0  # without progress
 MAX_RETRY_SECONDS = 5.0
 # Retrying cannot mend these.
 FATAL = (
     *clients.DENIED,
-    errors.MessageSizeTooLargeError,
+    TooLargeError,
     errors.InvalidSessionTimeoutError,
     errors.InvalidTransactionTimeout,
     errors.InconsistentGroupProtocolError,
@@ -50,7 +53,8 @@ async def serve(
 
     With None for `rules`, it applies the published ones, and stops if the group has others.
     `monitor_options` are those of `Monitor`. It raises ConnectionError if Kafka cannot be reached
-    at the start or denies access, and InputError if the settings or the stored state are unusable.
+    at the start, denies access or does not take the last snapshots, and InputError if the settings
+    or the stored state are unusable.
     """
     settings.input_topic()
     worker = Worker(settings, rules, monitor_options)
@@ -72,6 +76,7 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
         self._tasks = asyncio.TaskGroup()
         self._runners: dict[int, asyncio.Task[None]] = {}
         self._settled = asyncio.Event()
+        self._advanced = 0.0  # when any partition last did
 
     async def run(self, stop: asyncio.Event) -> None:
         worker = self._worker
@@ -86,16 +91,50 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
                 await stop.wait()
                 log.info("stopping")
                 worker.stopping.set()
-                if draining := [self._runners[p] for p in worker.running & self._runners.keys()]:
-                    await asyncio.wait(draining, timeout=DRAIN_SECONDS)
+                unsaved = await self._drain()
                 for task in (working, *self._runners.values()):
                     task.cancel()
+        if unsaved:
+            raise ConnectionError(
+                f"stopped without a last snapshot of partition {', '.join(map(str, unsaved))}; "
+                "nothing is lost, and the next worker replays from the snapshot before"
+            )
         log.info("stopped")
+
+    async def _drain(self) -> list[int]:
+        """Wait for the last snapshots as long as they advance. Return the partitions left over."""
+        worker = self._worker
+        draining = {p: self._runners[p] for p in worker.running & self._runners.keys()}
+        self._advanced = time.monotonic()
+        while (left := self._advanced + DRAIN_SECONDS - time.monotonic()) > 0 and (
+            busy := [task for task in draining.values() if not task.done()]
+        ):
+            await asyncio.wait(busy, timeout=left)
+        return sorted(draining.keys() - worker.saved)
+
+    async def _run_partition(self, number: int, alive: Callable[[], None]) -> None:
+        def advanced() -> None:
+            self._advanced = time.monotonic()
+            alive()
+
+        limits = self._worker.size_limits
+        assumed = limits.copy()
+        try:
+            await run_partition(self._worker, number, advanced)
+        except* TooLargeError as group:
+            refusal = first_error(group)
+            if isinstance(refusal, TooLargeError) and limits.lower(refusal, assumed):
+                raise errors.KafkaError(f"topic {refusal.topic} needs smaller records") from None
+            raise
 
     async def _work(self) -> None:
         await self._prepare_topics()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep("control topic", self._worker.live_rules.follow))
+            if (count := self._worker.partitions) > 1:
+                tasks.create_task(
+                    self._keep("homes topic", partial(self._worker.homes.follow, count))
+                )
             await self._worker.live_rules.current()  # compiles, before heartbeats matter
             await asyncio.to_thread(self._log_memory)
             tasks.create_task(self._keep("group", self._stay_in_group))
@@ -122,7 +161,10 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
             Topic(settings.dead_letters, 1, uncompacted),
             Topic(settings.state, count, KEEP_FOR_EVER, small_segments),
             control_topic(settings),
+            *([homes_topic(settings)] if count > 1 else []),
         )
+        written = settings.output, settings.dead_letters, settings.state
+        await self._worker.size_limits.read(settings, *written)
         await self._keep("input topic", lambda _: claim_input(settings))
         if counts[settings.state] < count:
             if not settings.reset_state:
@@ -215,7 +257,7 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
         for number in self._runners.keys() - numbers:
             self._runners.pop(number).cancel()
         for number in numbers - self._runners.keys():
-            job = partial(run_partition, self._worker, number)
+            job = partial(self._run_partition, number)
             keeping = self._keep(f"partition {number}", job, self._settled)
             self._runners[number] = self._tasks.create_task(keeping)
         self._settled.set()

@@ -32,6 +32,7 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     control: str = ""
     state: str = ""
     dead_letters: str = ""
+    homes: str = ""
     format: FormatSpec = None
 
     tls: bool | None = None
@@ -53,7 +54,8 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         self.control = self.control or f"{self.group}-control"
         self.state = self.state or f"{self.group}-state"
         self.dead_letters = self.dead_letters or f"{self.group}-dead-letters"
-        topics = [self.output, self.control, self.state, self.dead_letters]
+        self.homes = self.homes or f"{self.group}-homes"
+        topics = [self.output, self.control, self.state, self.dead_letters, self.homes]
         topics += [self.input] if self.input else []
         for name in (self.group, *topics):
             if not _TOPIC_NAME.fullmatch(name):

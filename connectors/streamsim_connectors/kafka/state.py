@@ -1,24 +1,29 @@
 """What one input partition has learnt. It does no I/O, so a replay can rebuild it exactly."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import msgspec
 import numpy as np
-from aiokafka import ConsumerRecord
 
 from streamsim import Event, InputError, Monitor
 from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import Decoder, Rejected, Run
+from streamsim.formats.origins import Origins
 from streamsim.monitor.migrations import format_1
 from streamsim.monitor.rules.registry import load_rule
 from streamsim.monitor.snapshot import SnapshotWriter
 from streamsim.times import to_seconds_array
 from streamsim_connectors.kafka.batch_size import BatchSize
 from streamsim_connectors.kafka.idle import IdleTracker, Pace
-from streamsim_connectors.kafka.keys import KeySample
 from streamsim_connectors.runtime.stream_time import StreamTime
+
+SPLIT_REMEDY = (
+    "give all records of a series one key, and all its producers one partitioner "
+    "(for librdkafka, partitioner=murmur2_random agrees with Java)"
+)
+LABELS_REMEDY = "; if different labels give this name, set `label_keys = true` under [kafka.format]"
 
 
 class Snapshot(msgspec.Struct):
@@ -29,6 +34,8 @@ class Snapshot(msgspec.Struct):
     format: FormatSpec
     paces: dict[str, Pace]
     monitor: Any  # what `Monitor.dump` gave; in format 1, a snapshot's bytes
+    strays: dict[str, int] = {}
+    origins: Origins | None = None  # format 1 did not check them, so neither may its replay
 
 
 class Change(msgspec.Struct):
@@ -40,6 +47,8 @@ class Change(msgspec.Struct):
     flush: list[str] = []
     max_series: int | None = None
     time: float | None = None  # for `Monitor.advance_to`
+    strays: dict[str, int | None] = {}  # None ends a series' refusal
+    check_origins: bool = False
 
 
 class PartitionState:
@@ -49,22 +58,33 @@ class PartitionState:
         self.monitor = monitor
         self.decoder = decoder
         self.idle = IdleTracker(paces or {}, monitor.settings.max_series)
-        self.keys = KeySample()
+        self.strays: dict[str, int] = {}  # series that are refused here, and their partitions
         self.stream_time = StreamTime()
 
     @classmethod
     def restore(cls, snapshot: Snapshot, *, needs_key: bool) -> Self:
         decoder = Decoder(snapshot.format, needs_key=needs_key)
         load = Monitor.restore if isinstance(snapshot.monitor, bytes) else Monitor.load
-        return cls(load(snapshot.monitor), decoder, snapshot.paces)
+        state = cls(load(snapshot.monitor), decoder, snapshot.paces)
+        state.strays, decoder.origins = snapshot.strays, snapshot.origins
+        return state
 
     def snapshot(self, offset: int, taken: float) -> SnapshotWriter:
         """Nothing may change until all of it has been read."""
         snapshot = Snapshot(offset, taken, self.decoder.form, self.idle.paces, self.monitor.dump())
+        snapshot.strays, snapshot.origins = self.strays, self.decoder.origins
         return SnapshotWriter(msgspec.structs.asdict(snapshot))
 
     def apply(self, change: Change) -> list[Event]:
-        self.decoder = Decoder(change.format, needs_key=self.decoder.needs_key)
+        checked = self.decoder.origins is not None
+        if change.format != self.decoder.form or change.check_origins:
+            self.decoder = Decoder(change.format, needs_key=self.decoder.needs_key)
+            self.decoder.origins = Origins() if checked or change.check_origins else None
+        for name, home in change.strays.items():
+            if home is None:
+                del self.strays[name]
+            else:
+                self.strays[name] = home
         if (most := change.max_series) is not None:
             self.monitor.settings = msgspec.structs.replace(self.monitor.settings, max_series=most)
             self.idle.capacity = most
@@ -75,13 +95,17 @@ class PartitionState:
         return events if change.time is None else events + self.monitor.advance_to(change.time)
 
     def process(
-        self, records: Sequence[ConsumerRecord], batch: BatchSize
+        self, decoded: tuple[list[Run], list[Rejected]], batch: BatchSize
     ) -> Iterator[tuple[list[Event], list[Rejected]]]:
-        """Match records, `batch.size` points at a time, and yield what each slice gave.
+        """Match decoded records, `batch.size` points at a time, and yield what each slice gave.
 
         The outcome depends neither on that size nor on how records are split into calls.
         """
-        runs, rejected = self.decoder.decode(records)
+        runs, rejected = decoded
+        if self.strays and (strays := self._find_strays(runs)):
+            rest = {r.offset: r for run in runs for r in run.records if r.offset not in strays}
+            runs, _ = self.decoder.decode(rest.values(), check_origins=False)
+            rejected = [*rejected, *strays.values()]
         yield [], rejected
         for run in runs:
             slices = self._extend(run, batch)
@@ -95,14 +119,23 @@ class PartitionState:
                     continue
                 middle = len(suspects) // 2
                 for half in (suspects[:middle], suspects[middle:]):
-                    yield from self.process(half, batch)
+                    yield from self.process(self.decoder.decode(half, check_origins=False), batch)
             else:
                 yield events, []
                 yield from ((events, []) for events in slices)
                 self.idle.heard(run.names, run.records)
                 self.stream_time.heard(run.times)
-                if self.decoder.needs_key:
-                    self.keys.check(run)
+
+    def _find_strays(self, runs: list[Run]) -> dict[int, Rejected]:
+        remedy = SPLIT_REMEDY + (LABELS_REMEDY if self.decoder.form else "")
+        return {
+            record.offset: Rejected(
+                record, f"series {name!r:.200} lives in partition {self.strays[name]}: {remedy}"
+            )
+            for run in runs
+            for name, record in zip(run.names, run.records, strict=True)
+            if name in self.strays
+        }
 
     def _extend(self, run: Run, batch: BatchSize) -> Iterator[list[Event]]:
         chunk = run.chunk(distinct=False)

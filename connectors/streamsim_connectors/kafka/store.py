@@ -17,9 +17,10 @@ from aiokafka.admin import RecordsToDelete
 
 from streamsim.errors import InputError
 from streamsim.monitor.snapshot import MAGIC, SnapshotReader
-from streamsim_connectors.kafka.clients import DEADLINE, open_admin, open_producer
+from streamsim_connectors.kafka.clients import open_admin
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.kafka.size_limits import SizeLimits, one_chunk, write_in_pieces
 from streamsim_connectors.kafka.state import Change, Snapshot
 
 VERSION = 2  # of the checkpoint and of all that it leads to
@@ -72,24 +73,31 @@ def parse_checkpoint(metadata: str) -> Checkpoint:
         raise StateLostError(f"the checkpoint is damaged ({error})") from None
 
 
+async def committed_offset(
+    settings: KafkaSettings, group: str, source: TopicPartition
+) -> tuple[int, str]:
+    """Return a group's offset, or -1, and its metadata."""
+    async with open_admin(settings) as admin:
+        while True:
+            with suppress(errors.GroupCoordinatorNotAvailableError):
+                found = await admin.list_consumer_group_offsets(group, partitions=[source])
+                # A coordinator that is still loading gives an error, which aiokafka drops.
+                if source in found:
+                    return found[source].offset, found[source].metadata or ""
+            await asyncio.sleep(0.1)
+
+
 class Store:
-    def __init__(self, settings: KafkaSettings, partition: int) -> None:
+    def __init__(
+        self, settings: KafkaSettings, partition: int, limits: SizeLimits | None = None
+    ) -> None:
         self._settings = settings
         self._partition = partition
+        self._limits = limits or SizeLimits()
 
     async def committed(self) -> tuple[int, str]:
-        """Return the group's input offset, or -1, and its metadata."""
         source = TopicPartition(self._settings.input, self._partition)
-        async with open_admin(self._settings) as admin:
-            while True:
-                with suppress(errors.GroupCoordinatorNotAvailableError):
-                    found = await admin.list_consumer_group_offsets(
-                        self._settings.group, partitions=[source]
-                    )
-                    # A coordinator that is still loading gives an error, which aiokafka drops.
-                    if source in found:
-                        return found[source].offset, found[source].metadata or ""
-                await asyncio.sleep(0.1)
+        return await committed_offset(self._settings, self._settings.group, source)
 
     async def is_empty(self) -> bool:
         async with open_reader(self._settings, self._settings.state, self._partition) as reader:
@@ -99,11 +107,9 @@ class Store:
         return await self._write("snapshot", chunks)
 
     async def write_change(self, change: Change, previous: Pointer | None) -> Pointer:
-        async def chunks() -> AsyncIterator[bytes]:
-            for chunk in in_chunks([msgspec.msgpack.encode(Link(change, previous))]):
-                yield chunk
-
-        return await self._write("change", chunks())
+        return await self._write(
+            "change", one_chunk(msgspec.msgpack.encode(Link(change, previous)))
+        )
 
     async def read(self, base: Pointer, latest: Pointer | None) -> tuple[Snapshot, list[Change]]:
         """Return a snapshot and the changes since, oldest first."""
@@ -121,7 +127,8 @@ class Store:
                         pieces = SnapshotReader()  # format 1 has to be read whole
                     if record.key == key and pieces:
                         try:
-                            pieces.feed(record.value or b"")
+                            # The piece that ends the table has all its arrays allocated.
+                            await asyncio.to_thread(pieces.feed, record.value or b"")
                         except InputError:
                             raise damaged from None
                     # Other snapshots here were never committed, and may be large.
@@ -151,15 +158,16 @@ class Store:
 
     async def _write(self, kind: str, chunks: AsyncIterable[bytes]) -> Pointer:
         key = f"{kind}-{uuid.uuid4().hex}"
-        offsets, checksum = [], 0
-        async with open_producer(self._settings) as producer:
+        checksum = 0
+
+        async def summed() -> AsyncIterator[bytes]:
+            nonlocal checksum
             async for chunk in chunks:
                 checksum = zlib.crc32(chunk, checksum)
-                async with asyncio.timeout(DEADLINE):
-                    written = await producer.send_and_wait(
-                        self._settings.state, chunk, key.encode(), self._partition
-                    )
-                offsets.append(written.offset)
+                yield chunk
+
+        where = self._settings.state, self._partition, key.encode()
+        offsets = await write_in_pieces(self._settings, self._limits, *where, summed())
         if min(offsets) < 0:
             raise errors.KafkaError("the broker did not say where it stored a chunk")
         return Pointer(key, offsets[0], offsets[-1], checksum)

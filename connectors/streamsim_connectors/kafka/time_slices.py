@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from aiokafka import ConsumerRecord
 
-from streamsim.formats.decoder import Rejected
+from streamsim.formats.decoder import Rejected, Run
 from streamsim.monitor.events import Event
 from streamsim_connectors.kafka.batch_size import SLICE_SECONDS, BatchSize
 from streamsim_connectors.kafka.reader import Reader
@@ -32,14 +32,25 @@ class TimeSlicer:
         self._reader.limit = self._records.size
 
     async def process(
-        self, state: PartitionState, records: list[ConsumerRecord]
+        self,
+        state: PartitionState,
+        records: list[ConsumerRecord],
+        screen: Callable[[list[Run]], Awaitable[None]] | None = None,
     ) -> tuple[list[Event], list[Rejected], float]:
-        """Also return the seconds of work. Until it returns, the state matches no offset."""
+        """Also return the seconds of work. Until it returns, the state matches no offset.
+
+        `screen` sees the decoded records before any is matched.
+        """
         events: list[Event] = []
         rejected: list[Rejected] = []
         await self._yield_to_loop()
         seconds, began = 0.0, time.perf_counter()
-        for found, refused in state.process(records, self._points):
+        decoded = state.decoder.decode(records)
+        if screen is not None:
+            paused = time.perf_counter()
+            await screen(decoded[0])
+            began += time.perf_counter() - paused
+        for found, refused in state.process(decoded, self._points):
             events += found
             rejected += refused
             if (spent := time.perf_counter() - began) > SLICE_SECONDS:

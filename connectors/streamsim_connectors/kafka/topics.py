@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -78,21 +78,30 @@ async def _create(admin: AIOKafkaAdminClient, topics: list[Topic]) -> None:
         [NewTopic(each.name, each.partitions, replicas, None, each.configs) for each in topics]
     )
     failures = {
-        name: errors.for_code(code).message
-        for name, code, *_ in response.topic_errors
+        name: ": ".join(filter(None, [errors.for_code(code).message, *explanation]))
+        for name, code, *explanation in response.topic_errors
         if code not in (0, errors.TopicAlreadyExistsError.errno)
     }
-    if failures:
-        wanted = "; ".join(str(topic) for topic in topics if topic.name in failures)
-        causes = ", ".join(sorted(set(failures.values())))
+    failed = [topic for topic in topics if topic.name in failures]
+    if any(topic.preferred for topic in failed):  # managed services refuse some settings
+        await _create(admin, [replace(topic, preferred={}) for topic in failed])
+    elif failed:
+        causes = "; ".join(sorted(set(failures.values())))
+        wanted = "; ".join(map(str, failed))
         raise InputError(f"cannot create topics ({causes}); run kafka-topics --create {wanted}")
 
 
-async def _check(admin: AIOKafkaAdminClient, topic: Topic) -> None:
-    resource = ConfigResource(ConfigResourceType.TOPIC, topic.name, dict.fromkeys(topic.required))
+async def read_configs(
+    admin: AIOKafkaAdminClient, topic: str, keys: Iterable[str]
+) -> dict[str, str]:
+    """Return some of a topic's settings, or none without the DescribeConfigs permission."""
+    resource = ConfigResource(ConfigResourceType.TOPIC, topic, dict.fromkeys(keys))
     (response,) = await admin.describe_configs([resource])
-    # Without the DescribeConfigs permission there are no entries, and nothing to object to.
-    for key, value, *_ in response.resources[0][-1]:
+    return {key: value for key, value, *_ in response.resources[0][-1] if value is not None}
+
+
+async def _check(admin: AIOKafkaAdminClient, topic: Topic) -> None:
+    for key, value in (await read_configs(admin, topic.name, topic.required)).items():
         if value != topic.required[key]:
             raise InputError(
                 f"topic {topic.name} has {key}={value}, which would drop records that streamsim "

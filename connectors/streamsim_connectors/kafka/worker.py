@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from streamsim import Monitor, Rule
+from streamsim_connectors.kafka.homes import Homes
 from streamsim_connectors.kafka.live_rules import LiveRules
 from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.kafka.size_limits import SizeLimits
 from streamsim_connectors.runtime.metrics import Health, Metrics
 
 
@@ -21,8 +23,11 @@ class Worker:
         self.metrics = Metrics()
         self.health = Health()
         self.live_rules = LiveRules(settings, rules, self.make_monitor, self.metrics)
+        self.homes = Homes(settings)
+        self.size_limits = SizeLimits()
         self.partitions = 0
         self.running: set[int] = set()  # partitions that have recovered
+        self.saved: set[int] = set()  # partitions that have stored their last snapshot
         self.stopping = asyncio.Event()
         self._computing = asyncio.Lock()
         self._collection: asyncio.TimerHandle | None = None

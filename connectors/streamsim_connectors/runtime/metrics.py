@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 STALL_SECONDS = 30.0
+FAULT_SECONDS = 300.0
 LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
 
@@ -38,7 +39,7 @@ class Metrics:
         self.events = self._counter("events", "Events committed.", "rule", "kind")
         self.dead_letters = self._counter("dead_letters", "Records sent to the dead-letter topic.")
         self.bad_commands = self._counter("bad_control_records", "Control records skipped.")
-        self.unstable_keys = self._counter("unstable_keys", "Series seen under a second key.")
+        self.strays = self._counter("stray_records", "Records outside their series' partition.")
         self.rules = self._gauge("rules", "Rules in force.")
         self.latency = Histogram(
             "streamsim_latency_seconds",
@@ -86,11 +87,21 @@ class Metrics:
 
 
 class Health:
-    """Healthy means that every part has lately made progress, or confirmed it has no work."""
+    """Healthy means that every part has lately made progress, or confirmed it has no work.
+
+    A fault of the input counts too, until it is mended or has not been seen for a while.
+    """
 
     def __init__(self, stall_seconds: float = STALL_SECONDS) -> None:
         self._stall_seconds = stall_seconds
         self._parts: dict[str, float | str] = {}
+        self._faults: dict[str, tuple[str, float]] = {}
+
+    def fault(self, part: str, reason: str) -> None:
+        self._faults[part] = reason, time.monotonic()
+
+    def mended(self, part: str) -> None:
+        self._faults.pop(part, None)
 
     def progressed(self, part: str) -> None:
         self._parts[part] = time.monotonic()
@@ -103,7 +114,8 @@ class Health:
 
     def problems(self) -> dict[str, str]:
         now = time.monotonic()
-        return {
+        faults = {part: why for part, (why, at) in self._faults.items() if now - at < FAULT_SECONDS}
+        return faults | {
             part: last if isinstance(last, str) else f"no progress for {now - last:.0f} s"
             for part, last in self._parts.items()
             if isinstance(last, str) or now - last > self._stall_seconds

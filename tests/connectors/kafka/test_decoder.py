@@ -208,7 +208,8 @@ def test_any_records_give_the_same_outcome_together_as_one_by_one_or_sliced(pair
         state = PartitionState(ss.Monitor([rule], step=step), Decoder(form))
         size = BatchSize(points)
         size.fit = lambda *_: None
-        results = [result for batch in batches for result in state.process(batch, size)]
+        decode = state.decoder.decode
+        results = [result for batch in batches for result in state.process(decode(batch), size)]
         events = [event.to_json() for found, _ in results for event in found]
         refused = [(r.record.offset, r.reason.encode()) for _, some in results for r in some]
         return events, sorted(refused), state.monitor.stats

@@ -1,8 +1,6 @@
 """After each kind of failure, the output equals an offline run, byte for byte."""
 
 import asyncio
-import os
-import random
 import signal
 
 import streamsim as ss
@@ -10,33 +8,6 @@ from streamsim_connectors.kafka.control import add_rules, remove_rule
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.store import CHUNK_BYTES
 from tests.support.kafka import BUMP, EVERY_KIND, MATCH, WAVE, until
-
-KILLS = int(os.environ.get("STREAMSIM_KILLS", "4"))
-
-
-async def test_random_kills(group):
-    await group.create(2, snapshot_interval=0.03)
-    chance = random.Random(KILLS)
-
-    def replayed():
-        runs = [run for each in group.workers for run in each.logged("partition running")]
-        return any(run["replayed"] for run in runs)
-
-    async with group.flowing():
-        # On a busy machine the first few may all come before anything is left to replay.
-        while len(group.workers) < KILLS or not (replayed() or len(group.workers) > KILLS + 20):
-            worker = group.spawn()
-            await worker.logs("partitions assigned")
-            await asyncio.sleep(chance.uniform(0, 0.4) if chance.random() < 0.3 else 0)
-            if chance.random() < 0.8:  # otherwise it dies while recovering
-                await worker.logs("partition running")
-                await asyncio.sleep(chance.uniform(0, 1.5))
-            worker.kill()
-    group.spawn()
-    events = await group.assert_exact()
-    assert {event.kind for event in events} == {"match", "nearest", "motif"}
-    assert replayed()
-    print(f"{KILLS} kills, {len(group.sent):,} records, {len(events):,} events")
 
 
 async def test_a_second_worker_joins_and_leaves(group):

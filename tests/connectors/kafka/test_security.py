@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from streamsim_connectors.kafka.clients import check_connection, open_admin
 from streamsim_connectors.kafka.control import control_topic
+from streamsim_connectors.kafka.homes import homes_topic
 from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics
@@ -117,8 +118,9 @@ async def test_the_documented_acls_suffice_and_a_missing_one_is_named(
     guarded, signed_in, unique, tmp_path
 ):
     group = Group(guarded.address, unique, tmp_path)
-    await group.create()
+    await group.create(2)
     await group.send_noise()
+    await group.produce([(b"bad", b"?" * 400_000)])
     own = group.settings
     bob = replace(own, **signed_in | {"username": "bob", "tls": True})
 
@@ -130,11 +132,14 @@ async def test_the_documented_acls_suffice_and_a_missing_one_is_named(
         await asyncio.sleep(0.2)
 
     await allow(TOPIC, own.input, READ)
-    with pytest.raises(ValueError, match=f"--create --topic {own.output} --partitions 1"):
+    with pytest.raises(ValueError, match=f"--create --topic {own.output} --partitions 2"):
         await asyncio.wait_for(serve([MATCH], bob), 60)
 
-    topics = Topic(own.output), Topic(own.dead_letters), Topic(own.state, 1, KEEP_FOR_EVER)
-    await ensure_topics(own, *topics, control_topic(own))
+    small = {"max.message.bytes": "20000"}  # which these ACLs do not let it read
+    topics = [Topic(name, 1, small) for name in (own.output, own.dead_letters)]
+    topics += [Topic(own.state, 2, KEEP_FOR_EVER, small), control_topic(own), homes_topic(own)]
+    await ensure_topics(own, *topics)
+    await allow(TOPIC, own.homes, READ, WRITE, DELETE)
     await allow(TOPIC, own.output, WRITE)
     await allow(TOPIC, own.dead_letters, WRITE)
     await allow(TOPIC, own.state, READ, WRITE, DELETE)
@@ -150,3 +155,4 @@ async def test_the_documented_acls_suffice_and_a_missing_one_is_named(
         await group.assert_exact([MATCH])
         stop.set()
     assert len({record.key for record in await group.records(own.state)}) == 1
+    assert [letter["bytes"] for letter in await group.dead_letters()] == ["400000"]

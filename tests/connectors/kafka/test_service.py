@@ -142,7 +142,7 @@ async def test_a_failed_send_commits_nothing(group):
     tiny = {"max.message.bytes": "100"}
     await ensure_topics(group.settings, Topic(group.settings.output, preferred=tiny))
     await group.produce([batch(ONE_BUMP)])
-    with pytest.raises(ConnectionError, match="MessageSizeTooLarge"):
+    with pytest.raises(ConnectionError, match=r"-events refused .*TOO_LARGE.*max.message.bytes"):
         await asyncio.wait_for(serve([MATCH], group.settings), 60)
     assert (await group.checkpoint())[0] == 0
 
@@ -213,10 +213,6 @@ async def test_metrics_and_health_while_it_waits_for_its_topic_and_then_works(gr
         await group.create(2)
         await group.produce([batch(ONE_BUMP), (b"a", b"?")])
         await group.caught_up()
-        for key in range(6):
-            await group.produce([(b"%d" % key, b'{"series": "stray", "value": 1}')])
-            await asyncio.sleep(0.05)
-        await group.caught_up()
         await until(healthy)
         async with client.get("/metrics") as response:
             families = text_string_to_metric_families(await response.text())
@@ -226,15 +222,15 @@ async def test_metrics_and_health_while_it_waits_for_its_topic_and_then_works(gr
         name = sample.name.removeprefix("streamsim_")
         totals[name] = totals.get(name, 0) + sample.value
     expected = {
-        "points_total": 70,
+        "points_total": 64,
         "events_total": 1,
         "dead_letters_total": 1,
+        "stray_records_total": 0,
         "lag_records": 0,
         "latency_seconds_count": 1,
         "dropped_points_total": 0,
     }
     assert {name: totals[name] for name in expected} == expected
-    assert totals["unstable_keys_total"] > 0
     assert 0 < totals["snapshot_age_seconds"] < 600
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
-from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, INPUT
+from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, GROUP, INPUT
 from streamsim_connectors.cli.option_groups import option
 from streamsim_connectors.runtime.text import counted
 
@@ -20,6 +20,7 @@ def feed(
     config: Path | None = CONFIG,
     bootstrap: str | None = BOOTSTRAP,
     input: str | None = INPUT,
+    group: str | None = GROUP,
     speed: float | None = option(
         "--speed", "X", "Pace points by their times: 1 is real time, 60 is faster."
     ),
@@ -38,7 +39,7 @@ def feed(
     from streamsim_connectors.kafka.settings import load_settings
     from streamsim_connectors.runtime.logs import log_to_stderr
 
-    settings = load_settings(config, bootstrap=bootstrap, input=input)
+    settings = load_settings(config, bootstrap=bootstrap, input=input, group=group)
     topic = settings.input_topic()
     log_to_stderr(structured=False)
     like_worker = Monitor.from_toml(config) if config else Monitor()

@@ -1,0 +1,208 @@
+"""Writes the records of dead letters to the input topic again, each once."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+
+from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
+
+from streamsim.formats.decoder import STANDARD_HEADER, Decoder
+from streamsim.formats.field_paths import resolve_format
+from streamsim_connectors.kafka.clients import (
+    DEADLINE,
+    check_connection,
+    open_producer,
+    plain_errors,
+)
+from streamsim_connectors.kafka.dead_letters import Origin, origin_of, reason_of
+from streamsim_connectors.kafka.placement import Placement
+from streamsim_connectors.kafka.reader import Reader, open_reader
+from streamsim_connectors.kafka.refusals import TooLargeError
+from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.kafka.store import committed_offset
+from streamsim_connectors.kafka.topics import wait_for_topic
+
+log = logging.getLogger(__name__)
+
+BATCH_BYTES = 16 << 10  # within any input topic's limit
+MAX_REASONS = 1000
+
+
+@dataclass
+class Resent:
+    records: int = 0
+    lost: int = 0  # cut short in their letters, and gone from the input or too large for it
+    reasons: Counter[str] = field(default_factory=Counter)
+
+
+async def resend_records(settings: KafkaSettings, *, dry_run: bool = False) -> Resent:
+    """Resend the letters that are there now, and that no earlier call has resent.
+
+    A record keeps its value, headers and timestamp, and goes to the partition where its series
+    lives. Each transaction also moves the position, so an interrupted call can be repeated.
+    """
+    with plain_errors():
+        await check_connection(settings)
+        inputs = await wait_for_topic(settings, settings.input_topic(), patient=False)
+        count = await wait_for_topic(settings, settings.dead_letters, patient=False)
+        async with AsyncExitStack() as stack:
+            resender = _Resender(settings, inputs, stack)
+            await resender.run(count, dry_run)
+            return resender.resent
+
+
+class _Resender:
+    def __init__(self, settings: KafkaSettings, inputs: int, stack: AsyncExitStack) -> None:
+        self._settings, self._inputs, self._stack = settings, inputs, stack
+        self._name = f"{settings.group}-resend"  # of its consumer group and its transactions
+        self._placement = Placement(settings, inputs)
+        self._decoder = Decoder(resolve_format(settings.format))
+        self._originals: dict[int, _Originals] = {}
+        self.resent = Resent()
+
+    async def run(self, partitions: int, dry_run: bool) -> None:
+        # Starting the producer fences any other run, and settles its last transaction.
+        producer = None if dry_run else await self._open_producer()
+        await self._placement.read_homes()
+        async for letters, position in self._unsent(partitions):
+            if producer is None:
+                self._count([letter for letter in letters if self._origin(letter)])
+                continue
+            try:
+                await self._resend(producer, letters, position)
+            except TooLargeError:
+                # The input's limit was lowered, or its producer compressed better.
+                producer = await self._one_by_one(letters)
+
+    async def _unsent(self, partitions: int) -> AsyncIterator[tuple[list[ConsumerRecord], int]]:
+        """Yield letters and the offset after them. Those refused again wait for the next call."""
+        topic = self._settings.dead_letters
+        readers = [await self._open_reader(topic, number) for number in range(partitions)]
+        ends = [await reader.end() for reader in readers]
+        for number, (reader, end) in enumerate(zip(readers, ends, strict=True)):
+            done, _ = await committed_offset(
+                self._settings, self._name, TopicPartition(topic, number)
+            )
+            reader.seek(max(done if done <= end else 0, await reader.start()))
+            async for letters in reader.read_to(end):
+                if letters:
+                    yield letters, reader.position
+
+    async def _one_by_one(self, letters: list[ConsumerRecord]) -> AIOKafkaProducer:
+        producer = await self._open_producer()
+        for letter in letters:
+            try:
+                await self._resend(producer, [letter], letter.offset + 1)
+            except TooLargeError as refusal:
+                producer = await self._open_producer()
+                await self._commit(producer, [], letter, letter.offset + 1)
+                self._lose(letter, str(refusal))
+        return producer
+
+    async def _resend(
+        self, producer: AIOKafkaProducer, letters: list[ConsumerRecord], position: int
+    ) -> None:
+        found = [
+            (each, await self._record(each, at)) for each in letters if (at := self._origin(each))
+        ]
+        await self._commit(producer, [r for _, r in found if r is not None], letters[0], position)
+        self._count([letter for letter, record in found if record is not None])
+        for letter, record in found:
+            if record is None:
+                self._lose(letter, "it holds part of a record that the input no longer has")
+
+    async def _commit(
+        self,
+        producer: AIOKafkaProducer,
+        records: list[ConsumerRecord],
+        letter: ConsumerRecord,
+        position: int,
+    ) -> None:
+        async with asyncio.timeout(DEADLINE):
+            await producer.begin_transaction()
+            sends = []
+            for record in records:
+                key, partition = self._destination(record)
+                stamp = record.timestamp if record.timestamp >= 0 else None
+                sending = producer.send(
+                    self._settings.input,
+                    record.value or b"",
+                    key,
+                    partition,
+                    stamp,
+                    [*record.headers],
+                )
+                sends.append(await sending)
+            await asyncio.gather(*sends)
+            source = TopicPartition(letter.topic, letter.partition)
+            await producer.send_offsets_to_transaction({source: position}, self._name)
+            await producer.commit_transaction()
+
+    def _origin(self, letter: ConsumerRecord) -> Origin | None:
+        origin = origin_of(letter)
+        return origin if origin and origin.topic == self._settings.input else None
+
+    async def _record(self, letter: ConsumerRecord, origin: Origin) -> ConsumerRecord | None:
+        """Prefer the record in the input topic, which is whole and has its own headers."""
+        if 0 <= origin.partition < self._inputs:
+            if origin.partition not in self._originals:
+                reader = await self._open_reader(self._settings.input, origin.partition)
+                span = range(await reader.start(), await reader.end())
+                self._originals[origin.partition] = _Originals(reader, span)
+            record = await self._originals[origin.partition].at(origin.offset)
+            if record is not None and record.timestamp == origin.timestamp:
+                return record
+        if not origin.whole:
+            return None
+        headers = [header for header in letter.headers if header == STANDARD_HEADER]
+        return replace(
+            letter, partition=origin.partition, timestamp=origin.timestamp, headers=headers
+        )
+
+    def _destination(self, record: ConsumerRecord) -> tuple[bytes | None, int | None]:
+        runs, _ = self._decoder.decode([record], check_origins=False)
+        names = [name for run in runs for name in run.names]
+        homes = Counter(home for n in names if (home := self._placement.partition(n)) is not None)
+        key = record.key or (names[0].encode(errors="replace") if names else None)
+        if homes:
+            return key, homes.most_common(1)[0][0]
+        return key, record.partition if record.key and record.partition < self._inputs else None
+
+    def _count(self, letters: list[ConsumerRecord]) -> None:
+        self.resent.records += len(letters)
+        reasons = self.resent.reasons
+        for reason in map(reason_of, letters):
+            reasons[reason if reason in reasons or len(reasons) < MAX_REASONS else "other"] += 1
+
+    def _lose(self, letter: ConsumerRecord, why: str) -> None:
+        self.resent.lost += 1
+        log.warning("skipped %s[%d]@%d: %s", letter.topic, letter.partition, letter.offset, why)
+
+    async def _open_reader(self, topic: str, partition: int) -> Reader:
+        return await self._stack.enter_async_context(open_reader(self._settings, topic, partition))
+
+    async def _open_producer(self) -> AIOKafkaProducer:
+        options = {"compression_type": "gzip", "max_batch_size": BATCH_BYTES}
+        opening = open_producer(self._settings, transactional_id=self._name, **options)
+        return await self._stack.enter_async_context(opening)
+
+
+class _Originals:
+    """Looks records up by offset. One read serves those that lie close together."""
+
+    def __init__(self, reader: Reader, span: range) -> None:
+        self._reader, self._span = reader, span
+        self._read, self._records = range(0), dict[int, ConsumerRecord]()
+
+    async def at(self, offset: int) -> ConsumerRecord | None:
+        if offset in self._span and offset not in self._read:
+            if not self._read or offset != self._reader.position:
+                self._reader.seek(offset)
+            async for records in self._reader.read_to(self._span.stop):
+                self._records = {record.offset: record for record in records}
+                break
+            self._read = range(offset, self._reader.position)
+        return self._records.get(offset)
