@@ -1,10 +1,9 @@
 """The example ECG, and ways in which its points may reach a monitor."""
 
-from pathlib import Path
-
 import numpy as np
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "data"
+from tests.support.shared_data import EXAMPLES
+
 TIMES, ECG = np.loadtxt(EXAMPLES / "ecg.csv", delimiter=",", skiprows=1).T
 PVC = ECG[5658:5730]
 ALL = np.arange(len(ECG))

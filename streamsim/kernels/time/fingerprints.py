@@ -13,6 +13,7 @@ RECENT = 64
 LANDMARK_EVERY = 8  # no other index has one
 
 _EARLY, _LANDMARKS = 6, 16  # the early ones are the points 0, 8, 32, 128, 512 and 2,048
+_LAST_EARLY = 2 << 2 * (_EARLY - 1)
 _TICKS = 8192.0  # in a second: times that differ only by rounding have one fingerprint
 
 MEMORY = np.dtype(
@@ -48,20 +49,21 @@ def has_landmark(index: int) -> bool:
 @inline
 def is_replaced_by(index: int, count: int) -> bool:
     """Tell whether a landmark is sure to have given way by the time there are so many points."""
-    return index > 2 << 2 * (_EARLY - 1) and index + 2 * (index & -index) < count
+    return index > _LAST_EARLY and index + 2 * (index & -index) < count
 
 
 @helper
 def set_landmark(memory: Record, index: int, time: float, mark: np.uint32) -> None:
     """`time` is the newest when the point at `index` came, and `mark` that of the first at it."""
-    level = 0
-    while level < _LANDMARKS - _EARLY - 1 and not index & (RECENT // 2 << level):
-        level += 1
-    for place in range(_LANDMARKS):
-        early = 0 < place < _EARLY and index == 2 << 2 * place
-        if index == 0 or early or (place == _EARLY + level and index != LANDMARK_EVERY):
-            memory.landmark_times[place], memory.landmarks[place] = time, mark
+    if index <= _LAST_EARLY:
+        for place in range(_LANDMARKS):
+            if index == 0 or (0 < place < _EARLY and index == 2 << 2 * place):
+                memory.landmark_times[place], memory.landmarks[place] = time, mark
     if index != LANDMARK_EVERY:
+        place = _EARLY
+        while place < _LANDMARKS - 1 and not index & (RECENT // 2 << place - _EARLY):
+            place += 1
+        memory.landmark_times[place], memory.landmarks[place] = time, mark
         memory.known_after = memory.next_known_after if index else time
         memory.next_known_after = time
 
