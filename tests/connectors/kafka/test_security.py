@@ -4,13 +4,17 @@ import asyncio
 import logging
 import subprocess
 import time
+from functools import partial
 
+import numpy as np
 import pytest
 from aiokafka.protocol.admin import CreateAclsRequest
 from msgspec.structs import replace
 
+from streamsim.formats.chunk import Chunk
 from streamsim_connectors.kafka.clients import check_connection, open_admin
 from streamsim_connectors.kafka.control import control_topic
+from streamsim_connectors.kafka.feed import open_feed
 from streamsim_connectors.kafka.homes import homes_topic
 from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.settings import KafkaSettings
@@ -114,6 +118,27 @@ async def test_mistakes_get_a_clear_line_within_seconds(guarded, signed_in, monk
         assert f"refused the {mechanism} password of 'ann'" in await refusal(mechanism=mechanism)
 
 
+async def grant(settings, kind, name, *operations):
+    async with open_admin(settings) as admin:
+        for operation in operations:
+            request = CreateAclsRequest(kind, name, PREFIXED, "User:bob", "*", operation, ALLOW)
+            await admin._send_request(request)
+    await asyncio.sleep(0.2)
+
+
+async def test_feed_needs_only_to_write(guarded, signed_in, unique, tmp_path):
+    group = Group(guarded.address, unique, tmp_path)
+    await group.create(2)
+    await group.send_noise(records=1)
+    own = group.settings
+    await ensure_topics(own, homes_topic(own))
+    await grant(own, TOPIC, own.input, WRITE)
+    async with open_feed(replace(own, **signed_in | {"username": "bob", "tls": True})) as feed:
+        await feed.send(Chunk(["a"], np.zeros(1, np.int32), np.ones(1), None))
+    keys = [record.key for number in (0, 1) for record in await group.records(own.input, number)]
+    assert keys.count(b"a") == 1
+
+
 async def test_the_documented_acls_suffice_and_a_missing_one_is_named(
     guarded, signed_in, unique, tmp_path
 ):
@@ -124,13 +149,7 @@ async def test_the_documented_acls_suffice_and_a_missing_one_is_named(
     own = group.settings
     bob = replace(own, **signed_in | {"username": "bob", "tls": True})
 
-    async def allow(kind, name, *operations):
-        async with open_admin(own) as admin:
-            for operation in operations:
-                request = CreateAclsRequest(kind, name, PREFIXED, "User:bob", "*", operation, ALLOW)
-                await admin._send_request(request)
-        await asyncio.sleep(0.2)
-
+    allow = partial(grant, own)
     await allow(TOPIC, own.input, READ)
     with pytest.raises(ValueError, match=f"--create --topic {own.output} --partitions 2"):
         await asyncio.wait_for(serve([MATCH], bob), 60)
