@@ -59,27 +59,36 @@ class PatternDrift(base.DriftDetector):
         self.threshold = as_real(threshold, "threshold", 1)
         self._waiting: list[float] = []
         self._parts: deque[Floats] = deque(maxlen=(_MOST_STRETCHES + 1) * _PARTS)
+        self._values: deque[Floats] = deque(maxlen=self._parts.maxlen)  # those of each part
 
     def update(self, x: float | None) -> None:
         self._waiting.append(x if type(x) is float else as_number(x))
         self._drift_detected = len(self._waiting) == self.size // _PARTS and self._test()
 
     def _test(self) -> bool:
-        codes, self._waiting = self._bag.extend(self._waiting), []
+        values, self._waiting = np.array(self._waiting), []
+        codes = self._bag.extend(values)
         words = codes[codes >= 0]
         # Few words make a noisy count, which would look like drift.
         if 2 * len(words) < len(codes):
             return False
         self._parts.append(np.bincount(words, minlength=self._words) / len(words))
+        self._values.append(values)
         if len(self._parts) < (_FEWEST_STRETCHES + 1) * _PARTS:
             return False
         sums = np.cumsum([np.zeros(self._words), *self._parts], axis=0)
         stretches, earlier = sums[_PARTS:] - sums[:-_PARTS], sums[-1 - _PARTS]
         past = stretches[:-_PARTS]
         usual = np.sqrt(np.mean(_squared_hellinger(past, earlier - past) ** 2))
-        drifted = _squared_hellinger(stretches[-1], earlier) > self.threshold**2 * (usual + _FLOOR)
+        # In a series that mostly rests at one value, each rare event changes a window's worth of
+        # words, and the past may hold too few events to show how much their number varies.
+        _, repeats = np.unique(list(self._values)[:-_PARTS], return_counts=True)
+        rarity = max(2 * repeats.max() / repeats.sum() - 1, 0)
+        usual += _FLOOR + rarity * self.window / self.size
+        drifted = _squared_hellinger(stretches[-1], earlier) > self.threshold**2 * usual
         if drifted:
             self._parts.clear()
+            self._values.clear()
         return bool(drifted)
 
 
