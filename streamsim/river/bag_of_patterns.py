@@ -1,27 +1,48 @@
 """Counts of SAX words, as river features."""
 
 from collections.abc import Hashable
-from typing import Any
 
-from river import base
+import numpy as np
 
+from streamsim.errors import InputError
+from streamsim.kernels.core.jit import Floats
 from streamsim.online.sax import bag_of_patterns
-from streamsim.river.features import FeatureSeries
+from streamsim.river.transformer import FeatureDescriber, Outputs
+from streamsim.validation import as_flag
+
+_MOST_DENSE_WORDS = 4096
 
 
-class BagOfPatterns(FeatureSeries[bag_of_patterns.BagOfPatterns], base.Transformer):
+class _WordCounts:
+    def __init__(self, bag: bag_of_patterns.BagOfPatterns, always: list[str]) -> None:
+        self._bag, self._zeros = bag, dict.fromkeys(always, 0)
+
+    def peek(self, value: float) -> Outputs:
+        return self._zeros | self._bag.peek_counts(value)
+
+    def latest(self) -> Outputs:
+        return self._zeros | self._bag.counts
+
+    def update(self, value: float) -> None:
+        self._bag.update(value)
+
+    def extend(self, values: Floats) -> None:
+        self._bag.extend(values)
+
+
+class BagOfPatterns(FeatureDescriber):
     """Gives the count of each word in the last `history` samples, the point at hand included.
 
     `on` names the feature to follow. By default each feature is a series, and prefixes its outputs
-    if there are several. The other arguments are those of `streamsim.BagOfPatterns`, with defaults
-    that give a model few and recent features.
+    if there are several. `sparse=True` leaves out the words whose count is 0. The other arguments
+    are those of `streamsim.BagOfPatterns`, with defaults that give a model few and recent features.
 
     Example:
-        >>> bag = BagOfPatterns(window=3, word_length=3, alphabet=3)
+        >>> bag = BagOfPatterns(window=3, word_length=2, alphabet=2)
         >>> for value in [1, 2, 3, 4]:
         ...     bag.learn_one({"flow": value})
         >>> bag.transform_one({"flow": 1})
-        {'abc': 1, 'bca': 1}
+        {'aa': 0, 'ab': 1, 'ba': 1, 'bb': 0}
 
     References:
         Lin and Li (2009), Finding structural similarity in time series data using
@@ -35,29 +56,20 @@ class BagOfPatterns(FeatureSeries[bag_of_patterns.BagOfPatterns], base.Transform
         alphabet: int = 4,
         history: int | None = 256,
         on: Hashable = None,
+        sparse: bool = False,
     ) -> None:
         self.window, self.word_length, self.alphabet = window, word_length, alphabet
-        self.history = history
+        self.history, self.sparse = history, as_flag(sparse, "sparse")
         super().__init__(on)
 
-    def _new_follower(self) -> bag_of_patterns.BagOfPatterns:
-        return bag_of_patterns.BagOfPatterns(
+    def _new_follower(self) -> _WordCounts:
+        bag = bag_of_patterns.BagOfPatterns(
             self.window, self.word_length, self.alphabet, self.history
         )
-
-    @property
-    def _supervised(self) -> bool:
-        # A pipeline then transforms a point before it learns it, so the window holds it once.
-        return True
-
-    def transform_one(self, x: dict[Any, Any]) -> dict[str, int]:
-        return self._merged([bag.peek_counts(value) for bag, value in self._point(x)])
-
-    def learn_one(self, x: dict[Any, Any], y: Any = None) -> None:
-        for bag, value in self._point_to_learn(x):
-            bag.update(value)
-
-    def learn_many(self, X: Any, y: Any = None) -> None:
-        """Learn a frame's rows, as consecutive points."""
-        for bag, values in self._batch_to_learn(X):
-            bag.extend(values)
+        size = 0 if self.sparse else bag.alphabet**bag.word_length
+        if size > _MOST_DENSE_WORDS:
+            raise InputError(
+                f"alphabet ** word_length is {size:,}: for over {_MOST_DENSE_WORDS:,} words, "
+                "pass sparse=True"
+            )
+        return _WordCounts(bag, bag.words(np.arange(size)))

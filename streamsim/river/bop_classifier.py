@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamsim.river.series_features import SeriesFeatures
+from streamsim.river.series_features import SeriesFeatures, samples_of
 from streamsim.validation import as_count
 
 _PENALTY = 0.02
@@ -78,6 +78,11 @@ class BagOfPatternsClassifier(base.Classifier):
             row = self._free_row()
             self._kept[row], self._vectors[row] = label, vector
             self._products[row] = self._products[:, row] = self._vectors @ vector
+
+    def learn_many(self, X: Any, y: Any) -> None:
+        """Learn each row of a frame as one series."""
+        for x, label in list(zip(samples_of(X), y, strict=True)):
+            self.learn_one(x, label)
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
         vector, rows = self._features(x), list(self._kept)

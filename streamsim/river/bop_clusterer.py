@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from river import base
 
-from streamsim.river.series_features import SeriesFeatures
+from streamsim.river.series_features import SeriesFeatures, samples_of
 from streamsim.validation import as_count
 
 
@@ -76,6 +76,11 @@ class BagOfPatternsClusterer(base.Clusterer):
         sizes[kept] = min(total, self.memory)
         centers[freed], sizes[freed] = centers[newest], 1
         sizes[newest] = 0
+
+    def learn_many(self, X: Any) -> None:
+        """Learn each row of a frame as one series."""
+        for x in samples_of(X):
+            self.learn_one(x)
 
     def predict_one(self, x: Any) -> int:
         centers = self._centers[: max(int(np.count_nonzero(self._sizes)), 1)]

@@ -1,7 +1,7 @@
 """Reads river's feature dictionaries as series: the one named by `on`, or else every feature."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Floats
 from streamsim.limits import MAX_CHANNELS
+from streamsim.river.last_point import LastPoint
 from streamsim.validation import as_floats, as_number
 
 Follower = TypeVar("Follower")
@@ -24,58 +25,54 @@ class FeatureSeries(Generic[Follower]):
             )
         self.on = on
         self._followers: dict[Hashable, Follower] = {}
-        self._prefixes: list[str] = []
+        self._last_point = LastPoint()
         self._new_follower()  # so that a bad setting is refused now
 
     def _new_follower(self) -> Follower:
         raise NotImplementedError
 
-    def _point(self, x: Mapping[Any, Any]) -> list[tuple[Follower, float]]:
-        """Pair each follower with its value."""
-        pairs = []
-        for name, follower in self._followers.items():
-            value = x.get(name)
-            pairs.append((follower, value if type(value) is float else _number(name, value)))
-        return pairs
-
-    def _point_to_learn(self, x: Mapping[Any, Any]) -> list[tuple[Follower, float]]:
-        """As `_point`, after taking on any new features."""
+    def _point_to_learn(self, x: Mapping[Any, Any]) -> Iterable[tuple[Follower, float]]:
+        """Take on any new features, and pair each follower with its value."""
         known = self._followers
-        if not (known and (self.on is not None or x.keys() <= known.keys())):
-            self._admit({name: _number(name, x[name]) for name in self._wanted(list(x))})
-        return self._point(x)
+        new = self._new_features(x)
+        values = values_of(x, [*known, *new] if new else known)
+        self._admit(new, x)
+        self._last_point.learn(x, values)
+        return zip(known.values(), values, strict=True)
 
     def _batch_to_learn(self, frame: Any) -> list[tuple[Follower, Floats]]:
-        """Pair each follower with its column of a pandas or polars frame."""
-        columns = {name: _column(name, frame[name]) for name in self._wanted(list(frame.columns))}
-        self._admit(columns)
-        absent = np.full(len(frame), np.nan)
-        return [(follower, columns.get(name, absent)) for name, follower in self._followers.items()]
+        """Take on any new features, and pair each follower with its column of a frame."""
+        new = self._new_features(frame.columns)
+        columns = columns_of(frame, [*self._followers, *new])
+        self._admit(new, frame.columns)
+        self._last_point.forget()
+        return list(zip(self._followers.values(), columns, strict=True))
 
-    def _wanted(self, names: list[Hashable]) -> list[Hashable]:
-        if self.on is None:
-            return names
-        if self.on not in names and not self._followers:
-            # Not an error, since river lets a feature turn up late.
-            message = f"on={self.on!r} has not been seen; the features are {names!r:.200}"
-            warnings.warn(message, stacklevel=4)
-        return [self.on] if self.on in names else []
-
-    def _admit(self, names: Mapping[Hashable, Any]) -> None:
+    def _new_features(self, names: Iterable[Hashable]) -> list[Hashable]:
+        if self.on is not None:
+            return [] if self._followers or self.on not in names else [self.on]
         new = [name for name in names if name not in self._followers]
         if len(self._followers) + len(new) > MAX_CHANNELS:
             raise InputError(f"there are over {MAX_CHANNELS} features; name one with on=")
-        # A feature that began alone keeps its outputs' names, which a model has learnt by now.
-        alone = len(self._followers) + len(new) == 1
-        self._prefixes += ["" if alone else f"{name}_" for name in new]
-        self._followers.update((name, self._new_follower()) for name in new)
+        return new
 
-    def _merged(self, outputs: list[dict[str, Any]]) -> dict[str, Any]:
-        """Join each follower's outputs, which take its feature's name if there are several."""
-        if len(outputs) == 1:
-            return outputs[0]
-        named = zip(self._prefixes, outputs, strict=True)
-        return {f"{prefix}{key}": value for prefix, found in named for key, value in found.items()}
+    def _admit(self, new: list[Hashable], names: Iterable[Hashable]) -> None:
+        for name in new:
+            self._followers[name] = self._new_follower()
+        if self.on is not None and not self._followers:
+            # Not an error, since river lets a feature turn up late.
+            message = f"on={self.on!r} has not been seen; the features are {list(names)!r:.200}"
+            warnings.warn(message, stacklevel=4)
+
+
+def values_of(x: Mapping[Any, Any], names: Iterable[Hashable]) -> list[float]:
+    return [v if type(v := x.get(name)) is float else _number(name, v) for name in names]
+
+
+def columns_of(frame: Any, names: Iterable[Hashable]) -> list[Floats]:
+    """Return columns of a pandas or polars frame."""
+    present, absent = set(frame.columns), np.full(len(frame), np.nan)
+    return [_column(name, frame[name]) if name in present else absent for name in names]
 
 
 def _column(name: Hashable, values: Any) -> Floats:

@@ -50,12 +50,9 @@ class MatrixProfileDetector(FeatureScorer[LeftProfile]):
         return LeftProfile(self.window, self.history, self.normalize)
 
     def learn_one(self, x: dict[Any, Any]) -> None:
-        highest = -1.0
-        for follower, value in self._point_to_learn(x):
-            if (score := follower.update(value)) > highest:
-                highest = score
-        if highest >= 0:
-            self._scores[max(self._scored, 0) % self.history] = highest
+        super().learn_one(x)
+        if self._learnt_score >= 0:
+            self._scores[max(self._scored, 0) % self.history] = self._learnt_score
             self._scored += 1
 
     def learn_many(self, X: Any) -> None:

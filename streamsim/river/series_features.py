@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,13 @@ class SeriesFeatures:
         if any(isinstance(value, list | tuple | np.ndarray) for value in values):
             raise InputError(f"say with on= which of {list(x)!r:.200} holds the series")
         return values
+
+
+def samples_of(frame: Any) -> Iterator[dict[Any, Any]]:
+    """Yield each row of a pandas or polars frame."""
+    from river.utils import dataframe
+
+    yield from dataframe.into_frame(frame).iter_rows(named=True)
 
 
 @functools.lru_cache(maxsize=16)

@@ -138,14 +138,30 @@ def test_a_pipeline_shows_each_point_once(wrap):
     ):
         pipeline.predict_one({"v": value, "site": "north"})
         pipeline.learn_one({"v": value, "site": "north"}, 0.0)
-        assert recorder.last.get("peak", np.nan) == pytest.approx(expected, nan_ok=True)
+        assert recorder.last["peak"] == pytest.approx(np.nan_to_num(expected, nan=5**0.5))
 
 
-def test_word_counts_equal_the_cores():
+@pytest.mark.parametrize("sparse", [False, True])
+def test_word_counts_equal_the_cores(sparse):
     values, core = sine(400), ss.BagOfPatterns(16, 4, 4, 256)
-    for value, counts in zip(values, answers(ssr.BagOfPatterns(), values), strict=True):
+    for value, counts in zip(
+        values, answers(ssr.BagOfPatterns(sparse=sparse), values), strict=True
+    ):
         core.update(value)
-        assert counts == core.counts
+        assert {word: count for word, count in counts.items() if count} == core.counts
+        assert len(counts) == (len(core.counts) if sparse else 4**4)
+
+
+def test_a_huge_vocabulary_must_be_sparse():
+    with pytest.raises(ValueError, match=r"65,536.*sparse=True"):
+        ssr.BagOfPatterns(word_length=8)
+    assert ssr.BagOfPatterns(word_length=8, sparse=True).transform_one({"v": 1}) == {}
+
+
+def test_a_window_that_is_not_whole_counts_as_flat():
+    shapes = ssr.TemplateDistances({"rise": [1, 2, 3]}, normalize=False)
+    found = answers(shapes, np.array([1, 2, 3, np.nan, 2]))
+    assert [each["rise"] ** 2 for each in found] == pytest.approx([5, 2, 0, 5, 2])
 
 
 def test_word_counts_let_a_classifier_tell_two_rhythms_apart():
@@ -212,6 +228,13 @@ def test_noise_rhythm_gaps_and_scale_are_no_drift():
     gappy = sine(20_000)
     gappy[5000:5700], gappy[9000:] = np.nan, 100 * gappy[9000:] + 5
     assert drifts(noise(20_000)) == drifts(gappy) == []
+
+
+@pytest.mark.parametrize("rate", [0.005, 0.01, 0.03])
+def test_rare_events_are_no_drift_until_they_become_common(rate):
+    counts = np.random.default_rng(1).poisson(np.r_[np.full(50_000, rate), np.full(1000, 0.3)])
+    [found] = drifts(counts)
+    assert 50_000 < found < 50_400
 
 
 def test_the_water_flow_example_finds_the_losses(capsys):
