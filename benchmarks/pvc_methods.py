@@ -22,7 +22,7 @@ SETTINGS = {
     "DTW, 0.97": {"method": "dtw", "min_correlation": 0.97},
     "DTW, 0.99": {"method": "dtw", "min_correlation": 0.99},
     "DTW, 0.95, band 8": {"method": "dtw", "min_correlation": 0.95, "band": 8},
-    "Envelope": {"method": "envelope"},
+    "Envelope, 0.8 (default)": {"method": "envelope"},
 }
 
 
@@ -34,13 +34,18 @@ def score(values: np.ndarray, pvcs: np.ndarray, options: dict) -> tuple[int, int
     return near.any(axis=0).sum(), (~near.any(axis=1)).sum()
 
 
-def main(folder: Path) -> None:
+def read_records(folder: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     records = {}
     for path in sorted(folder.glob("mitdb_*.csv.gz")):
         name = path.name.removesuffix(".csv.gz")
         beats = np.genfromtxt(folder / f"{name}_beats.csv", None, delimiter=",", names=True)
         pvcs = beats["sample"][beats["symbol"] == "V"]
         records[name.removeprefix("mitdb_")] = np.loadtxt(path, skiprows=1), pvcs
+    return records
+
+
+def main(folder: Path) -> None:
+    records = read_records(folder)
     counts = [len(pvcs) for _, pvcs in records.values()]
     print("| Record |", " | ".join(records), "| All |\n" + "|---" * (len(records) + 2) + "|")
     print("| PVCs |", " | ".join(f"{count:,}" for count in (*counts, sum(counts))), "|")

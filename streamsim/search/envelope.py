@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
-from streamsim.kernels.envelope import stitching
+from streamsim.kernels.envelope import copies, stitching
 from streamsim.online.matching.envelope_pattern import (
     EnvelopeOptions,
     EnvelopePattern,
@@ -70,7 +70,7 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
     refuse_channels(second, "b")
     usable = min(first.shape[1], second.shape[1])
     pattern = EnvelopePattern(first, "a", checked, usable, on_stream=False)
-    return _match(pattern, second[0], checked.min_fraction)
+    return _match(pattern, second[0])
 
 
 class EnvelopeSearch(SequenceSearch):
@@ -92,12 +92,12 @@ class EnvelopeSearch(SequenceSearch):
     def matches(self, query: ArrayLike) -> dict[int, EnvelopeMatch]:
         """Return each similar sequence's match by its index, best first. The query is its `a`."""
         samples, (values, edges) = self._checked(query), self._packed
-        length, wanted = samples.shape[1], self.options.min_fraction
+        length = samples.shape[1]
         pattern = EnvelopePattern(samples, "the query", self.options, length, on_stream=False)
-        lengths = np.diff(edges)
+        lengths, wanted = np.diff(edges), pattern.min_fraction
         possible = np.flatnonzero(2 * np.minimum(lengths, length) / (lengths + length) >= wanted)
         sequences = ((at, values[0, edges[at] : edges[at + 1]]) for at in possible.tolist())
-        tried = ((at, _match(pattern, sequence, wanted)) for at, sequence in sequences)
+        tried = ((at, _match(pattern, sequence)) for at, sequence in sequences)
         similar = [(index, match) for index, match in tried if match.similar]
         return dict(sorted(similar, key=lambda item: -item[1].fraction))
 
@@ -109,7 +109,19 @@ class EnvelopeSearch(SequenceSearch):
         return np.array(list(found), np.int64)[:most], fractions[:most]
 
 
-def _match(pattern: EnvelopePattern, values: Floats, min_fraction: float) -> EnvelopeMatch:
+def _match(pattern: EnvelopePattern, values: Floats) -> EnvelopeMatch:
+    pieces = _copy(pattern, values) or _longest_chain(pattern, values)
+    fraction = 2 * sum(piece.covered for piece in pieces) / (pattern.length + len(values))
+    return EnvelopeMatch(pieces, fraction, fraction >= pattern.min_fraction)
+
+
+def _copy(pattern: EnvelopePattern, values: Floats) -> list[SimilarPiece]:
+    start, scale, offset = copies.closest(pattern.original, values)
+    length = pattern.length
+    return [SimilarPiece(0, length, start, start + length, length, scale, offset)] * (start >= 0)
+
+
+def _longest_chain(pattern: EnvelopePattern, values: Floats) -> list[SimilarPiece]:
     state = stitching.ChainState(*[np.zeros(*layout) for layout in pattern.state_layouts.values()])
     # A piece is finished one window after its last, so the series is run on that far.
     padded = np.concatenate([values, np.full(pattern.window, np.nan)])
@@ -121,5 +133,4 @@ def _match(pattern: EnvelopePattern, values: Floats, min_fraction: float) -> Env
     while link:
         *fields, link = log.pieces[link - 1].item()
         pieces.append(SimilarPiece(*fields))
-    fraction = 2 * sum(piece.covered for piece in pieces) / (pattern.length + len(values))
-    return EnvelopeMatch(pieces[::-1], fraction, fraction >= min_fraction)
+    return pieces[::-1]

@@ -78,8 +78,12 @@ def window_costs(x, template, band, normalize):
     return np.where(barred, np.nan, cells[m - 1, m - 1]), scales
 
 
-def occurrences(candidates, length, settle, cooldown, needs_failure=True):
-    """Pick from `{end: (cost, start, extra wait)}` the `(start, end, cost)` to report."""
+def occurrences(candidates, length, settle, cooldown, needs_failure=True, fresh=(), wait=None):
+    """Pick from `{end: (cost, start, extra wait)}` the `(start, end, cost)` to report.
+
+    The ends in `fresh` count as following a failure. `wait(held, now, earliest start)` puts off a
+    report that has fallen due.
+    """
     found, held = [], None
     for now in range(1, length + 1):
         if now in candidates:
@@ -89,9 +93,12 @@ def occurrences(candidates, length, settle, cooldown, needs_failure=True):
                 wanted = cost < held[2]
             else:
                 since = range(found[-1][1] if found else 0, now)
-                wanted = not needs_failure or any(end not in candidates for end in since)
+                failed = any(end not in candidates or end + 1 in fresh for end in since)
+                wanted = failed or not needs_failure
             if clear and wanted:
                 held, due = (start, now, cost), now + settle + extra
+        if held and due == now and wait:
+            due += wait(held, now, found[-1][0] + cooldown + 1 if found else 0)
         if held and due == now:
             found.append(held)
             held = None
@@ -151,6 +158,19 @@ def envelope_pairs(a, b, window, epsilon):
         for j, other, other_reach in theirs
         if np.abs(shape - other).max() <= epsilon
     }
+
+
+def copy_error(a, b):
+    """Return how far `b` is from a rescaled `a`, as a share of its rise; None if it is no copy."""
+    if len(a) != len(b) or not np.isfinite([a, b]).all():
+        return None
+    if not np.ptp(a):
+        return None if np.ptp(b) else 1e-9
+    low, high = len(a) - 1 - np.argmin(a[::-1]), len(a) - 1 - np.argmax(a[::-1])
+    if b[high] <= b[low]:
+        return None
+    error = np.abs((b - b[low]) / (b[high] - b[low]) - (a - a[low]) / np.ptp(a)).max()
+    return max(error, 1e-9) if error <= 1e-3 else None
 
 
 # A piece, what its chain covers before it and where that starts, and its widest pair's scale.

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-# Defaults that rest on the template or the window are still those of format 1. A test pins them.
+# Defaults that rest on the template or the window are still those of format 1, but for the
+# envelope's. A test pins them.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "match": {"method": "euclidean", "normalize": True},
     "nearest": {"method": "euclidean", "normalize": True, "k": 1, "history": 8192},
@@ -20,7 +21,23 @@ _SHARED_OPTIONS: dict[Any, dict[str, Any]] = {
 def rule(given: dict[str, Any]) -> dict[str, Any]:
     defaults = _DEFAULTS[given["kind"]]
     state = {"settings": defaults | given, "defaulted": list(defaults.keys() - given.keys())}
+    if given.get("method") == "envelope":
+        state["settings"] = _envelope_defaults(given) | defaults | given
     return {"kind": given["kind"], **_first(state)}
+
+
+def _envelope_defaults(given: dict[str, Any]) -> dict[str, Any]:
+    length = len(given["template"])
+    window = given.get("window") or min(max(length // 8, 4), 16)
+    return {
+        "window": window,
+        "epsilon": 0.3,
+        "max_gap": window,
+        "min_fraction": 0.85,
+        "min_length": min(2 * window, length),
+        "scale_tolerance": 1.2,
+        "stride": max(min(length // 128, window // 4), 1),
+    }
 
 
 def monitor(stored: dict[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
 
+from benchmarks import pvc_methods
 from streamsim import MatchRule, NearestRule, TemplateMatcher
+from streamsim.monitor.migrations import format_1
+from streamsim.monitor.rules.registry import load_rule
 from streamsim.search import EnvelopeSearch, envelope_match
 from tests.oracles import elastic as oracles
+from tests.support.shared_data import shared
 from tests.support.streams import at_once, in_pieces, monitored, seeds, spans
 
 settings_of_pieces = st.fixed_dictionaries(
@@ -20,6 +25,10 @@ settings_of_pieces = st.fixed_dictionaries(
         "stride": st.sampled_from([1, 1, 2, 3]),
     }
 )
+
+
+def smoothed(values, width=3):
+    return gaussian_filter1d(values, width)
 
 
 def damaged(rng, values, faults=2):
@@ -61,17 +70,84 @@ def test_the_chain_is_the_oracles_longest(seed, options):
 def test_a_stream_equals_the_oracle_in_any_batches(seed, options, wanted):
     rng = np.random.default_rng(seed)
     a, b = case(rng)
+    if seed % 2:
+        a = smoothed(a[-20:], 2)
+        b = np.r_[smoothed(np.nan_to_num(b[:10])), 2 * a + 1, a[:12], a, b[-5:]]
     candidates = {}
     chains = oracles.envelope_chains(a, b, wanted, **options)
     for (_, a_end, _, end, _), (covered, start) in chains.items():
         fraction, rest = 2 * covered / (len(a) + end - start), len(a) - a_end
         if fraction >= wanted and 1 - fraction < candidates.get(end, [1])[0]:
             candidates[end] = (1 - fraction, start, rest and rest + options["max_gap"])
+    errors = {at: oracles.copy_error(a, b[at : at + len(a)]) for at in range(len(b))}
+    copies = {at + len(a): (error - 1, at, 0) for at, error in errors.items() if error}
+
+    def wait(held, now, earliest):
+        starts = range(max(earliest, now - len(a) + 1), min(held[0] + 10, held[1]))
+        begun = [at for at in starts if oracles.copy_error(a[: now - at], b[at:now])]
+        return begun[0] + len(a) - now if begun and held[2] > 1e-9 - 1 else 0
+
+    fresh = {end for end in copies if end - 1 not in copies}
+    expected = oracles.occurrences(candidates | copies, len(b), 3, 9, fresh=fresh, wait=wait)
     matcher = TemplateMatcher(
         {"t": a}, method="envelope", min_fraction=wanted, settle=3, cooldown=9, **options
     )
     found = [(match.start, match.end, match.distance) for match in in_pieces(rng, matcher, b)]
-    assert found == oracles.occurrences(candidates, len(b), settle=3, cooldown=9)
+    assert found == [(start, end, max(cost, 0)) for start, end, cost in expected]
+
+
+SIGNALS = {
+    "noise": lambda rng, n: rng.standard_normal(n),
+    "walk": lambda rng, n: rng.standard_normal(n).cumsum(),
+    "smooth": lambda rng, n: smoothed(rng.standard_normal(n).cumsum(), 10),
+    "very smooth": lambda rng, n: smoothed(rng.standard_normal(n).cumsum(), 25),
+    "counts": lambda rng, n: rng.poisson(3, n).astype(float),
+    "noisy sine": lambda rng, n: np.sin(np.arange(n) / 9) + 0.02 * rng.standard_normal(n),
+}
+
+
+def any_settings(rng, length):
+    window = int(rng.integers(3, min(length, 40) + 1))
+    return {
+        "window": window,
+        "epsilon": rng.choice([0, 0.1, 0.5, 0.99]),
+        "max_gap": rng.integers(20),
+        "scale_tolerance": rng.choice([1, 1.2, 100]),
+        "min_length": rng.integers(1, length + 1),
+        "stride": rng.integers(1, window + 1),
+        "min_fraction": rng.choice([0.7, 0.85, 1]),
+    }
+
+
+@pytest.mark.parametrize("kind", SIGNALS)
+@pytest.mark.parametrize("length", [16, 33, 64, 200])
+def test_every_copy_is_found_at_its_own_place(kind, length):
+    rng = np.random.default_rng([length, len(kind)])
+    for trial in range(30):
+        x, options = SIGNALS[kind](rng, 5 * length), any_settings(rng, length) if trial % 2 else {}
+        scale, offset = (1, 0) if trial % 3 else (10 ** rng.uniform(-3, 3), rng.normal(0, 100))
+        template, x = x[3 * length : 4 * length], scale * x + offset
+        matcher = TemplateMatcher({"t": template}, method="envelope", **options)
+        found = {(m.start, m.end): m for m in in_pieces(rng, matcher, x)}
+        match = found[3 * length, 4 * length]
+        assert (match.score, match.distance, match.scale) == (1, 0, pytest.approx(scale))
+        assert envelope_match(template, x, **options).fraction == 2 / 6
+
+
+def test_copies_back_to_back_are_all_found_and_a_long_ramp_matches_once():
+    wave = np.sin(np.linspace(0, np.pi, 64)) + np.linspace(0, 0.01, 64)
+    loose = {"method": "envelope", "min_fraction": 0.1, "epsilon": 0.99, "scale_tolerance": 100}
+    found = spans(at_once(TemplateMatcher({"t": wave}, **loose), np.tile(wave, 5)))
+    assert {(at, at + 64) for at in range(0, 320, 64)} <= set(found)
+    ramp = TemplateMatcher({"t": np.arange(64)}, method="envelope")
+    assert spans(at_once(ramp, 0.1 * np.arange(1000))) == [(0, 64)]
+
+
+def test_a_copy_keeps_to_the_bounds_on_scale_and_is_not_its_mirror_image():
+    template = np.random.default_rng(0).standard_normal(50)
+    matcher = TemplateMatcher({"t": template}, method="envelope", min_scale=0.5, max_scale=2)
+    x = np.outer([0.1, 1.5, 3, -1], template).ravel()
+    assert spans(at_once(matcher, x)) == [(50, 100)]
 
 
 def test_a_damaged_occurrence_is_found_only_by_the_envelope():
@@ -84,10 +160,11 @@ def test_a_damaged_occurrence_is_found_only_by_the_envelope():
     x = np.r_[x[:1000], np.delete(copy, [160, 161]), x[1000:]]
     for method in ("euclidean", "dtw"):
         assert at_once(TemplateMatcher({"t": template}, 0.98, method=method), x) == []
+    (every_window,) = at_once(TemplateMatcher({"t": template}, method="envelope", stride=1), x)
+    assert every_window.score == pytest.approx(2 * 193 / 398)
     (match,) = at_once(TemplateMatcher({"t": template}, method="envelope"), x)
     assert (match.start, match.end) == (1000, 1198)
     assert (match.scale, match.offset) == pytest.approx((3, 40))
-    assert match.score == pytest.approx(2 * 193 / 398)
     (event,) = monitored(rng, MatchRule("t", template, method="envelope"), x)
     assert (event.start, event.end, event.score) == (1000, 1198, match.score)
     assert event.values[80] is None
@@ -112,12 +189,32 @@ def test_long_sequences_outgrow_the_first_log():
     assert envelope_match(a, a * 1e-9 + 1e-3).fraction == 1
 
 
-@pytest.mark.parametrize("length", [24, 64, 256])
+@pytest.mark.parametrize("length", [24, 63, 64, 256, 1024])
 def test_noise_is_quiet_by_default(length):
     rng = np.random.default_rng(length)
     template, noise = rng.standard_normal(length).cumsum(), rng.standard_normal(50_000)
     for x in (noise, noise.cumsum(), np.ones(1000)):
         assert at_once(TemplateMatcher({"t": template}, method="envelope"), x) == []
+
+
+def test_the_defaults_find_three_quarters_of_real_pvcs():
+    records = pvc_methods.read_records(shared("ecg")).values()
+    found, false = np.sum([pvc_methods.score(*each, {"method": "envelope"}) for each in records], 0)
+    assert found >= 0.75 * sum(len(pvcs) for _, pvcs in records)
+    assert false <= 0.25 * (found + false)
+
+
+def test_a_stored_rule_keeps_the_defaults_of_format_1_at_any_length():
+    rule = {"name": "t", "kind": "match", "method": "envelope"}
+    template = np.random.default_rng(0).standard_normal(1000)
+    template[:700] = 0  # too flat for today's defaults
+    old = {"window": 16, "max_gap": 16, "min_length": 32, "stride": 4}
+    old |= {"epsilon": 0.3, "scale_tolerance": 1.2, "min_fraction": 0.85}
+    stored = load_rule(format_1.rule(rule | {"template": template.tolist()}))
+    assert stored == MatchRule("t", template, method="envelope", **old)
+    stored = load_rule(format_1.rule(rule | {"template": template.tolist(), "window": 8}))
+    old |= {"window": 8, "max_gap": 8, "min_length": 16, "stride": 2}
+    assert stored == MatchRule("t", template, method="envelope", **old)
 
 
 def test_a_scale_cannot_drift_along_a_piece():
@@ -127,10 +224,17 @@ def test_a_scale_cannot_drift_along_a_piece():
     assert at_once(TemplateMatcher({"t": t}, method="envelope"), np.exp(6 * t)) == []
 
 
-def test_smooth_signals_are_told_apart_by_default():
+def test_smooth_signals_are_told_apart():
     bump = np.exp(-(np.linspace(-2.5, 2.5, 256) ** 2))
-    x = np.r_[np.sin(np.arange(5000) / 30), 3 * bump + 7, np.zeros(100)]
-    assert spans(at_once(TemplateMatcher({"t": bump}, method="envelope"), x)) == [(5000, 5256)]
+
+    def found(pace, **options):
+        x = np.r_[np.sin(np.arange(5000) / pace), 3 * bump + 7, np.zeros(100)]
+        return spans(at_once(TemplateMatcher({"t": bump}, method="envelope", **options), x))
+
+    assert found(15) == [(5000, 5256)]
+    # Slower sines resemble the bump, the first with a correlation of 0.98.
+    strict = {"epsilon": 0.3, "scale_tolerance": 1.2, "min_fraction": 0.85}
+    assert found(30, **strict) == found(80, **strict) == [(5000, 5256)]
 
 
 def test_a_whole_copy_outranks_one_with_a_dropout():

@@ -17,7 +17,7 @@ THRESHOLDS = [
     ({"method": "dtw"}, ("min_correlation", 0.96)),
     ({"method": "dtw", "band": np.int64(0)}, ("min_correlation", 0.96)),
     ({"method": "spring", "max_distance": 2}, ("max_distance", 2)),
-    ({"method": "envelope"}, ("min_fraction", 0.85)),
+    ({"method": "envelope"}, ("min_fraction", 0.8)),
     ({"method": "envelope", "min_fraction": 0.5}, ("min_fraction", 0.5)),
     ({"method": "bop", "alphabet": np.int8(5)}, ("min_correlation", 0.8)),
     ({"method": "abba"}, ("min_correlation", 0.5)),

@@ -2,20 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
-import msgspec
 import numpy as np
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.occurrences import Ledger
+from streamsim.kernels.core.ring import move_rings
 from streamsim.kernels.envelope import matching, stitching
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.envelope_pattern import (
-    LEAST_COUNTS,
-    EnvelopeOptions,
-    EnvelopePattern,
-)
+from streamsim.online.matching.envelope_pattern import EnvelopeOptions, EnvelopePattern
 from streamsim.online.matching.method import Layouts, Match, Method, Occurrence
 from streamsim.online.matching.template import Template, Threshold
 
@@ -35,21 +32,21 @@ class Envelope(Method):
                 "not min_correlation, max_distance or normalize=False"
             )
         pattern = _pattern_of(template)
-        options: EnvelopeOptions = template.options
         is_flat = np.zeros(template.length)
         is_flat[pattern.starts] = pattern.arrays.windows.extents["reach"] == 0
         flat = np.count_nonzero(np.convolve(is_flat, np.ones(pattern.window)))
-        if 2 * flat >= options.min_fraction * (template.length + flat):
+        if 2 * flat >= pattern.min_fraction * (template.length + flat):
             raise InputError(
                 f"{flat} of the {template.length} points of template {template.name!r} are flat, "
                 "so a constant series would match it: trim it, or raise min_fraction"
             )
-        chosen = {name: getattr(pattern, name) for name in LEAST_COUNTS}
-        return msgspec.structs.replace(options, **chosen)
+        return EnvelopeOptions(
+            *(getattr(pattern, key) for key in EnvelopeOptions.__struct_fields__)
+        )
 
     @classmethod
     def threshold(cls, template: Template) -> tuple[str, float]:
-        return "min_fraction", template.options.min_fraction
+        return "min_fraction", template.resolved_options.min_fraction
 
     @classmethod
     def limit(cls, template: Template) -> float:
@@ -58,25 +55,32 @@ class Envelope(Method):
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
         patterns = self._patterns = [_pattern_of(template) for template in templates]
-        flat = np.zeros((1, max(pattern.window for pattern in patterns) + _BLOCK))
+        flat = np.zeros((1, max(pattern.length for pattern in patterns) + _BLOCK))
         log = stitching.PieceLog(np.zeros(0, stitching.PIECE), np.zeros(1, np.int64))
         self.work = [
-            matching.EnvelopeWork(flat, _BLOCK, number, pattern.arrays, log)
+            matching.EnvelopeWork(flat, _BLOCK, number, pattern.arrays, pattern.original, log)
             for number, pattern in enumerate(patterns)
         ]
         self.context = 0
         # The longest span that can reach the fraction, and the wait for the rest of the template.
         self.longest_match = max(
-            math.ceil(2 * template.length / template.options.min_fraction) + pattern.max_gap
-            for template, pattern in zip(templates, patterns, strict=True)
+            math.ceil(2 * pattern.length / pattern.min_fraction) + pattern.max_gap
+            for pattern in patterns
         )
 
     def row_layouts(self) -> Layouts:
         layouts: Layouts = {}
         for number, pattern in enumerate(self._patterns):
-            layouts[f"recent{number}"] = (1, pattern.window - 1), np.float64
+            layouts[f"recent{number}"] = (1, pattern.length), np.float64
             layouts |= {f"{name}{number}": each for name, each in pattern.state_layouts.items()}
         return layouts
+
+    def fitted(self, stored: dict[str, Any]) -> dict[str, Any]:
+        rings, seen = {}, stored["cursor"]["seen"]
+        for number, pattern in enumerate(self._patterns):
+            ring = rings[f"recent{number}"] = np.empty((len(seen), 1, pattern.length))
+            move_rings(stored[f"recent{number}"], ring, seen)
+        return stored | rings
 
     def bind(self, rows: Rows) -> None:
         names = stitching.ChainState._fields
@@ -93,8 +97,9 @@ class Envelope(Method):
         return waiting
 
     def describe(self, template: Template, found: Occurrence) -> Match:
-        fields = found.start, found.end, found.cost, None, found.scale, found.offset
-        return Match(template.name, *fields, score=1 - found.cost)
+        uncovered = max(found.cost, 0.0)  # a copy's cost is negative
+        fields = found.start, found.end, uncovered, None, found.scale, found.offset
+        return Match(template.name, *fields, score=1 - uncovered)
 
 
 def _pattern_of(template: Template) -> EnvelopePattern:
@@ -104,5 +109,5 @@ def _pattern_of(template: Template) -> EnvelopePattern:
         raise InputError(f"min_length is {options.min_length}, but {label} has {template.length}")
     settings = pattern.arrays.settings
     settings["min_scale"], settings["max_scale"] = template.min_scale, template.max_scale
-    settings["rate"] = options.min_fraction
+    settings["rate"] = pattern.min_fraction
     return pattern
