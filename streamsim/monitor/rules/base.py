@@ -117,7 +117,7 @@ class Rule(Versioned, ABC):
     @classmethod
     def describe(cls, event: Event) -> str:
         """Say what an event found, as in `match, correlation 0.981`."""
-        parts = [event.kind]
+        parts = [event.kind if event.rank is None else f"{event.kind} no. {event.rank}"]
         if event.score is not None:
             parts.append(f"score {event.score:.3g}")
         elif event.correlation is not None:

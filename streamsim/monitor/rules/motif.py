@@ -117,7 +117,8 @@ class MotifRule(DetectorRule):
     @classmethod
     def describe(cls, event: Event) -> str:
         earlier = f" of {event.neighbor.start}:{event.neighbor.end}" if event.neighbor else ""
-        return super().describe(event).replace(cls.kind, cls.kind + earlier, 1)
+        what, comma, fit = super().describe(event).partition(",")
+        return what + earlier + comma + fit
 
     def detector(self) -> Detector:
         return MotifDetector(self)

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
 from streamsim.limits import DEFAULT_HISTORY, MAX_HISTORY
-from streamsim.monitor.events import Event
 from streamsim.monitor.rules.base import Strictness
 from streamsim.monitor.rules.match import MatchRule
 from streamsim.monitor.rules.ranking import Ranking
@@ -69,7 +68,3 @@ class NearestRule(MatchRule):
     def strictness(self) -> Strictness:
         # Only the closest occurrences are reported, so their fit suggests no threshold.
         return super().strictness()._replace(event_field=None)
-
-    @classmethod
-    def describe(cls, event: Event) -> str:
-        return super().describe(event).replace(cls.kind, f"{cls.kind} no. {event.rank}", 1)
