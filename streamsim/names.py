@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +60,19 @@ def _used(coded: Coded, count: int) -> tuple[Sequence[Any], Ints]:
     if used.all():
         return names, codes
     return [names[code] for code in np.flatnonzero(used).tolist()], (np.cumsum(used) - 1)[codes]
+
+
+def first_appearances(names: Sequence[Any], codes: Ints | None) -> Iterable[tuple[Any, int]]:
+    """Return what `split_names` gave, in the order of the first points and with their indexes."""
+    if codes is None:
+        return zip(names, range(len(names)), strict=True)
+    count = len(codes)
+    first, begin, stop = np.full(len(names), count), 0, len(names)
+    while first.max() == count:  # as a rule, every name appears early
+        np.minimum.at(first, codes[begin:stop], np.arange(begin, min(stop, count)))
+        begin, stop = stop, 2 * stop
+    order = np.argsort(first)
+    return zip(map(names.__getitem__, order.tolist()), first[order].tolist(), strict=True)
 
 
 class Pattern:

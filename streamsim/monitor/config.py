@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streamsim.errors import InputError
-from streamsim.limits import MAX_RULES, MAX_RULES_FILE_BYTES, MAX_SERIES
+from streamsim.limits import MAX_RULES, MAX_RULES_FILE_BYTES
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import rule_from_dict
+from streamsim.monitor.settings import Limits
 from streamsim.times import to_duration
-from streamsim.validation import as_count, as_flag
+from streamsim.validation import as_flag
 
-_MONITOR_KEYS = ("step", "max_gap", "lateness", "max_series", "shapes")
+_MONITOR_KEYS = ("step", "max_gap", "lateness", *Limits.__struct_fields__, "shapes")
 _CONNECTOR_TABLES = ("kafka", "alert")
 
 
@@ -56,11 +57,11 @@ def _parse(document: dict[str, Any], folder: Path) -> Config:
     )
 
 
-def _check_options(shapes: Any = False, max_series: Any = 1, **durations: Any) -> None:
+def _check_options(shapes: Any = False, **options: Any) -> None:
     """Check each alone, since a command line may yet supply the step."""
     as_flag(shapes, "shapes")
-    as_count(max_series, "max_series", 1, MAX_SERIES)
-    for label, duration in durations.items():
+    Limits.checked(**{key: options.pop(key) for key in Limits.__struct_fields__ if key in options})
+    for label, duration in options.items():
         to_duration(duration, label)
 
 

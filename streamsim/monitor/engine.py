@@ -1,7 +1,9 @@
 """The path from checked points to ordered events: the clock, then each runner."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Floats, Ints
@@ -17,10 +19,25 @@ from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.settings import Settings
 
 
+class Plan(NamedTuple):
+    """Checked rules, in the groups that will run together. Making one changes nothing."""
+
+    rules: dict[str, Rule]
+    groups: list[list[Rule]]
+    runners: list[Runner[Rule]]  # each group's: one that is running, or a new one with no series
+
+    def prototypes(self) -> Iterator[tuple[Runner[Rule], list[Rule]]]:
+        """Yield each group with a runner that has just its rules."""
+        for runner, group in zip(self.runners, self.groups, strict=True):
+            same = runner.rules == tuple(group)
+            yield runner if same else group[0].runner(group, SeriesIndex()), group
+
+
 class Engine:
     """Knows series by their slots, and trusts its points."""
 
     def __init__(self, settings: Settings) -> None:
+        self.settings = settings
         self.index = SeriesIndex()
         self.clock = clock_for(settings)
         self.rules: dict[str, Rule] = {}
@@ -29,7 +46,7 @@ class Engine:
         self.events = 0
         self._ranks: dict[str, int] = {}
 
-    def set_rules(self, rules: Iterable[Rule]) -> None:
+    def plan(self, rules: Iterable[Rule]) -> Plan:
         named: dict[str, Rule] = {}
         for rule in rules:
             if not isinstance(rule, Rule):
@@ -50,33 +67,82 @@ class Engine:
             # A rule never leaves its runner, whatever a later release lets it share.
             key = self.runner_of.get(rule) or hosts.get(sharing := rule.sharing, sharing)
             groups.setdefault(key, []).append(rule)
-        # New runners first: making one is all that can still fail.
-        runners = [k if isinstance(k, Runner) else self._start(g) for k, g in groups.items()]
-        for runner, group in zip(runners, groups.values(), strict=True):
-            if runner.rules != tuple(group):
+        runners = [
+            key if isinstance(key, Runner) else group[0].runner(group, self.index)
+            for key, group in groups.items()
+        ]
+        return Plan(named, list(groups.values()), runners)
+
+    def follow(self, plan: Plan) -> None:
+        running = set(self.runners)
+        for runner, group in zip(plan.runners, plan.groups, strict=True):
+            if runner not in running:
+                for slot in range(len(self.index.names)):
+                    runner.admit(slot)
+            elif runner.rules != tuple(group):
                 runner.set_rules(group)
-        self._adopt(named, runners)
+        self._adopt(plan.rules, plan.runners)
 
     def _adopt(self, rules: dict[str, Rule], runners: list[Runner[Rule]]) -> None:
         self.rules, self.runners = rules, runners
         self.runner_of = {rule: runner for runner in runners for rule in runner.rules}
         self._ranks = {name: rank for rank, name in enumerate(rules)}
 
-    def _start(self, rules: Sequence[Rule]) -> Runner[Rule]:
-        runner = rules[0].runner(rules, self.index)
-        for slot in range(len(self.index.names)):
-            runner.admit(slot)
-        return runner
+    @property
+    def points(self) -> int:
+        """The count by which `last_points` tell when each slot had its latest."""
+        return int(self.clock.tally["points"][0])
 
-    def admit(self, name: str, channels: int, replacing: int | None = None) -> int:
-        slot = self.index.add(name, channels, replacing)
-        self.clock.admit(slot, channels)
-        for runner in self.runners:
-            runner.admit(slot)
+    @points.setter
+    def points(self, count: int) -> None:
+        self.clock.tally["points"] = count
+
+    @property
+    def last_points(self) -> Ints:
+        return self.clock.rows["series"]["last_point"]
+
+    def admit(self, name: str, channels: int, first_point: int) -> int:
+        slot = self.index.add(name, channels, first_point)
+        self._renew(slot)
         return slot
 
-    def least_recent(self) -> int:
-        return self.index.least_recent(self.clock.rows["series"]["last_point"])
+    def forget(self, slot: int) -> None:
+        self.index.remove(slot)
+        self._renew(slot)
+
+    def _renew(self, slot: int) -> None:
+        self.clock.admit(slot, self.index.channels[slot])
+        for runner in self.runners:
+            runner.admit(slot)
+
+    def count_unwatched(self, slots: Iterable[int]) -> int:
+        return sum(all(runner.row_of(slot) < 0 for runner in self.runners) for slot in slots)
+
+    def pack(self, without: Iterable[int] = ()) -> None:
+        """Forget some series, and give back the memory of all that are gone. Slots change."""
+        for slot in without:
+            self.index.remove(slot)
+            self.clock.admit(slot, 0)
+        kept = sorted(self.index.slots.values())
+        self.clock.rows.keep(kept)
+        self.index.keep(kept)
+        self._load_clock(self.clock.dump())
+        new_slots = {slot: new for new, slot in enumerate(kept)}
+        for runner in self.runners:
+            runner.keep(new_slots)
+
+    def _load_clock(self, stored: dict[str, Any]) -> None:
+        self.clock = clock_for(self.settings)
+        self.clock.load(stored, self.index.channels)
+
+    def extend(self, slots: Ints, samples: Floats, times: Floats, shapes: bool) -> list[Event]:
+        events = []
+        size = self.clock.most_points
+        for begin in range(0, len(slots), size):
+            part = slice(begin, begin + size)
+            points = SlottedPoints(slots[part], np.ascontiguousarray(samples[:, part]), times[part])
+            events += self.process(points, shapes)
+        return events
 
     def process(self, points: SlottedPoints, shapes: bool) -> list[Event]:
         """Take at most `clock.most_points` points."""
@@ -133,10 +199,11 @@ class Engine:
     def load(self, stored: dict[str, Any]) -> None:
         """Take on the rules and state of an engine with the same settings. This one is new."""
         rules = {rule.name: rule for rule in map(load_rule, stored["rules"])}
-        runners = [self._start([rules[n] for n in each["rules"]]) for each in stored["runners"]]
+        groups = [[rules[name] for name in each["rules"]] for each in stored["runners"]]
+        runners = [group[0].runner(group, self.index) for group in groups]
         self._adopt(rules, runners)
         self.index.load(migrated(self.index, stored["series"]))
-        self.clock.load(migrated(self.clock, stored["clock"]), self.index.channels)
+        self._load_clock(migrated(self.clock, stored["clock"]))
         self.events = stored["events"]
         for runner, state in zip(runners, stored["runners"], strict=True):
             runner.load(migrated(runner, state))

@@ -12,38 +12,59 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import ChannelError, InputError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Ints
 from streamsim.kernels.time.arrival import SlottedPoints
 from streamsim.kernels.time.units import LARGEST_SECONDS
-from streamsim.limits import DEFAULT_MAX_SERIES
+from streamsim.limits import DEFAULT_MAX_IDLE, DEFAULT_MAX_SERIES
+from streamsim.locking import locked
 from streamsim.monitor import snapshot
+from streamsim.monitor.admission import Admission
+from streamsim.monitor.budget import Costs
 from streamsim.monitor.config import load_config
-from streamsim.monitor.engine import Engine
+from streamsim.monitor.engine import Engine, Plan
 from streamsim.monitor.events import Event
-from streamsim.monitor.migrations import format_1
+from streamsim.monitor.memory import UNLIMITED, size_text
+from streamsim.monitor.migrations import format_1, migrated, versioned
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.match import TemplateRunner
 from streamsim.monitor.rules.nearest import NearestRule
-from streamsim.monitor.settings import Settings, Stats
-from streamsim.names import Coded, checked_name, split_names
+from streamsim.monitor.settings import Limits, Settings, Stats
+from streamsim.names import Coded, checked_name, first_appearances, split_names
 from streamsim.times import as_time, as_times, to_seconds
 from streamsim.validation import as_flag, as_number, as_point, as_samples
 
 Duration = float | str | timedelta | None
 
+_SMALLER = "shorten the history, narrow `series`, or raise `max_memory`"
 
+
+def too_large(rules: Sequence[str], needed: int, budget: int) -> str:
+    """Say why some new rules are refused."""
+    named = f"rule {rules[0]!r}" if len(rules) == 1 else "these rules"
+    return (
+        f"with {named}, the series would take {size_text(needed)} of memory, "
+        f"and the budget is {size_text(budget)}: {_SMALLER}"
+    )
+
+
+@locked
 class Monitor:
     """Watch any number of series, and report events as their points arrive.
 
     The same points give the same events for any batch sizes and across a snapshot. A call that
-    raises changes nothing.
+    raises changes nothing. Threads may share a monitor.
 
     Args:
         rules: What to look for.
         step: Average points into a grid of this spacing. By default each series keeps its own.
         max_gap: The longest hole in the grid to interpolate. Two steps by default.
         lateness: How long to wait for points that arrive out of order.
-        max_series: Past this many, the series updated longest ago is evicted.
+        max_series: The most series to hold.
+        max_memory: The most memory for them, in bytes or as text such as "2GB". By default, about
+            half of what the machine or container has.
+        max_idle: How long a series must have been silent before it gives way to a new one.
+        when_full: "refuse" a new series unless another gives way, or "evict" the one that was
+            updated longest ago.
         shapes: Whether events carry their windows' values.
 
     Example:
@@ -62,12 +83,17 @@ class Monitor:
         max_gap: Duration = None,
         lateness: Duration = None,
         max_series: int = DEFAULT_MAX_SERIES,
+        max_memory: int | str | None = None,
+        max_idle: Duration = DEFAULT_MAX_IDLE,
+        when_full: str = "refuse",
         shapes: bool = False,
     ) -> None:
-        self.settings = Settings.checked(step, max_gap, lateness, max_series)
+        self.settings = Settings.checked(step, max_gap, lateness)
         self.shapes = as_flag(shapes, "shapes")
         self._engine = Engine(self.settings)
-        self._engine.set_rules(rules)
+        limits = Limits.checked(max_series, max_memory, max_idle, when_full)
+        self._admission = Admission(self._engine, limits)
+        self.set_rules(rules)
         self._point = SlottedPoints(np.zeros(1, np.int64), np.zeros((1, 1)), np.zeros(1))
 
     @classmethod
@@ -81,8 +107,70 @@ class Monitor:
         return tuple(self._engine.rules.values())
 
     def set_rules(self, rules: Iterable[Rule]) -> None:
-        """Replace the rules. Unchanged ones keep their state; new ones see only later points."""
-        self._engine.set_rules(rules)
+        """Replace the rules. Unchanged ones keep their state; new ones see only later points.
+
+        Rules are refused if the established series, or a single one, would not fit in memory.
+        """
+        plan, costs = self._plan(rules)
+        needed, limits = self._needed(plan, costs), self.limits
+        new = [rule.name for rule in plan.rules.values() if rule not in self._engine.runner_of]
+        if new and needed > max(limits.memory, self.memory_needed()):
+            raise InputError(too_large(new, needed, limits.memory))
+        self._admission.reconfigure(plan, costs, limits, strict=False, shapes=False)
+
+    def _plan(self, rules: Iterable[Rule] | None) -> tuple[Plan, Costs]:
+        try:
+            plan = self._engine.plan(self.rules if rules is None else rules)
+            return plan, self._admission.budget.measure(plan)
+        except MemoryError:
+            raise InputError(f"not even one series fits in memory: {_SMALLER}") from None
+
+    def _needed(self, plan: Plan, costs: Costs) -> int:
+        budget = self._admission.budget
+        established = self._admission.established(budget.planned_bill(plan, costs))
+        return max(established, budget.dearest_series(plan, costs))
+
+    def memory_needed(self, rules: Iterable[Rule] | None = None) -> int:
+        """Return the bytes that the established series take, or would under other rules.
+
+        With `rules`, it is at least what one series would take.
+        """
+        if rules is None:
+            return self._admission.established(self._admission.budget.current_bill())
+        return self._needed(*self._plan(rules))
+
+    @property
+    def limits(self) -> Limits:
+        return self._admission.budget.limits
+
+    def set_limits(self, **changes: Any) -> list[Event]:
+        """Change `max_series`, `max_memory`, `max_idle` or `when_full`.
+
+        Series that no longer fit are forgotten, and the events that they held are returned.
+        """
+        limits = Limits.checked(**msgspec.structs.asdict(self.limits) | changes)
+        return self.reconfigure(limits=limits, strict=limits.max_memory is not None)
+
+    def costs(self, rules: Iterable[Rule] | None = None) -> Costs:
+        """Return what the budget charges for a series, or measure that afresh for some rules."""
+        return self._admission.budget.costs if rules is None else self._plan(rules)[1]
+
+    def reconfigure(
+        self,
+        rules: Iterable[Rule] | None = None,
+        limits: Limits | None = None,
+        costs: Costs | None = None,
+        strict: bool = False,
+    ) -> list[Event]:
+        """Make a change as it was recorded, perhaps on another machine, and refuse nothing.
+
+        Established series are forgotten for lack of memory only if `strict`.
+        """
+        plan, measured = self._plan(rules)
+        if costs := costs or (self.costs() if rules is None else None):
+            measured = msgspec.structs.replace(costs, runners=measured.runners | costs.runners)
+        limits = limits or self.limits
+        return self._admission.reconfigure(plan, measured, limits, strict, self.shapes)
 
     def add(self, rule: Rule) -> None:
         self.set_rules([*self.rules, rule])
@@ -127,15 +215,19 @@ class Monitor:
             return []
         names, codes = split_names(series, count)
         self._check_timed(self.settings.step is None or not np.isnan(seconds).any())
-        slots = self._slots(names, channels)
+        slots = self._slots(names, codes, channels)
         if slots is None:
             each = names if codes is None else [names[code] for code in codes.tolist()]
-            return self._extend_evicting(each, samples, seconds)
-        return self._process(slots if codes is None else slots[codes], samples, seconds)
+            return self._admission.extend(each, samples, seconds, self.shapes)
+        slots = slots if codes is None else slots[codes]
+        return self._engine.extend(slots, samples, seconds, self.shapes)
 
     def check(self, series: str, channels: int = 1, timed: bool = True) -> None:
         """Raise what `update` would for such a point, and change nothing."""
         self._check_timed(timed)
+        self._check_name(series, channels)
+
+    def _check_name(self, series: str, channels: int) -> None:
         index = self._engine.index
         if (slot := index.slots.get(checked_name(series, "a series name"))) is not None:
             if index.channels[slot] != channels:
@@ -145,9 +237,7 @@ class Monitor:
             return
         runners = self._engine.runners
         misfits = [r for r in runners if r.channels != channels and r.pattern.matches(series)]
-        if misfits and not any(
-            r.channels == channels and r.pattern.matches(series) for r in runners
-        ):
+        if misfits and not any(runner.wants(series, channels) for runner in runners):
             rule = misfits[0].rules[0]
             raise ChannelError(
                 f"series {series!r} has {channels} channel(s), "
@@ -158,52 +248,24 @@ class Monitor:
         if not timed and self.settings.step is not None:
             raise InputError("with step set, every point needs a time")
 
-    def _slots(self, names: Sequence[str], channels: int) -> Ints | None:
+    def _slots(self, names: Sequence[str], codes: Ints | None, channels: int) -> Ints | None:
         """Check the names and admit new ones. Return their slots, or None if some do not fit."""
         index = self._engine.index
-        if index.channel_counts == {channels}:
+        if alike := index.channel_counts == {channels}:
             try:
                 return np.fromiter(map(index.slots.__getitem__, names), np.int64, len(names))
             except KeyError:
                 pass
-        distinct = dict.fromkeys(names)
-        for name in distinct:
-            self.check(name, channels)
-        new = [str(name) for name in distinct if name not in index.slots]
-        if len(index.slots) + len(new) > self.settings.max_series:
+        for name in dict.fromkeys(names):
+            if not (alike and name in index.slots):
+                self._check_name(name, channels)
+        arrivals: dict[str, int] = {}
+        for name, first in first_appearances(names, codes):
+            if name not in index.slots and name not in arrivals:
+                arrivals[str(name)] = first
+        if not self._admission.admit_all(arrivals, channels):
             return None
-        for name in new:
-            self._engine.admit(name, channels)
         return np.array([index.slots[name] for name in names])
-
-    def _process(self, slots: Ints, samples: Floats, seconds: Floats) -> list[Event]:
-        events = []
-        size = self._engine.clock.most_points
-        for begin in range(0, len(slots), size):
-            part = slice(begin, begin + size)
-            points = SlottedPoints(
-                slots[part], np.ascontiguousarray(samples[:, part]), seconds[part]
-            )
-            events += self._engine.process(points, self.shapes)
-        return events
-
-    def _extend_evicting(
-        self, names: Sequence[str], samples: Floats, seconds: Floats
-    ) -> list[Event]:
-        """Stop at each eviction, since who is evicted depends on every point before it."""
-        engine, known = self._engine, self._engine.index.slots
-        slots = np.empty(len(names), np.int64)
-        events, done = [], 0
-        for at, name in enumerate(names):
-            if name not in known:
-                victim = None
-                if len(known) == self.settings.max_series:
-                    events += self._process(slots[done:at], samples[:, done:at], seconds[done:at])
-                    victim, done = engine.least_recent(), at
-                    events += engine.flush(victim, self.shapes)
-                engine.admit(str(name), len(samples), victim)
-            slots[at] = known[name]
-        return events + self._process(slots[done:], samples[:, done:], seconds[done:])
 
     def positions(self) -> dict[str, int]:
         """Return the position that each series' next sample will take."""
@@ -231,6 +293,11 @@ class Monitor:
             for event in self._engine.flush(slot, self.shapes)
         ]
 
+    def forget(self, series: str | Iterable[str]) -> list[Event]:
+        """Drop some series to make room, and return the events that they held."""
+        names = [series] if isinstance(series, str) else series
+        return self._admission.forget_named(names, self.shapes)
+
     def advance_to(self, time: Any) -> list[Event]:
         """Say that every series has reached `time` with no new points, and report what follows."""
         if math.isnan(seconds := to_seconds(time)):
@@ -250,18 +317,27 @@ class Monitor:
     def stats(self) -> Stats:
         tally, index = self._engine.clock.tally, self._engine.index
         counts = dict(zip(tally.dtype.names or (), tally.item(0), strict=True))
+        admission = self._admission
+        counts["points"] += admission.unticked
         return Stats(
             series=len(index.slots),
             events=self._engine.events,
-            evicted=index.evicted,
+            evicted=index.evicted - admission.unwatched_dropped,
+            refused=admission.refusals.count,
+            memory=admission.budget.used(),
             **counts,
         )
+
+    @property
+    def last_refused(self) -> str | None:
+        """The latest series for which there was no room, if any since this object was made."""
+        return self._admission.refusals.latest
 
     def warm_up(self) -> None:
         """Compile or load the kernels that these rules need, so that no point waits for that."""
         for group in [runner.rules[:1] for runner in self._engine.runners] or [()]:
             rules = [rule.replace(series=None) for rule in group]
-            trial = Monitor(rules, **msgspec.structs.asdict(self.settings))
+            trial = Monitor(rules, max_memory=UNLIMITED, **msgspec.structs.asdict(self.settings))
             trial.extend(
                 "trial",
                 np.zeros((4, rules[0].channels if rules else 1)),
@@ -289,16 +365,21 @@ class Monitor:
 
     def dump(self) -> dict[str, Any]:
         """Return what a snapshot holds. Its arrays are the monitor's own, not copies."""
-        options = {**msgspec.structs.asdict(self.settings), "shapes": self.shapes}
-        return {"options": options, **self._engine.dump()}
+        options = msgspec.structs.asdict(self.settings) | msgspec.structs.asdict(self.limits)
+        return {
+            "options": options | {"shapes": self.shapes},
+            "admission": versioned(self._admission, self._admission.dump()),
+            **self._engine.dump(),
+        }
 
     @classmethod
-    def load(cls, stored: dict[str, Any]) -> Self:
+    def load(cls, stored: dict[str, Any], costs: Costs | None = None) -> Self:
         """Rebuild a monitor from what `snapshot.decode` gave, and use that up."""
         try:
             stored = format_1.monitor(stored) if "directory" in stored else stored
             monitor = cls(**stored["options"])
             monitor._engine.load(stored)
+            monitor._admission.load(migrated(monitor._admission, stored["admission"]), costs)
         except (LookupError, TypeError, AttributeError) as error:
             raise InputError(f"this snapshot is damaged: {error!r}") from error
         return monitor

@@ -1,12 +1,13 @@
 """How a monitor treats time, how many series it keeps, and what it counts."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from streamsim.errors import InputError
-from streamsim.limits import MAX_GRID_STEPS, MAX_SERIES
+from streamsim.limits import DEFAULT_MAX_IDLE, DEFAULT_MAX_SERIES, MAX_GRID_STEPS, MAX_SERIES
+from streamsim.monitor.memory import default_budget, to_bytes
 from streamsim.times import to_duration
 from streamsim.validation import as_count
 
@@ -15,21 +16,19 @@ _DEFAULT_GAP_STEPS = 2  # jitter alone leaves holes this long
 
 
 class Settings(msgspec.Struct, frozen=True):
-    """A monitor's settings, with durations in seconds."""
+    """How a monitor treats time, with durations in seconds."""
 
     step: float | None
     max_gap: float | None
     lateness: float | None
-    max_series: int
 
     @staticmethod
-    def checked(step: Any, max_gap: Any, lateness: Any, max_series: Any) -> "Settings":
-        max_series = as_count(max_series, "max_series", 1, MAX_SERIES)
+    def checked(step: Any, max_gap: Any, lateness: Any) -> "Settings":
         if step is None:
             if max_gap is not None:
                 raise InputError("max_gap applies to a grid of time: give step as well")
             lateness = None if lateness is None else to_duration(lateness, "lateness")
-            return Settings(None, None, lateness, max_series)
+            return Settings(None, None, lateness)
         step = to_duration(step, "step", _SHORTEST_STEP)
         max_gap = _DEFAULT_GAP_STEPS * step if max_gap is None else to_duration(max_gap, "max_gap")
         lateness = 0.0 if lateness is None else to_duration(lateness, "lateness")
@@ -39,7 +38,37 @@ class Settings(msgspec.Struct, frozen=True):
                     f"{label} may be at most {MAX_GRID_STEPS:,} steps of {step:g} s, "
                     f"not {seconds:g} s"
                 )
-        return Settings(step, max_gap, lateness, max_series)
+        return Settings(step, max_gap, lateness)
+
+
+class Limits(msgspec.Struct, frozen=True):
+    """How much a monitor holds. Unlike its settings, these may change while it runs."""
+
+    max_series: int
+    max_memory: int | None
+    max_idle: float
+    when_full: Literal["refuse", "evict"]
+
+    @staticmethod
+    def checked(
+        max_series: Any = DEFAULT_MAX_SERIES,
+        max_memory: Any = None,
+        max_idle: Any = DEFAULT_MAX_IDLE,
+        when_full: Any = "refuse",
+    ) -> "Limits":
+        if when_full not in ("refuse", "evict"):
+            raise InputError(f'when_full must be "refuse" or "evict", not {when_full!r:.80}')
+        return Limits(
+            as_count(max_series, "max_series", 1, MAX_SERIES),
+            None if max_memory is None else to_bytes(max_memory, "max_memory"),
+            to_duration(max_idle, "max_idle"),
+            when_full,
+        )
+
+    @property
+    def memory(self) -> int:
+        """The budget in force, in bytes."""
+        return self.max_memory or default_budget()
 
 
 def whole_steps(seconds: float, step: float) -> int:
@@ -61,4 +90,6 @@ class Stats(msgspec.Struct, frozen=True, kw_only=True):
     restarts: int  # of a series' own clock
     interpolated: int  # samples made to fill holes
     waiting: int  # points held now, until later ones show where they belong
-    evicted: int  # series forgotten at `max_series`
+    evicted: int  # series forgotten to make room
+    refused: int  # points dropped because their series was new, and there was no room for it
+    memory: int  # bytes of the budget that the series take now

@@ -1,7 +1,7 @@
 """Allocation for kernel state: aligned arrays, and tables with a row for each series."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,9 +43,16 @@ class Rows:
         self.arrays = {
             name: np.zeros((0, *shape), dtype) for name, (shape, dtype) in row_layouts.items()
         }
+        # Assigning a plain 0 to a record converts it for each field.
+        self._zeros = {name: np.zeros((), dtype) for name, (_, dtype) in row_layouts.items()}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.arrays[name]
+
+    @property
+    def row_bytes(self) -> int:
+        """The memory to allow for a row: twice its size, since growing copies every row."""
+        return 2 * sum(math.prod(each.shape[1:]) * each.itemsize for each in self.arrays.values())
 
     def grow(self, count: int) -> None:
         """Make sure that there are `count` rows. The arrays may move."""
@@ -56,9 +63,15 @@ class Rows:
                 self.arrays[name] = larger
         self.count = max(self.count, count)
 
+    def keep(self, rows: Sequence[int]) -> None:
+        """Move these rows to the front, and give the memory of the others back."""
+        for name, array in self.arrays.items():
+            self.arrays[name] = array.take(np.array(rows, np.intp), axis=0)
+        self.count = len(rows)
+
     def clear(self, row: int) -> None:
-        for array in self.arrays.values():
-            array[row] = 0
+        for name, array in self.arrays.items():
+            array[row] = self._zeros[name]
 
     def dump(self) -> dict[str, NDArray[Any]]:
         return {name: array[: self.count] for name, array in self.arrays.items()}

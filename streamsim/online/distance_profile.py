@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.windows import cleaned
 from streamsim.kernels.euclidean.sliding import copy_cleaned
+from streamsim.locking import locked
 from streamsim.online.sliding import DIRECT, Slider
 from streamsim.validation import as_flag, as_point, as_samples, as_template, by_point
 
 
+@locked
 class DistanceProfile:
     """The Euclidean distance from a template to the window that ends at each point.
 

@@ -12,6 +12,7 @@ from streamsim.kernels.profile import stampi
 from streamsim.kernels.profile.stampi import CURRENT, TRIED, ProfileState
 from streamsim.kernels.profile.table import PLANES, SAMPLE
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY, MAX_WINDOW
+from streamsim.locking import locked
 from streamsim.online.arrays import aligned_zeros, load_into, round_up
 from streamsim.validation import as_count, as_flag, as_point, as_samples
 
@@ -33,6 +34,7 @@ def checked_sizes(window: int, history: int, normalize: bool) -> tuple[int, int,
     return window, history, exclusion
 
 
+@locked
 class LeftProfile:
     """Each new window's distance to its nearest earlier one, and nothing else.
 

@@ -10,6 +10,7 @@ from streamsim.kernels.profile import retained
 from streamsim.kernels.profile.stampi import CURRENT
 from streamsim.kernels.profile.table import BASE
 from streamsim.limits import MAX_HISTORY
+from streamsim.locking import locked
 from streamsim.online.left_profile import LeftProfile
 from streamsim.online.top_k import TopK, lowest
 from streamsim.validation import as_count
@@ -32,6 +33,7 @@ class Pair(NamedTuple):
     distance: float
 
 
+@locked
 class MatrixProfile(LeftProfile):
     """Each window's nearest neighbour within the last `history` samples, kept up to date.
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from streamsim.kernels.core.rolling import MEAN, STD, roll
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
+from streamsim.locking import locked
 from streamsim.online.restorable import Restorable
 from streamsim.validation import as_count, as_point, as_samples
 
@@ -18,6 +19,7 @@ class Moments(NamedTuple):
     std: Any
 
 
+@locked
 class RollingStats(Restorable):
     """The mean and population standard deviation of the last `window` samples.
 

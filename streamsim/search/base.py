@@ -12,11 +12,13 @@ from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.euclidean.sliding import copy_cleaned
 from streamsim.kernels.profile.join import Criteria
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
+from streamsim.locking import locked
 from streamsim.validation import as_count, as_flag, as_floats, as_real
 
 EVERY = 1 << 62  # stands for a count of `np.inf`
 
 
+@locked
 class BaseSearch(ABC):
     """Checks shapes for `fit` and `predict`, so that a subclass only has to search.
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.locking import locked
 from streamsim.online.sax.bag_views import View, spread_windows, views
 from streamsim.online.sax.collection import Bags, Collection
 from streamsim.online.sax.spelling import Spelling
@@ -21,6 +22,7 @@ _LEAST_VARIANCE = 0.02  # keeps a view in which all series agree from being blow
 _TUNING_SERIES = 1000  # parameters are picked on at most this many
 
 
+@locked
 class BagOfPatternsClassifier:
     """Learn classes of series from their bags of patterns. Lengths may differ.
 

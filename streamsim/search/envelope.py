@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.envelope import copies, stitching
+from streamsim.locking import locked
 from streamsim.online.matching.envelope_pattern import (
     EnvelopeOptions,
     EnvelopePattern,
@@ -73,6 +74,7 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
     return _match(pattern, second[0])
 
 
+@locked
 class EnvelopeSearch(SequenceSearch):
     """Find the sequences of a collection that are similar to a query, as `envelope_match` has it.
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.dtw import ftw
+from streamsim.locking import locked
 from streamsim.online.matching.warping_space import warping_space
 from streamsim.search.packed import SequenceSearch
 from streamsim.search.warping import Band, band_code
@@ -19,6 +20,7 @@ _FEWEST_SEGMENTS = 16  # in the query, at the coarsest level
 _SUMMARISE, _BOUND, _REFINE = Pinned(ftw.summarise), Pinned(ftw.lower_bounds), Pinned(ftw.refine)
 
 
+@locked
 class FTW(SequenceSearch):
     """Find the sequences nearest to a query under DTW, exactly, while warping few of them in full.
 

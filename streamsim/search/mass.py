@@ -12,6 +12,7 @@ from streamsim.kernels.core.windows import ENERGY, MEAN, ORIGIN
 from streamsim.kernels.euclidean import coarse
 from streamsim.kernels.euclidean.sliding import RELATIVE_ERROR
 from streamsim.kernels.profile.join import Criteria
+from streamsim.locking import locked
 from streamsim.online.sliding import Slider
 from streamsim.online.top_k import lowest
 from streamsim.search.base import SubsequenceSearch, as_how_many
@@ -21,6 +22,7 @@ _FEWEST_PROBES = 64  # a shorter series is quicker to transform whole
 _PROBES_A_MATCH = 16
 
 
+@locked
 class MassSNN(SubsequenceSearch):
     """Find the subsequences nearest to a query, exactly.
 

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.dtw.ftw import Packed
+from streamsim.locking import locked
 from streamsim.search.warping import as_sequence
 
 _EMPTY = Packed(np.zeros((1, 0)), np.zeros(1, np.int64))
 
 
+@locked
 class SequenceSearch:
     """Keeps its sequences end to end for kernels. `check` raises for one that it cannot take."""
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.limits import MAX_SERIES
+from streamsim.locking import locked
 from streamsim.online.sax.collection import Bags, Collection
 from streamsim.online.sax.spelling import Spelling, default_window
 from streamsim.search.bag_vectors import Vectors, require_few, sparse
@@ -25,6 +26,7 @@ class Neighbor(NamedTuple):
     distance: float
 
 
+@locked
 class PatternMatrix:
     """The bag of patterns of each series in a collection, as one sparse matrix.
 

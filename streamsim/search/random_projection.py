@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.euclidean import hashing
+from streamsim.locking import locked
 from streamsim.online.arrays import Rows
 from streamsim.online.top_k import lowest
 from streamsim.search.base import EVERY, BaseSearch, as_how_many
@@ -20,6 +21,7 @@ _BITS_AT_ONCE = 1 << 17
 _SAMPLE = 512
 
 
+@locked
 class RandomProjectionIndexANN(BaseSearch):
     """Find the cases of a collection that are probably nearest to a query.
 
@@ -131,8 +133,8 @@ class RandomProjectionIndexANN(BaseSearch):
         flattened = index["cases"].reshape(self.n_cases_, -1)
 
         def search(at: int) -> tuple[Ints, Floats]:
-            bits, places = np.empty(self.n_cases_, np.int64), np.empty(word_bits + 1, np.int64)
-            found = np.empty(min(shortlist or k, self.n_cases_), np.int64)
+            bits, places = np.empty(len(flattened), np.int64), np.empty(word_bits + 1, np.int64)
+            found = np.empty(min(shortlist or k, len(flattened)), np.int64)
             wanted = ~hashes[at] if inverse else hashes[at]
             hashing.closest_words(index["words"], wanted, bits, places, found)
             if not shortlist:

@@ -11,6 +11,7 @@ from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.profile.join import Comparison, Criteria
 from streamsim.kernels.profile.table import Metric
+from streamsim.locking import locked
 from streamsim.search import motif_sets
 from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many
 from streamsim.search.join import MAX_JOIN_POINTS, Join, Memo, tabulate
@@ -20,6 +21,7 @@ from streamsim.validation import as_flag
 _SET_FINDERS = {"k_motifs": motif_sets.tightest_set, "r_motifs": motif_sets.largest_set}
 
 
+@locked
 class StompMotif(SubsequenceSearch):
     """Find repeated shapes and discords exactly, by comparing every window with every other.
 

@@ -140,8 +140,8 @@ def test_changing_rules_leaves_the_others_alone():
     assert [event.start for event in events if event.rule == "late"] == [180, 260, 340]
 
 
-def test_the_series_updated_longest_ago_is_evicted():
-    monitor = ss.Monitor([ss.MatchRule("q", Q)], max_series=2)
+def test_the_series_updated_longest_ago_can_be_evicted():
+    monitor = ss.Monitor([ss.MatchRule("q", Q)], max_series=2, when_full="evict")
     assert monitor.extend(["a"] * 4 + ["b"] * 8 + ["a"] * 4, [*Q[:4], *Q, *Q[4:]]) == []
     [held] = monitor.update("c", 1.0)
     assert (held.series, monitor.stats.evicted, monitor.holding()) == ("b", 1, ["a"])

@@ -86,8 +86,9 @@ class Replay:
         rules = [self.rule.replace(name=str(at), **each) for at, each in enumerate(variants)]
         found: list[dict[str, Records]] = [{} for _ in rules]
         self.dropped = 0
+        options: dict[str, Any] = self._options | {"max_memory": None}  # it is for one rule
         for name, (values, times) in self.history.items():
-            monitor, events = Monitor(rules, **self._options), []
+            monitor, events = Monitor(rules, **options), []
             for begin in range(0, len(values), _POINTS_AT_ONCE):
                 part = slice(begin, begin + _POINTS_AT_ONCE)
                 events += monitor.extend(name, values[part], None if times is None else times[part])

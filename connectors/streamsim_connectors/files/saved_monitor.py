@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from streamsim import Event, InputError, Monitor, Rule
 from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.files.resume import Resumption
@@ -36,6 +38,7 @@ def start_monitor(
             f"{path} was made with {monitor.settings}, and this run has {wanted.settings}; "
             "keep the settings, or use another --state"
         )
+    limits = wanted.limits if rules or options else monitor.limits
     shapes = wanted.shapes if rules else monitor.shapes
     rules = list(wanted.rules) if rules else added.applied_to(monitor.rules, state.added)
     old, new = ({rule.name: rule for rule in each} for each in (monitor.rules, rules))
@@ -47,6 +50,10 @@ def start_monitor(
             raise InputError(f"{path} was deleted while it was being read")
         start = StartingState(state.monitor, added, state.history, True, released)
     start.monitor.shapes = shapes
+    if limits != start.monitor.limits:
+        # Rules that have ended must not count against the new limits, nor new ones the old.
+        start.monitor.set_rules(rule for name, rule in old.items() if name not in ended)
+        start.released += start.monitor.set_limits(**msgspec.structs.asdict(limits))
     start.monitor.set_rules(rules)
     start.rule_changes = {
         "added": [name for name in new if name not in old],

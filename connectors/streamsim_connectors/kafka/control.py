@@ -1,8 +1,10 @@
 """Rules that change while the service runs, through the control topic."""
 
+import asyncio
 import hashlib
 import logging
 import re
+import time
 import uuid
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
@@ -10,10 +12,11 @@ from typing import Any, Literal, NamedTuple, Self
 import msgspec
 from aiokafka import ConsumerRecord
 
-from streamsim import InputError, Monitor, Rule
+from streamsim import InputError, Rule
 from streamsim.formats.json_records import check_nesting
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.rules.registry import rule_from_dict
+from streamsim.monitor.series_index import SeriesIndex
 from streamsim_connectors.kafka.clients import (
     check_connection,
     open_admin,
@@ -26,6 +29,8 @@ from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topic
 
 log = logging.getLogger(__name__)
 
+REFUSAL_SECONDS = 2.0  # in which running workers try a new rule
+KEPT_VERSIONS = 4  # of a rule, to go back to if later ones are refused
 MAX_COMMAND_BYTES = 4 << 20
 MAX_UNFINISHED = 16
 # The key of a command's pieces ends in their total size. Most commands are one piece.
@@ -62,7 +67,15 @@ class Claim(msgspec.Struct, tag_field="op", tag="claim", forbid_unknown_fields=T
     input: str
 
 
-Command = Add | Remove | FileLoaded | Claim
+class Refusal(msgspec.Struct, tag_field="op", tag="refuse", forbid_unknown_fields=True):
+    """A worker has no room for a published rule, which goes back to what it was before."""
+
+    name: str
+    digest: str
+    reason: str
+
+
+Command = Add | Remove | FileLoaded | Claim | Refusal
 
 
 class ListedRule(NamedTuple):
@@ -91,6 +104,8 @@ class ControlLog:
         self.offset = 0
         self.file: dict[str, RuleSummary] = {}
         self.added: dict[str, Rule] = {}
+        self._earlier: dict[str, list[Rule]] = {}  # what each of `added` replaced, oldest first
+        self.refusals: dict[str, Refusal] = {}  # until the name is added again
         self.removed: set[str] = set()
         self.inputs: dict[str, str] = {}  # by group
         self._unfinished: dict[bytes, bytes] = {}
@@ -140,14 +155,32 @@ class ControlLog:
         if not known and len(self.added) + len(self.file) >= MAX_RULES:
             raise InputError(f"there are {MAX_RULES:,} rules already, which is the limit")
 
+    def _withdraw(self, refusal: Refusal) -> None:
+        if (name := refusal.name) not in self.added:
+            return
+        versions = [*self._earlier[name], self.added[name]]
+        if kept := [rule for rule in versions if summarize(rule).digest != refusal.digest]:
+            *self._earlier[name], self.added[name] = kept
+        else:
+            del self._earlier[name], self.added[name]
+        if self.added.get(name) is not versions[-1]:
+            self.refusals[name] = refusal
+
     def apply(self, command: Command) -> None:
         if isinstance(command, Add):
             rule = rule_from_dict(command.rule)
-            Monitor([rule])  # some faults show only when a rule is started
+            rule.runner([rule], SeriesIndex())  # some faults show only when a rule is started
             self._check_room(rule.name)
+            old = self.added.get(rule.name)
+            earlier = [*self._earlier[rule.name], old] if old else []
+            self._earlier[rule.name] = earlier[-KEPT_VERSIONS:]
             self.added[rule.name] = rule
+            self.refusals.pop(rule.name, None)
+        elif isinstance(command, Refusal):
+            self._withdraw(command)
         elif isinstance(command, Remove):
             self.added.pop(command.name, None)
+            self._earlier.pop(command.name, None)
             self.removed.add(command.name)
         elif isinstance(command, Claim):
             self.inputs.setdefault(command.group, command.input)
@@ -212,8 +245,11 @@ async def list_rules(settings: KafkaSettings) -> list[ListedRule]:
         return (await read_control_log(settings)).listed()
 
 
-async def add_rules(settings: KafkaSettings, *rules: Rule) -> int:
-    """Add or replace rules on every worker. Return the control offset after the change."""
+async def add_rules(settings: KafkaSettings, *rules: Rule, wait: float = REFUSAL_SECONDS) -> int:
+    """Add or replace rules on every worker. Return the control offset after the change.
+
+    It raises InputError if, within `wait` seconds, a worker refuses one for lack of memory.
+    """
     with plain_errors():
         control_log = await read_control_log(settings)
         commands = [Add(rule.to_dict()) for rule in rules]
@@ -224,7 +260,25 @@ async def add_rules(settings: KafkaSettings, *rules: Rule) -> int:
                 "no worker has used group %s, so nothing applies these rules yet; check --group",
                 settings.group,
             )
-        return await publish(settings, *commands) if commands else control_log.offset
+        offset = await publish(settings, *commands) if commands else control_log.offset
+        if wait and control_log.inputs:
+            await _await_refusal(settings, control_log, rules, offset, wait)
+        return offset
+
+
+async def _await_refusal(
+    settings: KafkaSettings, known: ControlLog, rules: Iterable[Rule], offset: int, seconds: float
+) -> None:
+    until = time.monotonic() + seconds
+    async with open_reader(settings, settings.control) as reader:
+        reader.seek(offset)
+        while time.monotonic() < until:
+            await known.catch_up(reader)
+            if reasons := [
+                known.refusals[r.name].reason for r in rules if r.name in known.refusals
+            ]:
+                raise InputError(f"a worker refused it: {reasons[0]}")
+            await asyncio.sleep(0.1)
 
 
 async def remove_rule(settings: KafkaSettings, name: str) -> int:

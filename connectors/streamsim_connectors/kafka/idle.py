@@ -1,12 +1,13 @@
 """Notices series that have fallen silent, so that a match they hold is still reported."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import msgspec
 from aiokafka import ConsumerRecord
 
 LONG_GAP_MS = 5000
 MISSED_RECORDS = 3
+SPARE_NAMES = 4096
 
 
 class Pace(msgspec.Struct, array_like=True):
@@ -20,9 +21,9 @@ class Pace(msgspec.Struct, array_like=True):
 class IdleTracker:
     """Tells a dead sensor from a slow one. Flushing a slow one would report its matches early."""
 
-    def __init__(self, paces: dict[str, Pace], capacity: int) -> None:
+    def __init__(self, paces: dict[str, Pace]) -> None:
         self.paces = paces
-        self.capacity = capacity
+        self._most = SPARE_NAMES
         self._last = {name: (pace.ended, -1) for name, pace in paces.items()}
         self._unchanged: dict[str, tuple[object, float]] = {}
 
@@ -34,10 +35,23 @@ class IdleTracker:
             if before is not None and (gap := stamp - before[0]) > LONG_GAP_MS:
                 pace = self.paces.get(name)
                 self.paces[name] = Pace(gap, min(gap, pace.latest) if pace else 0, stamp)
-        if len(last) > 2 * self.capacity:
-            kept = sorted(last, key=lambda name: last[name][1])[-self.capacity :]
-            self._last = {name: last[name] for name in kept}
-            self.paces = {name: self.paces[name] for name in kept if name in self.paces}
+
+    def trim(self, held: Callable[[], Collection[str]]) -> None:
+        """Once there are many new names, drop all that the monitor does not hold."""
+        if len(self._last) > self._most:
+            kept = held()
+            self._last = {name: last for name, last in self._last.items() if name in kept}
+            self.paces = {name: pace for name, pace in self.paces.items() if name in kept}
+            self._most = len(kept) * 5 // 4 + SPARE_NAMES
+
+    def unheard(self, names: Iterable[str], offset: int, seconds: float) -> list[str]:
+        """Name those with no record since an offset, unless they are that slow as a rule."""
+        return [
+            name
+            for name in names
+            if self._last.get(name, (0, -1))[1] < offset
+            and seconds >= MISSED_RECORDS * self._usual_gap(name)
+        ]
 
     def overdue(self, holding: Iterable[str], now: float, at_least: float) -> list[str]:
         """Name those that sent nothing over repeated calls spanning `at_least` seconds."""

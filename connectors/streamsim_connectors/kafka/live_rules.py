@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from streamsim import InputError, Monitor, Rule
-from streamsim_connectors.kafka.control import ControlLog, FileLoaded, publish, summarize
+from streamsim import InputError, Rule
+from streamsim_connectors.kafka.control import ControlLog, FileLoaded, Refusal, publish, summarize
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.runtime.metrics import Metrics
@@ -25,11 +25,12 @@ class LiveRules:
         self,
         settings: KafkaSettings,
         file_rules: Sequence[Rule] | None,
-        make_monitor: Callable[[Sequence[Rule]], Monitor],
+        warm_up: Callable[[Sequence[Rule]], None],
         metrics: Metrics,
     ) -> None:
         self._settings, self._file_rules = settings, file_rules
-        self._make_monitor, self._metrics = make_monitor, metrics
+        self._warm_up, self._metrics = warm_up, metrics
+        self._refused: dict[Rule, str] = {}
         self._control_log = ControlLog()
         self._announced = file_rules is None
         self._waiting: list[asyncio.Event] = []
@@ -41,11 +42,25 @@ class LiveRules:
         self._waiting.append(done := asyncio.Event())
         await done.wait()
 
+    def refuse(self, rule: Rule, reason: str) -> None:
+        """Say that a rule does not fit. A published one is then withdrawn from every worker."""
+        self._refused[rule] = reason
+
+    async def _withdraw_refused(self) -> None:
+        for rule, reason in list(self._refused.items()):
+            if self._control_log.added.get(rule.name) == rule:
+                await publish(self._settings, Refusal(rule.name, summarize(rule).digest, reason))
+            if rule in self.rules:
+                self._metrics.refused_rules.inc()
+                log.error("rule refused", extra={"rule": rule.name, "reason": reason})
+            del self._refused[rule]
+
     async def follow(self, alive: Callable[[], None]) -> None:
         async with open_reader(self._settings, self._settings.control) as reader:
             reader.seek(max(self._control_log.offset, await reader.start()))
             while True:
                 served = len(self._waiting)
+                await self._withdraw_refused()
                 for offset, fault in await self._control_log.catch_up(reader):
                     self._metrics.bad_commands.inc()
                     log.warning("bad control record", extra={"offset": offset, "reason": fault})
@@ -79,7 +94,7 @@ class LiveRules:
         if rules != self.rules:
             # Compiling on the event loop would miss heartbeats.
             new = list(set(rules) - set(self.rules))
-            await asyncio.to_thread(lambda: self._make_monitor(new).warm_up())
+            await asyncio.to_thread(self._warm_up, new)
             self.rules = rules
             self._metrics.rules.set(len(rules))
         self.offset = self._control_log.offset

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import msgspec
 from aiokafka import errors
 
 from streamsim.formats.decoder import Decoder
@@ -62,8 +61,7 @@ class Recovery:
                 try:
                     return await self._replay(checkpoint, checkpoint.snapshot, offset)
                 except MemoryError:
-                    most = self._worker.empty_monitor.settings.max_series
-                    raise StateLostError(out_of_memory(most)) from None
+                    raise StateLostError(out_of_memory(self._worker.budget.limits)) from None
             if checkpoint is None and not await self._store.is_empty():
                 raise StateLostError(
                     f"topic {self._settings.state} holds snapshots, but the group's checkpoint is "
@@ -84,7 +82,9 @@ class Recovery:
         form = resolve_format(self._settings.format)
         decoder = Decoder(form, needs_key=self._worker.partitions > 1)
         await self._worker.live_rules.current()
-        monitor = self._worker.make_monitor(self._worker.live_rules.rules)
+        budget, monitor = self._worker.budget, self._worker.make_monitor(())
+        rules, _ = budget.sort_out(self._worker.live_rules.rules, monitor)
+        monitor.reconfigure(rules, budget.limits_for(0))
         return PartitionState(monitor, decoder), Journal()
 
     async def _replay(
@@ -105,9 +105,7 @@ class Recovery:
             )
         keyed = worker.partitions > 1
         state = await asyncio.to_thread(PartitionState.restore, snapshot, needs_key=keyed)
-        most = worker.empty_monitor.settings.max_series
-        stored = msgspec.structs.replace(state.monitor.settings, max_series=most)
-        if stored != worker.empty_monitor.settings:
+        if state.monitor.settings != worker.empty_monitor.settings:
             raise StateLostError(
                 f"its state was built with {state.monitor.settings}, and [monitor] now says "
                 f"{worker.empty_monitor.settings}; put the old settings back"
@@ -128,10 +126,6 @@ class Recovery:
             raise StateLostError(
                 "its records are not those that were read before: the topic was compacted or "
                 "made anew, or the group's offset was moved"
-            )
-        if (series := state.monitor.stats.series) > most:
-            raise StateLostError(
-                f"its state holds {series:,} series, and `max_series` is now {most:,}; raise it"
             )
         # Or a worker that is behind on the control topic would undo the latest changes.
         await worker.live_rules.current()

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import closing
 from itertools import takewhile
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
@@ -20,6 +21,7 @@ from streamsim_connectors.kafka.clients import (
     describe,
     open_producer,
 )
+from streamsim_connectors.kafka.memory import Share
 from streamsim_connectors.kafka.publisher import Publisher
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.recovery import Journal, Recovery
@@ -95,6 +97,7 @@ class PartitionRunner:
             worker.settings, partition, producer, worker.size_limits, worker.metrics, self._progress
         )
         self._alive, self._slicer = alive, TimeSlicer(reader, worker.yield_to_loop, alive)
+        self._share = Share(worker.budget, partition, state)
         self._offset = reader.position
         self._control = 0
         self._rules: tuple[Rule, ...] | None = None
@@ -108,6 +111,10 @@ class PartitionRunner:
         self._refused_in_a_row = 0
 
     async def run(self) -> None:
+        with closing(self._share):
+            await self._run()
+
+    async def _run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             if self._journal.snapshot is None:
                 # Snapshots without a checkpoint would look like lost offsets.
@@ -235,21 +242,29 @@ class PartitionRunner:
 
     async def _follow_settings(self) -> None:
         rules, control = self._worker.live_rules.rules, self._worker.live_rules.offset
-        most = self._worker.empty_monitor.settings.max_series
-        if most != self._state.monitor.settings.max_series:  # recovery saw that the series fit
-            await self._change(Change(self._offset, self._state.decoder.form, max_series=most))
+        await self._follow_budget()
         if self._state.decoder.origins is None:
             await self._change(Change(self._offset, self._state.decoder.form, check_origins=True))
         if rules is not self._rules:
             state = self._state
             form = resolve_format(self._settings.format, state.decoder.form)
-            if rules != state.monitor.rules or form != state.decoder.form:
-                await self._change(Change(self._offset, form, list(map(dump_rule, rules))))
+            fitting = self._share.take_rules(rules)
+            for refused in self._share.refused_rules:
+                self._worker.live_rules.refuse(*refused)
+            costs, monitor = state.monitor.costs(fitting), state.monitor
+            if (fitting, form, costs) != (monitor.rules, state.decoder.form, monitor.costs()):
+                stored = list(map(dump_rule, fitting))
+                await self._change(Change(self._offset, form, stored, costs=costs))
                 self._slicer.start_small()
-                facts = {"offset": self._offset, "control": control, "rules": len(rules)}
+                facts = {"offset": self._offset, "control": control, "rules": len(fitting)}
                 log.info("rules changed", extra={"partition": self._partition, **facts})
             self._rules = rules
+            await self._follow_budget()
         self._control = control
+
+    async def _follow_budget(self) -> None:
+        if change := self._share.review(self._offset, self._caught_up):
+            await self._change(change)
 
     @property
     def _caught_up(self) -> bool:

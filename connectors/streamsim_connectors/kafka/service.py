@@ -12,11 +12,12 @@ from aiokafka import ConsumerRebalanceListener, TopicPartition, errors
 from aiokafka.admin import NewPartitions
 
 from streamsim import InputError, Rule
+from streamsim.monitor.memory import size_text
 from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.claim import claim_input
 from streamsim_connectors.kafka.control import control_topic
 from streamsim_connectors.kafka.homes import homes_topic
-from streamsim_connectors.kafka.memory import bytes_a_series, out_of_memory
+from streamsim_connectors.kafka.memory import out_of_memory
 from streamsim_connectors.kafka.recovery import REMEDY
 from streamsim_connectors.kafka.refusals import TooLargeError
 from streamsim_connectors.kafka.runner import run_partition
@@ -63,7 +64,7 @@ async def serve(
             await _Service(worker).run(stop or asyncio.Event())
         except ExceptionGroup as group:
             if isinstance(first_error(group), MemoryError):
-                raise InputError(out_of_memory(worker.empty_monitor.settings.max_series)) from None
+                raise InputError(out_of_memory(worker.budget.limits)) from None
             raise first_error(group) from None
 
 
@@ -136,18 +137,13 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
                     self._keep("homes topic", partial(self._worker.homes.follow, count))
                 )
             await self._worker.live_rules.current()  # compiles, before heartbeats matter
-            await asyncio.to_thread(self._log_memory)
+            self._log_memory()
             tasks.create_task(self._keep("group", self._stay_in_group))
 
     def _log_memory(self) -> None:
-        worker = self._worker
-        each = bytes_a_series(worker.live_rules.rules, worker.make_monitor)
-        most = worker.empty_monitor.settings.max_series
-        log.info(
-            "the rules could take about %s MiB for each partition at max_series",
-            f"{each * most >> 20:,}",
-            extra={"bytes_a_series": each, "max_series": most},
-        )
+        budget, empty = self._worker.budget.limits.memory, self._worker.empty_monitor
+        facts = {"budget": budget, "bytes_a_series": empty.memory_needed(empty.rules)}
+        log.info("the memory budget for series is %s", size_text(budget), extra=facts)
 
     async def _prepare_topics(self) -> None:
         settings = self._settings
@@ -254,6 +250,7 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
             return
         numbers = {each.partition for each in assigned if each.partition < self._worker.partitions}
         log.info("partitions assigned", extra={"partitions": sorted(numbers)})
+        self._worker.budget.assigned = len(numbers)
         for number in self._runners.keys() - numbers:
             self._runners.pop(number).cancel()
         for number in numbers - self._runners.keys():

@@ -11,8 +11,11 @@ from streamsim import Event, InputError, Monitor
 from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import Decoder, Rejected, Run
 from streamsim.formats.origins import Origins
+from streamsim.monitor.budget import Costs
+from streamsim.monitor.memory import UNLIMITED
 from streamsim.monitor.migrations import format_1
 from streamsim.monitor.rules.registry import load_rule
+from streamsim.monitor.settings import Limits
 from streamsim.monitor.snapshot import SnapshotWriter
 from streamsim.times import to_seconds_array
 from streamsim_connectors.kafka.batch_size import BatchSize
@@ -36,6 +39,7 @@ class Snapshot(msgspec.Struct):
     monitor: Any  # what `Monitor.dump` gave; in format 1, a snapshot's bytes
     strays: dict[str, int] = {}
     origins: Origins | None = None  # format 1 did not check them, so neither may its replay
+    costs: Costs | None = None
 
 
 class Change(msgspec.Struct):
@@ -45,10 +49,24 @@ class Change(msgspec.Struct):
     format: FormatSpec
     rules: list[dict[str, Any]] | None = None
     flush: list[str] = []
-    max_series: int | None = None
+    max_series: int | None = None  # format 1 had this in place of `limits`
+    limits: Limits | None = None
+    costs: Costs | None = None
+    strict: bool = False  # whether established series go if they do not fit the limits
+    forget: list[str] = []
     time: float | None = None  # for `Monitor.advance_to`
     strays: dict[str, int | None] = {}  # None ends a series' refusal
     check_origins: bool = False
+
+
+def _monitor_of(snapshot: Snapshot) -> Monitor:
+    """Rebuild a monitor that holds and refuses the same series as it did for its writer."""
+    if isinstance(snapshot.monitor, bytes):
+        monitor = Monitor.restore(snapshot.monitor)
+        monitor.set_limits(max_memory=UNLIMITED, when_full="evict")
+    else:
+        monitor = Monitor.load(snapshot.monitor, snapshot.costs)
+    return monitor
 
 
 class PartitionState:
@@ -57,21 +75,21 @@ class PartitionState:
     ) -> None:
         self.monitor = monitor
         self.decoder = decoder
-        self.idle = IdleTracker(paces or {}, monitor.settings.max_series)
+        self.idle = IdleTracker(paces or {})
         self.strays: dict[str, int] = {}  # series that are refused here, and their partitions
         self.stream_time = StreamTime()
 
     @classmethod
     def restore(cls, snapshot: Snapshot, *, needs_key: bool) -> Self:
         decoder = Decoder(snapshot.format, needs_key=needs_key)
-        load = Monitor.restore if isinstance(snapshot.monitor, bytes) else Monitor.load
-        state = cls(load(snapshot.monitor), decoder, snapshot.paces)
+        state = cls(_monitor_of(snapshot), decoder, snapshot.paces)
         state.strays, decoder.origins = snapshot.strays, snapshot.origins
         return state
 
     def snapshot(self, offset: int, taken: float) -> SnapshotWriter:
         """Nothing may change until all of it has been read."""
         snapshot = Snapshot(offset, taken, self.decoder.form, self.idle.paces, self.monitor.dump())
+        snapshot.costs = self.monitor.costs()
         snapshot.strays, snapshot.origins = self.strays, self.decoder.origins
         return SnapshotWriter(msgspec.structs.asdict(snapshot))
 
@@ -85,13 +103,16 @@ class PartitionState:
                 del self.strays[name]
             else:
                 self.strays[name] = home
+        events = self.monitor.forget(change.forget) if change.forget else []
+        rules, limits = None, change.limits
         if (most := change.max_series) is not None:
-            self.monitor.settings = msgspec.structs.replace(self.monitor.settings, max_series=most)
-            self.idle.capacity = most
+            limits = msgspec.structs.replace(self.monitor.limits, max_series=most)
         if change.rules is not None:
             stored = [rule if "version" in rule else format_1.rule(rule) for rule in change.rules]
-            self.monitor.set_rules(map(load_rule, stored))
-        events = self.monitor.flush(change.flush) if change.flush else []
+            rules = map(load_rule, stored)
+        if rules is not None or limits:
+            events += self.monitor.reconfigure(rules, limits, change.costs, change.strict)
+        events += self.monitor.flush(change.flush) if change.flush else []
         return events if change.time is None else events + self.monitor.advance_to(change.time)
 
     def process(
@@ -124,6 +145,7 @@ class PartitionState:
                 yield events, []
                 yield from ((events, []) for events in slices)
                 self.idle.heard(run.names, run.records)
+                self.idle.trim(self.monitor.positions)
                 self.stream_time.heard(run.times)
 
     def _find_strays(self, runs: list[Run]) -> dict[int, Rejected]:

@@ -3,11 +3,13 @@
 import asyncio
 import gc
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from streamsim import Monitor, Rule
+from streamsim import InputError, Monitor, Rule
 from streamsim_connectors.kafka.homes import Homes
 from streamsim_connectors.kafka.live_rules import LiveRules
+from streamsim_connectors.kafka.memory import WorkerBudget
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.size_limits import SizeLimits
 from streamsim_connectors.runtime.metrics import Health, Metrics
@@ -22,7 +24,8 @@ class Worker:
         self.empty_monitor = self.make_monitor(rules or ())
         self.metrics = Metrics()
         self.health = Health()
-        self.live_rules = LiveRules(settings, rules, self.make_monitor, self.metrics)
+        self.budget = WorkerBudget(self.empty_monitor.limits, self.health, self.metrics)
+        self.live_rules = LiveRules(settings, rules, self._warm_up, self.metrics)
         self.homes = Homes(settings)
         self.size_limits = SizeLimits()
         self.partitions = 0
@@ -34,6 +37,16 @@ class Worker:
 
     def make_monitor(self, rules: Sequence[Rule]) -> Monitor:
         return Monitor(rules, **self._options)
+
+    def _warm_up(self, rules: Sequence[Rule]) -> None:
+        """Leave out rules so large that a trial, with its copies, could exhaust the memory."""
+        options: dict[str, Any] = self._options | {"max_memory": self.budget.limits.memory // 4 + 1}
+        try:
+            Monitor(rules, **options).warm_up()
+        except InputError:
+            for rule in rules:
+                with suppress(InputError):
+                    Monitor([rule], **options).warm_up()
 
     def release_memory(self) -> None:
         """Free an ended runner's state, which reference cycles would keep for long."""

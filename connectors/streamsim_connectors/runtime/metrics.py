@@ -51,13 +51,16 @@ class Metrics:
         irregular = self._counter("irregularities", "Irregular input that was handled.", "kind")
         self._by_statistic = {
             "points": self.points,
-            "evicted": self._counter("evicted_series", "Series dropped at the series limit."),
-            **{name: dropped.labels(name) for name in ("repeated", "late", "wild")},
+            "evicted": self._counter("evicted_series", "Series forgotten to make room."),
+            **{name: dropped.labels(name) for name in ("repeated", "late", "wild", "refused")},
             **{
                 name: irregular.labels(name)
                 for name in ("missing", "backward", "pauses", "interpolated", "restarts")
             },
         }
+        self.refused_rules = self._counter("refused_rules", "Rules that did not fit in memory.")
+        self.memory = self._gauge("memory_bytes", "How much of the budget the series take.")
+        self.memory_budget = self._gauge("memory_budget_bytes", "The memory budget for series.")
         self._lag = self._gauge("lag_records", "Input offsets not yet read.", "partition")
         self._series = self._gauge("series", "Series held in memory.", "partition")
         self._age = self._gauge("snapshot_age_seconds", "Age of the stored snapshot.", "partition")

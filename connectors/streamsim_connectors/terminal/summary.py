@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from streamsim.monitor.memory import size_text
 from streamsim_connectors.runtime.text import counted, listed
 from streamsim_connectors.runtime.watch import Watch
 
@@ -17,7 +18,7 @@ _NOTED = {
 _DROPPED = {
     "late": ("point", "dropped as too late; see --lateness"),
     "wild": ("point", "dropped for a time far from the rest"),
-    "evicted": ("series", "evicted at the limit; see max_series"),
+    "evicted": ("series", "forgotten to make room; see max_memory and max_series"),
 }
 _PLURALS = {"series": "series", "backward step in time": "backward steps in time"}
 
@@ -40,6 +41,7 @@ def summarise(watch: Watch, seconds: float) -> Iterator[str]:
 def warnings(watch: Watch) -> Iterator[str]:
     """Yield what is said even when quiet: data dropped, or rules that saw none."""
     yield from _counters(watch, _DROPPED)
+    yield from _refusals(watch)
     if watch.source.dropped:
         yield f"{counted(watch.source.dropped, 'point')}: {_DROPPED['wild'][1]}"
     if (held := watch.monitor.stats.waiting) and not watch.monitor.holding():
@@ -55,6 +57,18 @@ def warnings(watch: Watch) -> Iterator[str]:
         elif rule.channels != (channels := watch.source.channels()):
             takes = counted(rule.channels, "channel")
             yield f"Rule {rule.name} saw nothing: it takes {takes}, and the series have {channels}"
+
+
+def _refusals(watch: Watch) -> Iterator[str]:
+    monitor, stats = watch.monitor, watch.monitor.stats
+    if count := stats.refused - watch.stats_before.refused:
+        limit = f"max_memory is {size_text(monitor.limits.memory)}"
+        if stats.series >= monitor.limits.max_series:
+            limit = f"max_series is {monitor.limits.max_series:,}"
+        yield (
+            f"{counted(count, 'point')}: dropped, with no room for new series such as "
+            f"{listed([monitor.last_refused or ''])}; {limit} under [monitor]"
+        )
 
 
 def _counters(watch: Watch, wording: dict[str, tuple[str, str]]) -> Iterator[str]:

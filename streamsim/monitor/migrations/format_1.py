@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 # Defaults that rest on the template or the window are still those of format 1, but for the
 # envelope's. A test pins them.
 _DEFAULTS: dict[str, dict[str, Any]] = {
@@ -10,6 +12,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "motif": {"normalize": True, "every_repeat": False, "history": 8192},
     "novelty": {"sensitivity": 1.0},
 }
+_DEFAULT_MAX_SERIES = 100_000
 # The methods whose rules ran together, if they agreed in these options.
 _SHARED_OPTIONS: dict[Any, dict[str, Any]] = {
     "euclidean": {},
@@ -44,10 +47,20 @@ def monitor(stored: dict[str, Any]) -> dict[str, Any]:
     groups: dict[Any, list[str]] = {}
     for given in stored["rules"]:
         groups.setdefault(_sharing(_DEFAULTS[given["kind"]] | given), []).append(given["name"])
+    options, directory, series = stored["options"], stored["directory"], stored["clock"]["series"]
+    # Whoever chose a limit may rely on what it did.
+    when_full = "refuse" if options["max_series"] == _DEFAULT_MAX_SERIES else "evict"
+    first_points = series["last_point"] - np.maximum(series["position"] - 1, 0)
+    admission = {
+        "refusals": {"count": 0},
+        "widest": max(directory["channels"], default=1),
+        **dict.fromkeys(("unticked", "unwatched_dropped", "next_review"), 0),
+    }
     return {
-        "options": stored["options"],
+        "options": options | {"when_full": when_full},
+        "admission": _first(admission),
         "rules": [rule(given) for given in stored["rules"]],
-        "series": _first(stored["directory"]),
+        "series": _first(directory | {"first_points": first_points}),
         "clock": _first(stored["clock"]),
         "events": stored["events"],
         "runners": [

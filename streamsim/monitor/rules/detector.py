@@ -8,10 +8,12 @@ import msgspec
 
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.time.arrival import TIME
+from streamsim.monitor.memory import bytes_beyond
 from streamsim.monitor.migrations import Versioned, migrated, versioned
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.runner import Finding, RowFinding, Runner
 from streamsim.monitor.series_index import SeriesIndex
+from streamsim.online.arrays import round_up
 
 
 class Detector(Versioned, ABC):
@@ -54,6 +56,10 @@ class DetectorRule(Rule):
     def detector(self) -> Detector:
         """Make the detector for a series that has seen nothing."""
 
+    def detector_bytes(self) -> int:
+        """Return the most memory that a detector takes. By default, a new one is measured."""
+        return round_up(bytes_beyond(self.detector(), self.detector()), 1024)
+
     def runner(self, rules: Sequence[Self], index: SeriesIndex) -> Runner[Any]:
         return DetectorRunner(self, index)
 
@@ -63,6 +69,14 @@ class DetectorRunner(Runner[DetectorRule]):
         super().__init__([rule], index, rule.lookback)
         self._rule = rule
         self._detectors: list[Detector] = []
+        self._row_bytes = 0
+
+    def row_bytes(self) -> int:
+        self._row_bytes = self._row_bytes or self._rule.detector_bytes()
+        return self._row_bytes
+
+    def keep_rows(self, rows: Sequence[int]) -> None:
+        self._detectors = [self._detectors[row] for row in rows]
 
     def reset(self, row: int) -> None:
         self._detectors[row : row + 1] = [self._rule.detector()]

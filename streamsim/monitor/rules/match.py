@@ -109,6 +109,15 @@ class TemplateRunner(Runner[MatchRule]):
         for ranking in self._rankings.values():
             ranking.forget(row)
 
+    def row_bytes(self) -> int:
+        return self._bank.rows.row_bytes + sum(each.row_bytes for each in self._rankings.values())
+
+    def keep_rows(self, rows: Sequence[int]) -> None:
+        self._bank.rows.keep(rows)
+        self._bank.grow(0)
+        for ranking in self._rankings.values():
+            ranking.keep(rows)
+
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
         found = self._bank.advance(runs, samples[: self.channels])
         return self._as_findings(found) if found else []

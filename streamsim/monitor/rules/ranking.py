@@ -1,6 +1,8 @@
 """The occurrences of a nearest rule's template within its history, for each series."""
 
 import heapq
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +13,7 @@ from streamsim.online.matching.template import Template
 
 # The engine's tolerance: an occurrence must be closer by more to outrank an earlier one.
 _TIE = 1e-8
+_CONTENDER_BYTES = 600
 
 
 class Contender(NamedTuple):
@@ -28,6 +31,9 @@ class Ranking:
             # Only distances between windows grow with the template. An envelope's is at most 1.
             self._typical_cost = 2.0 * values.size if template.method.windowed else 1.0
         self._occurrences: dict[int, list[Contender]] = {}  # by row, closest first
+        # Of n occurrences in random order, about k(1 + ln(n/k)) may yet rank.
+        most = history // (template.settle + 1) + 1
+        self.row_bytes = _CONTENDER_BYTES * min(most, round(k * (2 + math.log1p(most / k))))
 
     def enter(self, row: int, finding: Finding, event: Event) -> Event | None:
         """Rank an occurrence, and return its event if it is among the k closest."""
@@ -64,6 +70,10 @@ class Ranking:
 
     def forget(self, row: int) -> None:
         self._occurrences.pop(row, None)
+
+    def keep(self, rows: Sequence[int]) -> None:
+        old = self._occurrences
+        self._occurrences = {new: old[row] for new, row in enumerate(rows) if row in old}
 
     def dump(self) -> Any:
         return self._occurrences

@@ -1,6 +1,7 @@
 """Runs some rules over the series that they apply to, and turns their findings into events."""
 
 import hashlib
+import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
@@ -11,6 +12,7 @@ import numpy as np
 from streamsim.kernels.core import routing
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.monitor.events import Event
+from streamsim.monitor.memory import default_budget
 from streamsim.monitor.migrations import Versioned, migrated, versioned
 from streamsim.monitor.recent_samples import RecentSamples
 from streamsim.monitor.series_index import SeriesIndex
@@ -73,13 +75,21 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         self._transform = Transform(first.transform, self.channels) if first.transform else None
         self.recent = RecentSamples(self.channels, lookback + 1)
         self.slots: list[int] = []  # by row; -1 where a row is free
-        self._free_rows: list[int] = []
+        self._free_rows: list[int] = []  # a heap, so that its order survives a snapshot
         self._rows_by_slot = np.zeros(0, np.int32)
         self._selected = np.empty((1, 3), np.int64)
 
     @abstractmethod
     def reset(self, row: int) -> None:
         """Make a row, which may be one past the last, hold a series that has seen nothing."""
+
+    @abstractmethod
+    def row_bytes(self) -> int:
+        """Return the most memory that a row's state takes. For `Rows`, that is `row_bytes`."""
+
+    @abstractmethod
+    def keep_rows(self, rows: Sequence[int]) -> None:
+        """Number these rows from 0, in this order, and drop the others. See `Rows.keep`."""
 
     @abstractmethod
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
@@ -109,6 +119,23 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         """Change the rules of a runner that several can share."""
         raise NotImplementedError
 
+    @property
+    def series_bytes(self) -> int:
+        """The memory to allow for each series that the rules apply to."""
+        own = sum(part.rows.row_bytes for part in (self.recent, self._transform) if part)
+        # To measure the rest of so large a row could itself exhaust the memory.
+        return own if own > default_budget() else own + self.row_bytes()
+
+    @property
+    def series_count(self) -> int:
+        return len(self.slots) - len(self._free_rows)
+
+    def watched_slots(self) -> Ints:
+        return np.flatnonzero(self._rows_by_slot)
+
+    def wants(self, name: str, channels: int) -> bool:
+        return channels == self.channels and self.pattern.matches(name)
+
     def row_of(self, slot: int) -> int:
         """Return a series' row, or -1 if the rules do not apply to it."""
         return int(self._rows_by_slot[slot]) - 1 if slot < len(self._rows_by_slot) else -1
@@ -118,10 +145,9 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         if (row := self.row_of(slot)) >= 0:
             self.reset(row)
             self.slots[row], self._rows_by_slot[slot] = -1, 0
-            self._free_rows.append(row)
-        index = self.index
-        if index.channels[slot] == self.channels and self.pattern.matches(index.names[slot]):
-            row = self._free_rows.pop() if self._free_rows else len(self.slots)
+            heapq.heappush(self._free_rows, row)
+        if self.wants(self.index.names[slot], self.index.channels[slot]):
+            row = heapq.heappop(self._free_rows) if self._free_rows else len(self.slots)
             self.slots[row : row + 1] = [slot]
             self._link(slot, row)
             self.recent.rows.grow(row + 1)
@@ -129,6 +155,18 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
             if self._transform:
                 self._transform.reset(row)
             self.reset(row)
+
+    def keep(self, new_slots: dict[int, int]) -> None:
+        """Follow the series that move to new slots, and drop all other rows."""
+        rows = [row for row, slot in enumerate(self.slots) if slot in new_slots]
+        if len(rows) < len(self.slots):
+            self.recent.rows.keep(rows)
+            if self._transform:
+                self._transform.rows.keep(rows)
+            self.keep_rows(rows)
+        self.slots, self._free_rows = [new_slots[self.slots[row]] for row in rows], []
+        self._rows_by_slot = np.zeros(len(new_slots), np.int32)
+        self._rows_by_slot[self.slots] = np.arange(1, len(rows) + 1)
 
     def _link(self, slot: int, row: int) -> None:
         if slot >= len(self._rows_by_slot):

@@ -10,6 +10,7 @@ from streamsim.errors import InputError
 from streamsim.kernels.abba import symbols
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.windows import LARGEST_VALUE
+from streamsim.locking import locked
 from streamsim.online.abba.anchoring import Symbols, join
 from streamsim.online.abba.pieces import MAX_SYMBOLS, complete, cut, per_spread, spell
 from streamsim.validation import as_count, as_flag, as_real
@@ -19,6 +20,7 @@ _TRIAL_PIECES = 4096
 _MOST_ROUNDS = 30
 
 
+@locked
 class Symbolizer(ABC):
     """Cuts a series into straight pieces, and gives those of like length and increment a symbol.
 
@@ -112,6 +114,7 @@ class Symbolizer(ABC):
         """Put scaled pieces in the groups that `_learn` found."""
 
 
+@locked
 class FABBA(Symbolizer):
     """ABBA with groups found by sorting, in about the time that it takes to read the series.
 
@@ -169,6 +172,7 @@ class FABBA(Symbolizer):
         return groups, symbols.aggregate(points, order, self.alpha, leaders, count, groups)
 
 
+@locked
 class ABBA(Symbolizer):
     """Symbols by k-means, with the smallest k whose groups are as tight as `tol` demands.
 

@@ -11,6 +11,7 @@ from streamsim.kernels.abba import symbols
 from streamsim.kernels.core.jit import Floats, Records
 from streamsim.kernels.core.windows import LARGEST_VALUE
 from streamsim.limits import DEFAULT_HISTORY, MAX_HISTORY
+from streamsim.locking import locked
 from streamsim.online.abba.anchoring import join
 from streamsim.online.abba.pieces import spell
 from streamsim.online.restorable import Restorable
@@ -30,6 +31,7 @@ class Piece(NamedTuple):
     increment: float
 
 
+@locked
 class StreamingABBA(Restorable):
     """Cut a stream into straight pieces, and name each as it ends.
 

@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError, InputTypeError
 from streamsim.limits import MAX_RULES
+from streamsim.locking import locked
 from streamsim.online.matching.bank import Bank, Found
 from streamsim.online.matching.method import Match
 from streamsim.online.matching.template import Template
 from streamsim.validation import as_count, as_point, as_samples
 
 
+@locked
 class TemplateMatcher:
     """Report each occurrence of each template in a stream, once.
 

@@ -11,6 +11,7 @@ from streamsim.kernels.novelty.baseline import NORMALIZED, RISE
 from streamsim.kernels.novelty.nearest import closest_earlier
 from streamsim.kernels.novelty.scoring import CAUSES, RAISED, SCORES
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY
+from streamsim.locking import locked
 from streamsim.online.novelty.channel import SLACK, Channel
 from streamsim.validation import as_count, as_point, as_real, as_samples
 
@@ -59,6 +60,7 @@ def checked_settings(
     return window, as_real(sensitivity, "sensitivity", 0.001, 1000), history
 
 
+@locked
 class Novelty:
     """Score each point by how unlike the series' own past it is. 1 or more is an alert.
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from streamsim.kernels.core.jit import Ints
 from streamsim.kernels.sax import bags, words
 from streamsim.limits import MAX_HISTORY
+from streamsim.locking import locked
 from streamsim.online.restorable import Restorable
 from streamsim.online.sax.spelling import Spelling
 from streamsim.validation import as_count, as_number, as_samples
@@ -16,6 +17,7 @@ from streamsim.validation import as_count, as_number, as_samples
 _FIRST_ROWS = 128
 
 
+@locked
 class BagOfPatterns(Restorable):
     """How often each SAX word has occurred among a stream's sliding windows.
 

@@ -92,3 +92,19 @@ def test_one_wild_time_does_not_silence_the_next_file(capfd, watch, tmp_path, gr
     (tmp_path / "whole.csv").write_text(HEADER + "".join(rows))
     assert events
     assert events == run(capfd, "watch", tmp_path / "whole.csv", *rules).events
+
+
+def test_refused_series_are_reported_and_the_limit_may_change(capfd, tmp_path):
+    def watch_with(limit, start):
+        rows = [f"{time},{name},{time % 7}\n" for time in range(start, start + 5) for name in "abc"]
+        (tmp_path / "in.csv").write_text("time,series,value\n" + "".join(rows))
+        rule = '[[rule]]\nname = "q"\nkind = "match"\ntemplate = [0, 5, 1, 9]'
+        (tmp_path / "rules.toml").write_text(f"[monitor]\n{limit}\n{rule}")
+        options = "--rules", tmp_path / "rules.toml", "--state", tmp_path / "state"
+        return " ".join(run(capfd, "watch", tmp_path / "in.csv", *options).err.split())
+
+    dropped = "points: dropped, with no room for new series such as"
+    assert f"5 {dropped} c; max_series is 2" in watch_with("max_series = 2", 0)
+    assert dropped not in watch_with("max_series = 3", 5)
+    lower = watch_with('max_memory = "6kB"', 10)
+    assert "max_memory is 5.9 KiB" in lower

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from streamsim_connectors.kafka.idle import IdleTracker
+from streamsim_connectors.kafka.idle import SPARE_NAMES, IdleTracker
 
 
 def hear(idle, name, *seconds):
@@ -9,7 +9,7 @@ def hear(idle, name, *seconds):
 
 
 def test_a_series_is_overdue_only_after_a_whole_silent_period():
-    idle = IdleTracker({}, 10)
+    idle = IdleTracker({})
     hear(idle, "a", 0, 1)
     assert idle.overdue(["a"], 0, 60) == []
     hear(idle, "a", 2)
@@ -19,21 +19,24 @@ def test_a_series_is_overdue_only_after_a_whole_silent_period():
 
 
 def test_a_slow_series_may_miss_three_records_even_after_a_restart():
-    first = IdleTracker({}, 10)
+    first = IdleTracker({})
     hear(first, "slow", 0, 300, 600)
-    for idle in (first, IdleTracker(dict(first.paces), 10)):
+    for idle in (first, IdleTracker(dict(first.paces))):
         assert [idle.overdue(["slow"], now, 60) for now in (0, 899, 900)] == [[], [], ["slow"]]
 
 
 def test_one_outage_does_not_make_a_series_slow():
-    idle = IdleTracker({}, 10)
+    idle = IdleTracker({})
     hear(idle, "a", 0, 1, 86_400, 86_401)
     assert [idle.overdue(["a"], now, 60) for now in (0, 60)] == [[], ["a"]]
 
 
-def test_memory_is_bounded():
-    idle = IdleTracker({}, 10)
-    for number in range(1000):
-        hear(idle, str(number), number, number + 10)
-    assert len(idle.paces) <= 20
-    assert "999" in idle.paces
+def test_a_flood_of_names_is_forgotten_and_a_held_series_is_not():
+    idle = IdleTracker({})
+    hear(idle, "slow", 0, 300, 600)
+    for number in range(3 * SPARE_NAMES):
+        hear(idle, str(number), 1000, 1010)
+        idle.trim(lambda: {"slow"})
+    assert len(idle.paces) <= SPARE_NAMES + 1
+    assert [idle.unheard(["slow"], 601, seconds) for seconds in (899, 900)] == [[], ["slow"]]
+    assert idle.unheard(["slow"], 600, 900) == []

@@ -1,9 +1,7 @@
 """What a worker refuses to resume, and the remedies."""
 
 import asyncio
-import json
 import logging
-import tracemalloc
 
 import pytest
 from aiokafka import TopicPartition
@@ -11,7 +9,6 @@ from aiokafka.admin import NewPartitions, RecordsToDelete
 from msgspec.structs import replace
 
 import streamsim as ss
-from streamsim.monitor.engine import Engine
 from streamsim_connectors.kafka.claim import claim_input
 from streamsim_connectors.kafka.clients import open_admin, open_consumer
 from streamsim_connectors.kafka.control import (
@@ -21,7 +18,6 @@ from streamsim_connectors.kafka.control import (
     read_control_log,
     remove_rule,
 )
-from streamsim_connectors.kafka.memory import bytes_a_series
 from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
 from tests.support.kafka import MATCH, ONE_BUMP, WAVE, batch, run_once
@@ -141,38 +137,3 @@ async def test_one_of_two_inputs_wins_a_new_group(group):
     assert outcomes.count(None) == 1
     winner = outcomes.index(None)
     assert f"already serves {'ab'[winner]}" in str(outcomes[1 - winner])
-
-
-async def test_a_lower_max_series_mends_a_lack_of_memory(group, monkeypatch, caplog):
-    caplog.set_level(logging.INFO, "streamsim_connectors")
-    admit = Engine.admit
-
-    def room_for_five(self, name, channels, replacing=None):
-        if replacing is None and len(self.index.slots) == 5:
-            raise MemoryError
-        return admit(self, name, channels, replacing)
-
-    monkeypatch.setattr(Engine, "admit", room_for_five)
-    await group.create()
-    await group.produce([batch(ONE_BUMP, b"first")])
-    await run_once(group)
-    assert any("MiB for each partition at max_series" in line for line in caplog.messages)
-    crowd = [{"series": f"s{number}", "values": ONE_BUMP} for number in range(9)]
-    await group.produce([(b"key", json.dumps(crowd).encode())])
-    await refuses(group, "^out of memory: lower `max_series`.*now 100,000")
-    await run_once(group, max_series=4, crash=True)
-    await run_once(group, max_series=5)  # replays under the limit of 4
-    found = [event.series for event in await group.events()]
-    assert found == ["first", *(each["series"] for each in crowd)]
-    await refuses(group, "holds 4 series.*--reset-state", max_series=3)
-
-
-@pytest.mark.parametrize("rule", [MATCH, ss.MotifRule("repeat", window=24, series="a*")])
-def test_the_memory_estimate_agrees_with_what_is_allocated(rule):
-    estimate = bytes_a_series([rule], ss.Monitor)
-    monitor, names = ss.Monitor([rule]), [f"a{number}" for number in range(64)]
-    tracemalloc.start()
-    monitor.extend(names, [0.0] * 64)
-    allocated = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert estimate == pytest.approx(allocated / 64, rel=0.25)

@@ -182,3 +182,11 @@ async def test_a_rule_removed_after_the_last_save_stays_removed(tmp_path, comman
     watch.kill()
     assert "Rules removed: added" in (await asyncio.to_thread(run, capsys, *arguments)).err
     assert [each.name for each in load_state(state).monitor.rules] == ["bump", "kept"]
+
+
+async def test_a_rule_that_does_not_fit_in_memory_is_refused(server):
+    monitor = ss.Monitor([MATCH], max_memory="1MB")
+    monitor.extend([f"s{number}" for number in range(50)] * 2, [0.0] * 100)
+    server.begin(monitor, threading.Lock())
+    status, text = await call(server, "api/rules/add", "POST", json=NEW_RULE | {"length": 1000})
+    assert (status, "the budget is 976.6 KiB" in text, names(server)) == (400, True, ["bump"])
