@@ -19,6 +19,7 @@ import streamsim as ss
 from benchmarks.harness import Row, duration, random_walk
 from streamsim_connectors.kafka.clients import open_producer
 from streamsim_connectors.kafka.events import read_events
+from streamsim_connectors.kafka.reader import open_reader
 from tests.support.kafka import Group, WorkerProcess, until
 from tools.broker import Broker, free_port
 
@@ -37,10 +38,10 @@ def walks(series: int, length: int) -> np.ndarray:
     return np.random.default_rng(series).standard_normal((series, length)).cumsum(axis=1).round(3)
 
 
-def messages(values: np.ndarray, points: int) -> Iterator[tuple[bytes, bytes]]:
-    """Interleave the series, `points` to a message."""
+def messages(values: np.ndarray, points: int, first: int = 0) -> Iterator[tuple[bytes, bytes]]:
+    """Interleave the series, `points` to a message, from their `first` on."""
     names = [f"sensor-{number}" for number in range(len(values))]
-    for start in range(0, values.shape[1], points):
+    for start in range(first, values.shape[1], points):
         times = [1.7e9 + step for step in range(start, start + points)]
         for name, row in zip(names, values[:, start : start + points].tolist(), strict=True):
             one = points == 1
@@ -67,6 +68,15 @@ class Bench(Group):
             yield worker
         finally:
             worker.kill()
+
+    async def newest_snapshot_bytes(self) -> int:
+        """Add up the state topic, from which a worker deletes all that is older."""
+        size = 0
+        async with open_reader(self.settings, self.settings.state) as reader:
+            reader.seek(await reader.start())
+            async for records in reader.read_to(await reader.end()):
+                size += sum(len(record.value) for record in records)
+        return size
 
     async def has_read(self, points: int) -> None:
         async def done() -> bool:

@@ -1,4 +1,4 @@
-"""Novelty alerts beside river's HalfSpaceTrees and a trailing min/max rule."""
+"""Novelty alerts beside river's HalfSpaceTrees and a trailing min/max rule, and on large fleets."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 from river import anomaly, preprocessing
 
 import streamsim as ss
-from benchmarks import labelled_alerts
+from benchmarks import labelled_alerts, novelty_fleet
 from benchmarks.harness import Row, compare, duration, median_seconds, random_walk
 from benchmarks.labelled_alerts import Scorer, nab_score, spaced, ucr_accuracy
 from streamsim.river import MatrixProfileDetector, NoveltyDetector
@@ -140,3 +140,6 @@ def run() -> Iterator[Row]:
     yield from _false_alerts()
     if labelled_alerts.DATA.exists():
         yield from _accuracy()
+    yield from novelty_fleet.in_turn()
+    yield from novelty_fleet.in_one_process()
+    yield from novelty_fleet.through_kafka()

@@ -35,6 +35,10 @@ class Reading(msgspec.Struct, gc=False):
 class Codec(msgspec.Struct, forbid_unknown_fields=True):
     """A format. The fields of a subclass are its settings under `[kafka.format]`."""
 
+    def channel_names(self) -> tuple[str, ...]:
+        """Return what the format calls the channels of its points, if it names them."""
+        return ()
+
     def decode(self, record: RawRecord) -> Reading | list[Reading]:
         """Read a record, or raise InputError. A replay needs the same result every time."""
         raise NotImplementedError

@@ -67,6 +67,7 @@ class Decoder:
     def __init__(self, form: FormatSpec = None, *, needs_key: bool = False) -> None:
         self.form, self.needs_key = form, needs_key
         self._codec = make_codec(form)
+        self.channel_names = self._codec.channel_names()
         self.origins: Origins | None = Origins()
 
     def decode(

@@ -37,6 +37,9 @@ class FieldPaths(Codec):
         if sum(map(bool, (self.value, self.fields, self.channels))) != 1:
             raise InputError("a format needs exactly one of `value`, `fields` and `channels`")
 
+    def channel_names(self) -> tuple[str, ...]:
+        return self.channels
+
     def decode(self, record: RawRecord) -> list[Reading]:
         document = parse_json(record.value)
         if self.each and (inner := _find(document, self.each)) is not UNSET:

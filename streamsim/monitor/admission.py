@@ -203,6 +203,7 @@ class Admission(Versioned):
         events = [
             event for slot in slots if slot in holding for event in engine.flush(slot, shapes)
         ]
+        events += engine.abandon(engine.runners, slots, shapes)
         if self.budget.limits.when_full != "evict":
             self.unwatched_dropped += engine.count_unwatched(slots)
         for name in names:
@@ -244,6 +245,8 @@ class Admission(Versioned):
         self.budget.limits = limits
         events = self.forget(slots[order[surplus]][::-1].tolist(), shapes) if surplus.any() else []
         self._pack()
+        if ended := [runner for runner in self._engine.runners if runner not in plan.runners]:
+            events += self._engine.abandon(ended, range(len(self._index.names)), shapes)
         self._engine.follow(plan)
         self.start(costs)
         return events

@@ -1,6 +1,6 @@
 """The path from checked points to ordered events: the clock, then each runner."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -172,6 +172,20 @@ class Engine:
         events = self._run(*self.clock.drain(slot, self.index.channels[slot]), shapes)
         held = [caused for runner in self.runners for caused in runner.flush(slot, shapes)]
         return events + self._in_order(held)
+
+    def abandon(
+        self, runners: Iterable[Runner[Rule]], slots: Sequence[int], shapes: bool
+    ) -> list[Event]:
+        """End the open incidents of some series, which these runners are about to lose."""
+        events = [
+            caused.event
+            for runner in runners
+            for row in map(runner.row_of, slots)
+            if row >= 0 and (found := runner.abandon(row))
+            for caused in runner.publish_all(found, shapes)
+        ]
+        self.events += len(events)
+        return sorted(events, key=lambda event: (event.series, self._ranks[event.rule]))
 
     def _in_order(self, caused: list[CausedEvent]) -> list[Event]:
         caused.sort(key=lambda each: (each.point, each.sample, self._ranks[each.event.rule]))

@@ -1,8 +1,11 @@
 """What a monitor reports."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+
+RESOLVED = "resolved"  # the kind of the event that ends an incident
 
 # One number a point, or one list a point for a series of several channels.
 Shape = list[float | list[float | None] | None]
@@ -44,8 +47,28 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     words: list[str] | None = None
     transform: str | None = None
     details: dict[str, Any] | None = None
+    stage: str | None = None
+    onset: int | None = None
+    onset_time: float | None = None
+    value: float | None = None
+    expected: tuple[float, float] | None = None
+    counter: bool | None = None
+    channels: list[int | str] | None = None
     neighbor: Span | None = None
     values: Shape | None = None
+
+    @property
+    def is_trouble(self) -> bool:
+        """Whether it is something to tell someone of, and not the end of an incident."""
+        return self.kind != RESOLVED
+
+    def name_channels(self, names: Sequence[str]) -> None:
+        """Put names in place of the numbers in `channels`, where there are names for them."""
+        if self.channels:
+            self.channels = [
+                names[one] if isinstance(one, int) and one < len(names) else one
+                for one in self.channels
+            ]
 
     def to_json(self) -> bytes:
         """Return the event as one line of JSON, without the newline."""

@@ -106,9 +106,10 @@ class Monitor:
     def rules(self) -> tuple[Rule, ...]:
         return tuple(self._engine.rules.values())
 
-    def set_rules(self, rules: Iterable[Rule]) -> None:
+    def set_rules(self, rules: Iterable[Rule]) -> list[Event]:
         """Replace the rules. Unchanged ones keep their state; new ones see only later points.
 
+        It returns the ends of the incidents that a changed or removed rule had open.
         Rules are refused if the established series, or a single one, would not fit in memory.
         """
         plan, costs = self._plan(rules)
@@ -116,7 +117,7 @@ class Monitor:
         new = [rule.name for rule in plan.rules.values() if rule not in self._engine.runner_of]
         if new and needed > max(limits.memory, self.memory_needed()):
             raise InputError(too_large(new, needed, limits.memory))
-        self._admission.reconfigure(plan, costs, limits, strict=False, shapes=False)
+        return self._admission.reconfigure(plan, costs, limits, strict=False, shapes=self.shapes)
 
     def _plan(self, rules: Iterable[Rule] | None) -> tuple[Plan, Costs]:
         try:
@@ -175,10 +176,10 @@ class Monitor:
     def add(self, rule: Rule) -> None:
         self.set_rules([*self.rules, rule])
 
-    def remove(self, name: str) -> None:
-        """Drop a rule, and any match that it holds."""
+    def remove(self, name: str) -> list[Event]:
+        """Drop a rule and any match that it holds. Return the ends of its open incidents."""
         unwanted = self._rule(name)
-        self.set_rules(rule for rule in self.rules if rule is not unwanted)
+        return self.set_rules(rule for rule in self.rules if rule is not unwanted)
 
     def _rule(self, name: str) -> Rule:
         if name not in self._engine.rules:

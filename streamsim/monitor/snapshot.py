@@ -118,7 +118,7 @@ def _read_table(table: bytearray) -> tuple[dict[str, Any], list[NDArray[Any]]]:
 
     def allocate(code: int, label: memoryview) -> NDArray[Any]:
         fields, shape, *_ = msgspec.msgpack.decode(label)
-        dtype = np.dtype(fields if isinstance(fields, str) else [tuple(field) for field in fields])
+        dtype = np.lib.format.descr_to_dtype(fields)
         _check(not dtype.hasobject)
         arrays.append(np.empty(shape, dtype))
         return arrays[-1]

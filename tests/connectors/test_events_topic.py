@@ -186,6 +186,10 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
         values[2000:2050] = incident * np.sin(np.arange(50) * np.pi / 8) + noise(50, seed)
         return values
 
+    def pages():
+        sent = [each for message in receiver.accepted for each in message["events"]]
+        return [each for each in sent if each["kind"] != "resolved"]
+
     await group.create(partitions=2)
     rules = [ss.NoveltyRule("odd", 64), MATCH.replace(series="fan")]
     path = rules_file(group, alert_toml(receiver.url, rules="odd"), rules=rules)
@@ -204,7 +208,7 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
 
         await group.caught_up(control=2)
         await send(group, MARKUP, signal(2, 1))
-        await until(lambda: len(receiver.ids) > 1)
+        await until(lambda: len(pages()) > 1)
         await page.get_by_label("Filter by rule").select_option("odd/again-1")
         await expect(page.locator("#feed .row")).to_have_count(1)
         await page.locator("#feed .row", has_text="odd/again-1").click()
@@ -215,7 +219,7 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
         await page.locator("#feed .row", has_text="fan").first.click()
         await expect(page.locator("#detail-series")).to_have_text("fan")
         await expect(page.locator("#legend")).to_contain_text("Template")
-    first, again = (each for message in receiver.accepted for each in message["events"])
+    first, again = pages()
     assert (first["kind"], again["kind"], again["rule"]) == ("novelty", "match", "odd/again-1")
     assert again["start"] == first["start"] + 2400
     assert await page.locator("img").count() == 0

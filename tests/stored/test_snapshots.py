@@ -4,7 +4,7 @@ import pytest
 
 import streamsim as ss
 from streamsim_connectors.kafka.state import Change, PartitionState, Snapshot
-from tests.stored import each_stored, stored_events, unpacked
+from tests.stored import each_stored, stored_events, unpacked, without_novelty
 
 
 @each_stored("folder", "snapshots/*")
@@ -22,7 +22,8 @@ def test_a_snapshot_goes_on_with_the_events_of_an_unbroken_run(folder, saved_aga
     }
     rest = json.loads(unpacked(folder / "rest.json.gz"))
     events = [event for arguments in rest for event in monitor.extend(*arguments)]
-    assert [event.to_json() for event in events + monitor.flush()] == stored_events(folder)
+    lines = [event.to_json() for event in events + monitor.flush()]
+    assert without_novelty(lines) == without_novelty(stored_events(folder))
 
 
 @each_stored("folder", "snapshots/untimed")

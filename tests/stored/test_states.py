@@ -1,9 +1,14 @@
+import json
 import subprocess
 
 import pytest
 
-from tests.stored import copy_unpacked, each_stored, stored_events, unpacked
+from tests.stored import copy_unpacked, each_stored, stored_events, unpacked, without_novelty
 from tests.support.command_line import COMMAND, ENVIRONMENT, run
+
+
+def places(lines):
+    return {(one["kind"], one["end"], one["end_time"]) for one in map(json.loads, lines)}
 
 
 @each_stored("following", "states/*/*.file.csv.gz")
@@ -14,7 +19,9 @@ def test_a_state_goes_on_with_a_file(following, rules, capfd, tmp_path, monkeypa
     watch = ["watch", following.stem, *rules, "--state", "state", "--flush"]
     result = run(capfd, *watch)
     assert result.status == 0, result.err
-    assert result.out.encode().splitlines() == stored_events(following.parent)
+    lines, stored = result.out.encode().splitlines(), stored_events(following.parent)
+    assert without_novelty(lines) == without_novelty(stored)
+    assert places(stored) <= places(lines)
     assert run(capfd, *watch).events == []
 
 

@@ -126,9 +126,9 @@ class Group:
         self.table |= settings
         await ensure_topics(self.settings, Topic(self.settings.input, partitions))
 
-    def spawn(self, rules=EVERY_KIND, start=start_command):
+    def spawn(self, rules=EVERY_KIND, start=start_command, **tables):
         path = self.folder / f"rules-{len(self.workers)}.toml"
-        path.write_text(rules_toml(rules, kafka=self.table))
+        path.write_text(rules_toml(rules, kafka=self.table, **tables))
         self.workers.append(WorkerProcess(path, path.with_suffix(".log"), start))
         return self.workers[-1]
 
@@ -206,7 +206,7 @@ class Group:
         offset, metadata = await Store(self.settings, partition).committed()
         return offset, parse_checkpoint(metadata) if metadata.endswith("}") else None
 
-    async def caught_up(self, control=0):
+    async def caught_up(self, control=0, seconds=PATIENCE):
         """Wait until all that is in the input topic now, and the control topic, is committed."""
         for partition in range(self.partitions):
             async with open_reader(self.settings, self.settings.input, partition) as reader:
@@ -217,7 +217,7 @@ class Group:
                 stored = checkpoint and checkpoint.snapshot and checkpoint.control >= control
                 return stored and offset >= end
 
-            await until(reached)
+            await until(reached, seconds)
 
     async def events(self):
         await asyncio.sleep(0.2)  # a commit's markers reach its partitions one by one

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamsim.monitor.events import Event
+from streamsim.time_text import format_time
 from streamsim_connectors.alerts.destinations import Destination
-from streamsim_connectors.runtime.event_text import describe_finding, format_time
+from streamsim_connectors.runtime.event_text import describe_finding
 from streamsim_connectors.runtime.shapes import sketch, without_shapes
 from streamsim_connectors.runtime.text import counted, printable
 

@@ -93,7 +93,7 @@ class Replay:
                 part = slice(begin, begin + _POINTS_AT_ONCE)
                 events += monitor.extend(name, values[part], None if times is None else times[part])
                 progress(len(values[part]))
-            events += monitor.flush()
+            events = [event for event in events + monitor.flush() if event.is_trouble]
             self.dropped += monitor.stats.late + monitor.stats.wild
             for rule, by_series in zip(rules, found, strict=True):
                 rows = [self._row(event) for event in events if event.rule == rule.name]

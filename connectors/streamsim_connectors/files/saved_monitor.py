@@ -52,9 +52,10 @@ def start_monitor(
     start.monitor.shapes = shapes
     if limits != start.monitor.limits:
         # Rules that have ended must not count against the new limits, nor new ones the old.
-        start.monitor.set_rules(rule for name, rule in old.items() if name not in ended)
+        kept = [rule for name, rule in old.items() if name not in ended]
+        start.released += start.monitor.set_rules(kept)
         start.released += start.monitor.set_limits(**msgspec.structs.asdict(limits))
-    start.monitor.set_rules(rules)
+    start.released += start.monitor.set_rules(rules)
     start.rule_changes = {
         "added": [name for name in new if name not in old],
         "changed": [name for name in ended if name in new],

@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache
@@ -97,6 +97,10 @@ class PointSource(Source):
         if self.live and not self.reader.channels:
             self._arriving = chain(list(islice(self._arriving, 1)), self._arriving)
         return self.reader.channels or 1
+
+    @property
+    def channel_names(self) -> Sequence[str]:
+        return self.reader.channel_names
 
     def drop_wild(self) -> None:
         """Leave out an orderly file's wild rows, where sorting has put them far past its end."""

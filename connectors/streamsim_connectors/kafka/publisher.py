@@ -11,7 +11,7 @@ import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
 from streamsim.formats.decoder import Rejected
-from streamsim.monitor.events import Event
+from streamsim.monitor.events import RESOLVED, Event
 from streamsim_connectors.kafka.clients import DEADLINE
 from streamsim_connectors.kafka.dead_letters import Letter, fitted, letter_of
 from streamsim_connectors.kafka.settings import KafkaSettings
@@ -102,8 +102,11 @@ class Publisher:
             self._tally, self._oldest = Counter(), None
             await self._transact(records, *progress)
             self._committed = progress
-        for labels, count in tally.items():
-            self._metrics.events.labels(*labels).inc(count)
+        for (rule, kind), count in tally.items():
+            if kind == RESOLVED:
+                self._metrics.resolved.labels(rule).inc(count)
+            else:
+                self._metrics.events.labels(rule, kind).inc(count)
         self._metrics.dead_letters.inc(len(records) - tally.total())
         if oldest is not None:
             self._metrics.latency.observe(max(0.0, time.time() - oldest))

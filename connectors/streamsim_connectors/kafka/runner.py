@@ -177,7 +177,8 @@ class PartitionRunner:
     def _publish(self, events: list[Event], produced: float | None = None) -> None:
         whole = []
         for event in events:
-            if self._guard.is_partial(event):
+            event.name_channels(self._state.decoder.channel_names)
+            if event.is_trouble and self._guard.is_partial(event):
                 reason = f"points of this event's window went to another partition: {SPLIT_REMEDY}"
                 self._publisher.withhold(event, reason)
                 self._warn("event withheld", series=event.series, reason=reason)

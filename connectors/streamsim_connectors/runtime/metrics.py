@@ -37,6 +37,7 @@ class Metrics:
         ProcessCollector(registry=self.registry)
         self.points = self._counter("points", "Points read.")
         self.events = self._counter("events", "Events committed.", "rule", "kind")
+        self.resolved = self._counter("resolved", "Ends of incidents committed.", "rule")
         self.dead_letters = self._counter("dead_letters", "Records sent to the dead-letter topic.")
         self.bad_commands = self._counter("bad_control_records", "Control records skipped.")
         self.strays = self._counter("stray_records", "Records outside their series' partition.")

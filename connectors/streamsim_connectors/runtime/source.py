@@ -1,7 +1,7 @@
 """Where a watch gets its points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from streamsim.formats.chunk import Chunk
 
@@ -34,6 +34,11 @@ class Source(ABC):
 
     def channels(self) -> int:
         return 1
+
+    @property
+    def channel_names(self) -> Sequence[str]:
+        """What the input calls its channels, if it names them."""
+        return ()
 
     def drop_wild(self) -> None:  # noqa: B027
         """Leave out a recording's times that lie far past its end, before a state takes them."""

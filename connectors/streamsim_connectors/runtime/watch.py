@@ -108,7 +108,9 @@ class Watch:
         self._emit(events)
 
     def _emit(self, events: list[Event]) -> None:
-        self.events.update(event.rule for event in events)
+        self.events.update(event.rule for event in events if event.is_trouble)
+        for event in events:
+            event.name_channels(self.source.channel_names)
         for sink in self.sinks if events else ():
             unwanted = self.monitor.shapes and not (self._shapes_asked or sink.wants_shapes)
             sink.events(list(map(without_shapes, events)) if unwanted else events)

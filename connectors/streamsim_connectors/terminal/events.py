@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 
 from streamsim.monitor.events import Event
-from streamsim_connectors.runtime.event_text import describe_finding, format_time
+from streamsim.time_text import format_time
+from streamsim_connectors.runtime.event_text import describe_finding
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.text import printable
 

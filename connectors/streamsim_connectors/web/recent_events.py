@@ -54,7 +54,7 @@ class RecentEvents:
             if event.id in self._by_id:
                 continue
             self.total += 1
-            if live and (event.rule in bar or len(bar) < MAX_RULES):
+            if live and event.is_trouble and (event.rule in bar or len(bar) < MAX_RULES):
                 bar[event.rule] += 1
             if len(self.kinds) < MAX_RULES:
                 self.kinds[event.kind] = None

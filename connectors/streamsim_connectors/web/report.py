@@ -34,7 +34,7 @@ class Report(Sink):
         self._events: list[msgspec.Raw] = []
         self._by_rule: Counter[str] = Counter()
         self._by_series: Counter[str] = Counter()
-        self._bytes = 0
+        self._bytes = self._total = 0
 
     def begin(self, monitor: Monitor, lock: Lock) -> None:
         # A resumed series' events count positions from before this run's first point.
@@ -45,8 +45,9 @@ class Report(Sink):
 
     def events(self, events: list[Event]) -> None:
         for event in events:
-            self._by_rule[event.rule] += 1
-            self._by_series[event.series] += 1
+            self._total += 1
+            self._by_rule[event.rule] += event.is_trouble
+            self._by_series[event.series] += event.is_trouble
             early = self._by_rule[event.rule] <= ALWAYS_KEPT
             if early or len(self._events) < MAX_EVENTS:
                 whole = early or self._bytes < SHAPE_BYTES
@@ -81,7 +82,7 @@ class Report(Sink):
             "events": self._events,
             "rules": rules,
             "kinds": KINDS.names(),
-            "total": self._by_rule.total(),
+            "total": self._total,
         }
         numbers = np.concatenate(columns).astype("<f8").tobytes()
         page = render("report", facts=msgspec.json.encode(facts), numbers=numbers)

@@ -23,6 +23,7 @@ Point = float | Annotated[list[float], msgspec.Meta(min_length=1, max_length=MAX
 _SHORTEST_SHAPE = 12  # noise correlates with anything shorter
 _REACH = 0.7  # of the way from a novelty to the closest thing that was normal
 _LEVER = 4
+_LEAST_OF_CHANGE = 0.25  # of a change of level, that must also part it from its neighbour
 _USUAL_DISTANCE = 0.45  # of the shape's own size, as a correlation of 0.9 allows
 
 
@@ -72,7 +73,9 @@ def suggest(event: Event, taken: Container[str]) -> dict[str, Any] | None:
     normal = as_array(
         event.neighbor.values if event.neighbor and has_normal_neighbor(event) else None
     )
-    if event.kind == "resolved":  # its shape is the return to normal
+    if not event.is_trouble:  # its shape is the return to normal
+        return None
+    if has_normal_neighbor(event) and not _stands_out(event, values, normal):
         return None
     if not values.size or not np.isfinite(values).all() or length < len(values):
         return None
@@ -103,6 +106,20 @@ def suggest(event: Event, taken: Container[str]) -> dict[str, Any] | None:
         "min_correlation": min(math.ceil(correlation * 1e4 - 1e-6) / 1e4, 0.9999),
         "max_distance": float(f"{distance:.4g}"),
     }
+
+
+def _stands_out(novelty: Event, values: Floats, normal: Floats) -> bool:
+    """Say whether a novelty's values alone tell it from normal running, as a match rule must.
+
+    They do not if it was odd for its time, in a rate, between channels, or just for what led up
+    to it.
+    """
+    if novelty.change in ("routine", "relation") or novelty.counter or normal.shape != values.shape:
+        return False
+    if novelty.change != "level" or novelty.value is None or novelty.expected is None:
+        return True
+    change = abs(novelty.value - sum(novelty.expected) / 2)
+    return bool(np.abs(values - normal).max(initial=0) >= _LEAST_OF_CHANGE * change)
 
 
 def _size(differences: Floats, length: int) -> float:

@@ -1,7 +1,7 @@
 """Turns lines into chunks, a block at a time: as a table, or as records of a format."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -61,6 +61,17 @@ class TableReader:
                     yield parsed
         except BadLine as fault:
             raise TableError(self.name, fault.line, fault.cause) from None
+
+    @property
+    def channel_names(self) -> Sequence[str]:
+        """The channels' columns or fields, if they have names rather than numbers."""
+        if self._records:
+            return self._records.channel_names
+        roles = self.roles
+        if roles is None or not roles.channels or self._table.sample.arrays:
+            return ()
+        names = [roles.names[index] for index in roles.values]
+        return () if all(map(str.isdigit, names)) else names
 
     def line_of(self, parsed: ParsedBlock, index: int) -> int:
         """Find the line of a row, for a message."""

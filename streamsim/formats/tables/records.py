@@ -56,6 +56,7 @@ def _record(line: bytes, number: int) -> SimpleNamespace:
 class RecordLines:
     def __init__(self, form: FormatSpec, options: ReadOptions) -> None:
         self._decoder, self._timed = Decoder(resolve_format(form)), options.time != NO_COLUMN
+        self.channel_names = self._decoder.channel_names
         if option := options.first_for_tables():
             cause = f"{option} is for tables, and these lines are records of a format"
             raise BadLine(None, f"{cause}; leave it out, or pass --input-format table")

@@ -255,6 +255,6 @@ def _define_operator(symbol: Any, name: str) -> None:
         lower_builtin(symbol, *kinds)(build)
 
 
-for _name in ("add", "sub", "mul"):
-    _define_operator(getattr(operator, _name), _name)
-    _define_operator(getattr(operator, "i" + _name), _name)
+for _name, _instruction in (("add", "add"), ("sub", "sub"), ("mul", "mul"), ("truediv", "div")):
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, "i" + _name), _instruction)

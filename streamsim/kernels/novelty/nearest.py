@@ -1,59 +1,130 @@
-"""Two searches that the novelty detector adds to the left matrix profile."""
+"""The distances from the newest window of a ring to its nearest earlier ones.
+
+The search reads the samples alone, and stops once it has met neighbours close enough to be
+ordinary, as in DAMP (Lu et al., 2022).
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.core import simd
-from streamsim.kernels.core.jit import Floats, helper, kernel
-from streamsim.kernels.core.simd import WIDTH, least, load, maximum, minimum, ramp, splat, tag
-from streamsim.kernels.core.windows import ENERGY, measure, squared_distance, squared_gap
-from streamsim.kernels.profile.keys import NO_KEY, diagonal_of
-from streamsim.kernels.profile.stampi import TRIED, ProfileState, diagonals_of
-from streamsim.kernels.profile.table import BASE, MEAN, MISSING, SAMPLE, WEIGHT
+from streamsim.kernels.core.jit import Singles, helper, inline
+from streamsim.kernels.core.simd import (
+    SINGLE_WIDTH,
+    fma,
+    keep_first,
+    least,
+    load,
+    maximum,
+    minimum,
+    not_below,
+    splat,
+)
+
+_NONE = np.float32(np.inf)
+_ALL_LANES = (1 << SINGLE_WIDTH) - 1
+_ZERO = np.float32(0.0)
+
+
+class Distances(NamedTuple):
+    """Root mean square differences between two windows."""
+
+    raw: float
+    centred: float  # with their means removed
+    normalized: float
+
+
+@inline
+def append(ring: Singles, size: int, count: int, value: float) -> None:
+    """Write the point that follows `count` others. The ring repeats its start, for whole reads."""
+    at = count % size
+    ring[at] = value
+    if at + size < len(ring):
+        ring[at + size] = value
+
+
+@inline
+def _moments(ring: Singles, start: int, length: int) -> tuple[float, float]:
+    """Return a window's mean less its first point, and its sum of squared deviations."""
+    first, total, squares = float(ring[start]), 0.0, 0.0
+    for at in range(1, length):
+        rise = float(ring[start + at]) - first
+        total += rise
+        squares += rise * rise
+    return total / length, squares - total * total / length
 
 
 @helper
-def centred_distance(profile: ProfileState) -> float:
-    """Return the tried window's distance to its nearest earlier one, with their means removed.
+def nearest(
+    ring: Singles,
+    size: int,
+    count: int,
+    length: int,
+    flat: float,
+    enough: Distances,
+    first_group: int,
+) -> tuple[Distances, int]:
+    """Return each least distance, or some distance within `enough`, and where to look first next.
 
-    It reads the covariances that a raw, one-channel profile has just stepped to find a neighbour.
+    Neighbours are searched in groups of 16, by their lag.
+    A window whose deviation is well under `flat` counts as constant. Distances are NaN without a
+    whole window and a whole neighbour.
     """
-    cursor, planes = profile.cursors[TRIED], profile.table[0]
-    covariances, bases, weights = profile.covariances[cursor.side, 0], planes[BASE], planes[WEIGHT]
-    window, diagonals = cursor.used - cursor.length, diagonals_of(cursor)
-    offset, stop = window + diagonals.shift, diagonals.stop
-    own, own_weight = bases[window], weights[window]
-    begin = max(-offset, 0)
-    best, tags = splat(NO_KEY), ramp(begin)
-    for diagonal in range(begin, stop, WIDTH):
-        shared = load(covariances, diagonal) * load(weights, offset + diagonal) * own_weight
-        costs = maximum(1 / MISSING, load(bases, offset + diagonal) + own - shared)
-        if diagonal + WIDTH > stop:
-            costs = simd.keep_first(costs, stop - diagonal, NO_KEY)
-        best = minimum(tag(costs, tags), best)
-        tags += WIDTH
-    other, x = offset + diagonal_of(least(best)), planes[SAMPLE]
-    frame = x[window], planes[MEAN, window], 1.0
-    other_frame = x[other], planes[MEAN, other], 1.0
-    return math.sqrt(squared_gap(x, window, frame, x, other, other_frame, cursor.length, math.inf))
-
-
-@kernel
-def closest_earlier(x: Floats, length: int, normalize: bool, frames: Floats) -> tuple[int, float]:
-    """Return the start and distance of the window nearest the last one of `x[channel]`, or -1.
-
-    Only windows that end before it starts count. `frames` is scratch space for two windows.
-    """
-    last = x.shape[1] - length
-    measure(x, last, length, frames[0])
-    nearest, squares = -1, np.inf
-    for start in range(last - length + 1):
-        measure(x, start, length, frames[1])
-        if not math.isnan(frames[1, 0, ENERGY]):
-            found = squared_distance(
-                x, last, frames[0], x, start, frames[1], length, normalize, squares
-            )
-            if found < squares:
-                nearest, squares = start, found
-    return nearest, math.sqrt(squares)
+    least_lag = length // 4 + 2
+    lags = min(count, size) - length - least_lag + 1
+    start = (count - length) % size
+    mean, energy = _moments(ring, start, length)
+    if lags <= 0 or math.isnan(energy):
+        return Distances(np.nan, np.nan, np.nan), 0
+    first, slack = ring[start], length * flat * flat
+    # Each cost is kept in the form that takes least work for a group.
+    enough_raw, enough_centred = length * enough.raw**2, length * enough.centred**2
+    wants_normalized = enough.normalized < np.inf
+    closeness = max(1 - enough.normalized**2 / 2, -1.0)
+    enough_normalized = -closeness * abs(closeness) * (energy + slack)
+    raws = centreds = normalizeds = splat(_NONE)
+    groups = (lags + SINGLE_WIDTH - 1) // SINGLE_WIDTH
+    group = first_group if first_group < groups else 0
+    for _ in range(groups):
+        wanted = min(lags - group * SINGLE_WIDTH, SINGLE_WIDTH)
+        other = start - least_lag - group * SINGLE_WIDTH - wanted + 1
+        other += size if other < 0 else 0
+        firsts = load(ring, other)
+        totals = squares = products = splat(_ZERO)
+        for at in range(1, length):
+            # Measured from each window's own first point, an offset costs no precision.
+            rises = load(ring, other + at) - firsts
+            totals += rises
+            squares = fma(rises, rises, squares)
+            products = fma(rises, ring[start + at] - first, products)
+        means = totals * (1 / length)
+        if wanted < SINGLE_WIDTH:
+            means = keep_first(means, wanted, np.nan)
+        energies, shared = squares - totals * means, products - means * (mean * length)
+        costs = energies - shared * 2.0 + energy
+        gaps = (firsts - first) + (means - mean)
+        centreds, raws = minimum(costs, centreds), minimum(costs + gaps * gaps * length, raws)
+        if wants_normalized:
+            shared += slack
+            costs = (0.0 - shared) * (maximum(shared, 0.0 - shared) / (energies + slack))
+            normalizeds = minimum(costs, normalizeds)
+        unmet = (
+            not_below(raws, enough_raw) == _ALL_LANES
+            or not_below(centreds, enough_centred) == _ALL_LANES
+            or (wants_normalized and not_below(normalizeds, enough_normalized) == _ALL_LANES)
+        )
+        if not unmet:
+            first_group = group
+            break
+        group = group + 1 if group + 1 < groups else 0
+    raw, centred, normalized = float(least(raws)), float(least(centreds)), float(least(normalizeds))
+    if raw == np.inf:
+        return Distances(np.nan, np.nan, np.nan), 0
+    correlation = math.copysign(math.sqrt(abs(normalized) / (energy + slack)), -normalized)
+    found = Distances(
+        math.sqrt(max(raw, 0.0) / length),
+        math.sqrt(max(centred, 0.0) / length),
+        math.sqrt(max(2 - 2 * correlation, 0.0)) if wants_normalized else np.nan,
+    )
+    return found, first_group

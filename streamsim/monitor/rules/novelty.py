@@ -1,33 +1,40 @@
-"""The rule that looks for what a series has not done before."""
+"""The rule that pages when a series is unlike its own past."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from datetime import timedelta
+from typing import Any, Self
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats
-from streamsim.monitor.migrations import profiles
-from streamsim.monitor.rules.base import Strictness
-from streamsim.monitor.rules.detector import Detector, DetectorRule
-from streamsim.monitor.rules.runner import Finding
-from streamsim.online.matching.template import correlation_of
-from streamsim.online.novelty.detector import Incident, Novelty, checked_settings, load_search
+from streamsim.errors import InputError, InputTypeError
+from streamsim.monitor.events import Event
+from streamsim.monitor.rules.base import Rule, Strictness
+from streamsim.monitor.rules.novelty_runner import NoveltyRunner
+from streamsim.monitor.rules.novelty_text import describe_page
+from streamsim.monitor.rules.runner import Runner
+from streamsim.monitor.series_index import SeriesIndex
+from streamsim.names import checked_name
+from streamsim.online.novelty.settings import Direction, checked_options
 
 
-class NoveltyRule(DetectorRule):
-    """Fires once for each incident in which a series is unlike its own past.
+class NoveltyRule(Rule):
+    """Pages when an incident opens, gets much worse or comes back, and says when it has ended.
 
-    The options are those of `Novelty`. An event gives the `score`, the `window` length that fired,
-    whether the `change` was of "level" or "shape", and the closest earlier window as `neighbor`.
+    Pages are events of kind "novelty", and the end is one of kind "resolved". With times, the rule
+    learns what is usual at each time of the day and week. The other options are those of `Novelty`.
+
+    Args:
+        sustain: Page only once a change has lasted this long: "10m", or a number of samples.
+        channel_names: What events call the channels. It also says how many there are.
 
     Example:
-        >>> import numpy as np
         >>> from streamsim import Monitor
         >>> values = np.random.default_rng(0).normal(0, 1, 2300) + np.repeat([0, 20], [300, 2000])
-        >>> [event] = Monitor([NoveltyRule("odd")]).extend("pump-1", values)
-        >>> event.start, event.window, event.change
-        (300, 1, 'level')
+        >>> page, end = Monitor([NoveltyRule("odd")]).extend("pump-1", values)
+        >>> page.kind, page.onset, page.change
+        ('novelty', 300, 'level')
+        >>> end.kind, end.change, end.incident == page.incident
+        ('resolved', 'settled', True)
     """
 
     kind = "novelty"
@@ -39,59 +46,58 @@ class NoveltyRule(DetectorRule):
         *,
         sensitivity: float = 1.0,
         history: int | None = None,
+        shape: bool = True,
+        direction: Direction = "both",
+        min_change: float | None = None,
+        sustain: int | str | timedelta | None = None,
         channels: int = 1,
+        channel_names: Sequence[str] | None = None,
         series: str | Sequence[str] | None = None,
         transform: str | None = None,
     ) -> None:
-        self.window, self.sensitivity, self.history = checked_settings(window, sensitivity, history)
-        self.lookback = self.history
-        settings = {"window": self.window, "sensitivity": self.sensitivity, "history": history}
+        self.channel_names = _checked_names(channel_names, channels)
+        channels = len(self.channel_names) or channels
+        self.options = options = checked_options(
+            window, sensitivity, history, channels, shape, direction, min_change, sustain
+        )
+        self.window, self.sensitivity = options.window, options.sensitivity
+        self.history, self.warm_up = options.history, options.warm_up
+        seconds = np.format_float_positional(options.sustain_seconds, trim="-")
+        settings = {
+            "window": self.window,
+            "sensitivity": self.sensitivity,
+            "history": history,
+            "shape": options.shape,
+            "direction": direction,
+            "min_change": options.min_change,
+            "sustain": f"{seconds}s"
+            if options.sustain_seconds
+            else options.sustain_samples or None,
+            "channel_names": self.channel_names or None,
+        }
         super().__init__(name, settings, series=series, channels=channels, transform=transform)
 
     def resolved_defaults(self) -> dict[str, Any]:
         return {"history": self.history}
 
-    @cached_property
-    def warm_up(self) -> int:  # type: ignore[override]
-        return Novelty(self.window).warm_up
-
     def strictness(self) -> Strictness:
         return Strictness("sensitivity", self.sensitivity, False, bounds=(1e-3, 1e3))
 
-    def detector(self) -> Detector:
-        load_search()
-        return IncidentDetector(self)
+    @classmethod
+    def describe(cls, event: Event) -> str:
+        """Say what went wrong, as in `rose to 90.2, expected 12.1 to 28, since row 3000`."""
+        return describe_page(event) or super().describe(event)
+
+    def runner(self, rules: Sequence[Self], index: SeriesIndex) -> Runner[Any]:
+        return NoveltyRunner(self, index, self.options, self.channel_names)
 
 
-class IncidentDetector(Detector):
-    """Reports an incident at its first alert, so it never holds anything back."""
-
-    migrations = (profiles.novelty_without_slack,)
-
-    def __init__(self, rule: NoveltyRule) -> None:
-        self._novelty = Novelty(
-            rule.window, sensitivity=rule.sensitivity, history=rule.history, channels=rule.channels
-        )
-
-    def scan(self, values: Floats, times: Floats, seen: int) -> list[Finding]:
-        incidents = self._novelty.scan(np.ascontiguousarray(values.T), 0, len(values))
-        return [_finding(incident) for incident in incidents]
-
-    def dump(self) -> Any:
-        return self._novelty.dump()
-
-    def load(self, stored: Any) -> None:
-        self._novelty.load(stored)
-
-
-def _finding(incident: Incident) -> Finding:
-    window, distance = incident.end - incident.start, incident.distance
-    fields = {
-        "score": incident.score,
-        "window": window,
-        "change": incident.change,
-        "distance": distance,
-    }
-    if incident.normalized and distance is not None:
-        fields["correlation"] = correlation_of(distance**2, window)
-    return Finding(incident.end, incident.start, incident.end, fields, incident.neighbor)
+def _checked_names(names: Any, channels: Any) -> list[str]:
+    if names is None:
+        return []
+    if isinstance(names, str) or not np.iterable(names):
+        raise InputTypeError(f"channel_names must be a list of names, not {names!r:.80}")
+    checked = [str(checked_name(name, "a channel's name")) for name in names]
+    if not checked or channels not in (1, len(checked)):
+        raise InputError(f"there are {len(checked)} channel_names for {channels!r:.80} channel(s)")
+    return checked

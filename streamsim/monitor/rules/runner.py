@@ -103,6 +103,10 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
     def release(self, row: int) -> list[RowFinding]:
         """Give up the findings that a row is holding back."""
 
+    def abandon(self, row: int) -> list[RowFinding]:
+        """End what a row has left open, such as an incident, before the row is dropped."""
+        return []
+
     @abstractmethod
     def holding_rows(self) -> list[int]:
         """Return the rows for which `release` has something."""

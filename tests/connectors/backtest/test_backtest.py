@@ -58,7 +58,10 @@ def test_every_row_counts_what_a_monitor_reports(capfd, history, values):
     assert [row["rule"] for row in rows if row.get("current")] == ["bump", "motif", "novelty"]
     for row in rows:
         monitor = ss.Monitor([rules[row["rule"]].replace(**{row["option"]: row["threshold"]})])
-        assert row["events"] == len(monitor.extend("s", values) + monitor.flush())
+        events = (
+            monitor.extend("s", values, list(map(minute, range(len(values))))) + monitor.flush()
+        )
+        assert row["events"] == sum(event.kind != "resolved" for event in events)
         assert row["per_day"] == row["events"] / 2
 
 

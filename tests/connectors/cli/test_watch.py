@@ -111,9 +111,29 @@ def test_novelty(capfd, tmp_path, channels):
     values[1500:] += 20
     header = ",".join(["x", "y"][:channels]) + "\n"
     text = header + "".join(",".join(map(repr, row)) + "\n" for row in values.tolist())
-    rules = [ss.NoveltyRule("novelty", channels=channels)]
+    rules = [ss.NoveltyRule("novelty", channel_names=["x", "y"] if channels > 1 else None)]
     expected = from_python(rules, "x" if channels == 1 else "value", values)
-    assert watch(capfd, tmp_path, text, "--novelty", "--channels").events == expected
+    result = watch(capfd, tmp_path, text, "--novelty", "--channels")
+    assert result.events == expected
+    assert [event["kind"] for event in expected] == ["novelty", "resolved"]
+    assert "1 event (novelty 1)" in result.err
+
+
+def test_novelty_names_a_formats_channels(capfd, tmp_path):
+    rules = tmp_path / "format.toml"
+    rules.write_text('[kafka]\ninput = "in"\n[kafka.format]\nseries = "id"\nchannels = ["x", "y"]')
+    values = np.random.default_rng(0).standard_normal((600, 2))
+    values[590:, 1] += 40
+    text = "".join(f'{{"id": "a", "x": {x}, "y": {y}}}\n' for x, y in values.tolist())
+    [page] = watch(capfd, tmp_path, text, "--novelty", "--input-format", rules).events
+    assert page["channels"] == ["y"]
+
+
+def test_a_removed_rule_ends_its_open_incident(capfd, tmp_path):
+    text = "value\n" + "".join(f"{value}\n" for value in [*np.sin(np.arange(500)), 40])
+    [page] = watch(capfd, tmp_path, text, "--novelty", "--state", tmp_path / "state").events
+    [end] = watch(capfd, tmp_path, text, "--motif", 400, "--state", tmp_path / "state").events
+    assert (end["change"], end["incident"]) == ("unwatched", page["incident"])
 
 
 def test_the_table_keeps_names_as_text(capfd, tmp_path):

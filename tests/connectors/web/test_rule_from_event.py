@@ -35,6 +35,21 @@ def test_a_repeat_of_a_novelty_matches_and_normal_running_does_not(incident):
     assert [match.end // 200 * 200 for match in matches] == starts
 
 
+@pytest.mark.parametrize("case", ["counter", "no shape", "second spike", "relation"])
+def test_a_novelty_that_no_match_rule_could_tell_from_normal_offers_none(case):
+    values, options = noise(2000), {"shape": case != "no shape"}
+    if case == "relation":
+        flipped = np.where(np.arange(2000) < 1800, values, -values)
+        values, options = np.column_stack([values, flipped + noise(2000, 1) / 20]), {"channels": 2}
+    else:
+        values[[1200, 1800] if case == "second spike" else 1800] += 9
+        values = (values + 5).cumsum() if case == "counter" else values
+    events = ss.Monitor([ss.NoveltyRule("odd", **options)], shapes=True).extend("s", values)
+    late = [event for event in events if event.end > 1800]
+    assert late[0].kind == "novelty"
+    assert [suggest(event, []) for event in late] == [None] * len(late)
+
+
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_thinned_shape_is_stretched_back(channels):
     phases = np.linspace(0, 1, 1000)[:, None] ** 2 * (20 + np.arange(channels))

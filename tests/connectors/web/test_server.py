@@ -145,6 +145,12 @@ def test_a_storm_fills_the_list_no_further_and_hides_no_other_rule(monkeypatch):
     assert 9000 < recent.bytes <= 10_000
 
 
+def test_the_end_of_an_incident_is_listed_but_counts_in_no_rate():
+    recent = RecentEvents(lambda: 0.0)
+    recent.add([event(0, rule="odd", kind="novelty"), event(1, rule="odd", kind="resolved")])
+    assert (len(recent), sum(recent.rates()["odd"])) == (2, 1)
+
+
 async def test_stalled_browsers_cost_bounded_memory(server, monkeypatch):
     monkeypatch.setattr(recent_events, "MAX_EVENTS", 500)
     server.events([event(number, series="x" * 1000) for number in range(500)])

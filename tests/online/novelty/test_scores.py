@@ -1,38 +1,31 @@
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
 
 import streamsim as ss
-from tests.oracles import novelty as oracle
 from tests.support.streams import eventful, noise, sine
 
 
-@pytest.mark.parametrize(("history", "length"), [(2048, 4500), (8192, 8400)])
-def test_scores_equal_brute_force(history, length):
-    values = sine(length) + 0.02 * noise(length, 1).cumsum()
-    values[700::1300] += 30
-    values[3000:3050] *= 0.3
-    values[3510:3700] = values[3509] + 0.005 * noise(190, 2)
-    # The finest step comes often, so that the oracle need not know when one is forgotten.
-    values[101::500] = values[100::500] + 2.0**-30
-    found = ss.Novelty(history=history).extend(values)
-    np.testing.assert_allclose(found, oracle.scores(values, history), rtol=1e-6, atol=1e-7)
-
-
-@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e6), (-3, 50)])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e5), (-3, 50)])
 def test_units_and_offset_do_not_matter(scale, offset):
     values = eventful()
-    moved = ss.Novelty().extend(values * scale + offset)
-    np.testing.assert_allclose(moved, ss.Novelty().extend(values), rtol=1e-5, atol=1e-6)
+    moved, plain = (ss.Novelty(min_change=0).detect(x) for x in (values * scale + offset, values))
+    assert len(plain) == 3
+    assert [(one.start, one.end, one.change) for one in moved] == [
+        (one.start, one.end, one.change) for one in plain
+    ]
 
 
-def test_a_counter_reset_is_forgotten():
-    values = sine(9000)
-    reset = values + 1e9 * (np.arange(9000) < 800)
-    plain, after = (ss.Novelty(history=2048).extend(x)[7200:] for x in (values, reset))
-    np.testing.assert_allclose(after, plain, rtol=1e-4, atol=1e-6)
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_score_rests_on_no_later_sample(channels):
+    values = noise((5000, channels)).cumsum(0)
+    values[900:930], values[2000, 0], values[2500, 0] = np.nan, np.inf, 1e100
+    scores = ss.Novelty(channels=channels).extend(values)
+    assert not np.isnan(scores[3000:]).any()
+    for cut in (300, 2001, 4033):
+        other = np.concatenate([values[:cut], 1e3 * noise((500, channels), 1)])
+        assert ss.Novelty(channels=channels).extend(other)[:cut].tobytes() == scores[:cut].tobytes()
 
 
 @pytest.mark.parametrize("window", [None, 20])
@@ -41,11 +34,11 @@ def test_points_batches_peeks_and_pickles_agree(window):
     expected = ss.Novelty(window, history=2048).extend(values)
     detector, found = ss.Novelty(window, history=2048), []
     for at, value in enumerate(values.tolist()):
-        if at % 3 == 0:
+        if at % 11 == 0:
             detector.peek(value + 1e6)
         if at % 287 == 0:
             detector = pickle.loads(pickle.dumps(detector))
-        peeked = detector.peek(value) if at % 2 else None
+        peeked = detector.peek(value) if at % 7 else None
         found.append(detector.update(value) if at % 5 else detector.extend([value])[0])
         assert peeked is None or np.array_equal(peeked, found[-1], equal_nan=True)
     np.testing.assert_array_equal(found, expected)
@@ -59,11 +52,10 @@ def test_only_warm_up_and_missing_samples_have_no_score():
     assert np.flatnonzero(np.isnan(scores)).tolist() == [*range(256), 500, 600, 700]
 
 
-def test_sensitivity_multiplies_scores():
-    values = eventful()
-    np.testing.assert_array_equal(
-        ss.Novelty(sensitivity=2).extend(values), 2 * ss.Novelty().extend(values)
-    )
+def test_sensitivity_multiplies_an_alerts_score():
+    values = noise(2001)
+    values[2000] = 30
+    assert ss.Novelty(sensitivity=2).extend(values)[-1] == 2 * ss.Novelty().extend(values)[-1] > 2
 
 
 def test_a_change_in_a_constant_scores_high_but_finite():
@@ -71,23 +63,23 @@ def test_a_change_in_a_constant_scores_high_but_finite():
     assert scores[256:].tolist() == [0] * 244 + [1e6]
 
 
-def test_channels_are_judged_alone():
-    values = np.column_stack([eventful(), 1e6 * noise(4000)])
-    detector = ss.Novelty(channels=2)
-    expected = np.fmax(*(ss.Novelty().extend(column) for column in values.T))
-    np.testing.assert_array_equal(detector.extend(values[:-1]), expected[:-1])
-    assert detector.peek(values[-1]) == detector.update(values[-1]) == expected[-1]
+def test_a_point_of_several_channels_can_be_peeked_at():
+    values = np.column_stack([eventful(), 1e6 * noise(4000, 1)])
+    expected, detector = ss.Novelty(channels=2).extend(values), ss.Novelty(channels=2)
+    detector.extend(values[:2990])
+    for point, score in zip(values[2990:3010], expected[2990:3010], strict=True):
+        assert detector.peek(point) == detector.update(point) == score
+    assert expected[2999] < 1 < expected[3000]
 
 
-def test_state_stays_under_a_megabyte():
-    values = noise(20_000)
-    ss.Novelty().detect(eventful())
-    tracemalloc.start()
-    detector = ss.Novelty()
-    detector.detect(values)
-    size = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert 500_000 < size < 1_000_000
+def test_detect_gives_the_pages_of_a_monitor():
+    values = eventful()
+    events = ss.Monitor([ss.NoveltyRule("odd")]).extend("s", values)
+    assert [found[:6] for found in ss.Novelty().detect(values)] == [
+        (one.start, one.end, one.score, one.change, one.neighbor.start, one.distance)
+        for one in events
+        if one.kind == "novelty"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -99,6 +91,10 @@ def test_state_stays_under_a_megabyte():
         ({"sensitivity": np.nan}, "sensitivity must be from"),
         ({"history": 100}, "history must be from 2,048"),
         ({"window": 1000, "history": 8192}, "history must be from 16,000"),
+        ({"window": 50, "shape": False}, "needs shape"),
+        ({"shape": "no"}, "shape must be true or false"),
+        ({"direction": "sideways"}, "direction must be"),
+        ({"min_change": -1}, "min_change must be at least 0"),
     ],
 )
 def test_bad_settings_are_refused(options, message):

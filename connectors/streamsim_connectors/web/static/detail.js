@@ -39,6 +39,8 @@ function factsOf(event) {
     ["Rows", `${event.start}:${event.end}`],
     ["Score", event.score],
     ["Change", event.change],
+    ["Channels", event.channels?.join(", ")],
+    ["Incident", event.incident],
     ["Rank", event.rank],
     ["Correlation", event.correlation?.toFixed(3)],
     ["Distance", event.distance],

@@ -102,7 +102,7 @@ class Live {
     this.drawServer();
     this.draw();
     if (this.link) this.choose({ id: this.link }, "link");
-    else if (!feed.chosen && this.rows.length) feed.choose(this.rows[0]);
+    else if (!feed.chosen && this.rows.length) feed.choose(this.rows.find((row) => row.event.kind !== "resolved") ?? this.rows[0]);
     this.link = null;
   }
 
