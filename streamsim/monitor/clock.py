@@ -67,24 +67,33 @@ class Clock(Versioned):
 
     def arrange(self, points: SlottedPoints) -> tuple[Ints, Floats]:
         """Return the runs and the samples that some points give. Both last until the next call."""
-        channels = len(points.values)
+        channels, count = len(points.values), 0
         if arrays := self._arrays.get(channels):
             batch = self._batches[channels]
-            if (count := _PUT_IN_ORDER.call(points, arrays, batch)) != ordering.NO_ROOM:
+            if (count := _PUT_IN_ORDER.call(points, arrays, batch)) > 0:
                 return batch.runs[:count], batch.samples
-        self._make_room(channels, len(points.slots))
+        if count:
+            self._widen_batch(channels)
+            self._call["runs"] = -count
+        else:
+            self._make_room(channels, len(points.slots))
         return Clock.arrange(self, points)
+
+    def _widen_batch(self, channels: int) -> None:
+        """Held points get room a series at a time: the most that all could need is far too much."""
+        batch, written = self._batches[channels], self._call["at"].item()
+        samples = np.empty((channels + STAMPS, 2 * self._call["wanted"].item() + 8))
+        samples[:, :written] = batch.samples[:, :written]
+        self._batches[channels] = batch._replace(samples=samples)
 
     def _make_room(self, channels: int, points: int) -> None:
         pool = self._pools.setdefault(channels, np.zeros((1, queues.VALUES + channels)))
         if pool[0, queues.FREE_COUNT] < points:
             # Enough to last, since moving a pool visits every series.
             pool = self._move_pool(channels, 2 * points + self.rows.count // 4, growth=2)
-        held, batch = int(self.tally["waiting"][0]), self._batches.get(channels)
-        columns = (points + held) * ordering.SAMPLES_PER_POINT
-        if batch is None or len(batch.order) < points or batch.samples.shape[1] < columns:
-            points = max(points, len(batch.order) if batch else 0)
-            columns = (points + 2 * held) * ordering.SAMPLES_PER_POINT + 8
+        batch = self._batches.get(channels)
+        if batch is None or len(batch.order) < points:
+            columns = points * ordering.SAMPLES_PER_POINT + 8
             self._batches[channels] = SampleBatch(
                 np.empty(points, np.int64),
                 np.empty(points),

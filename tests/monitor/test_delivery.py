@@ -1,6 +1,7 @@
 """Repeats, late and lost points, bursts and restarts, under the default clock and on a grid."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -243,10 +244,69 @@ def test_an_outage_between_bursts_is_a_break():
     assert through_clock(times + 60 * (N >= 2400), noise(4000))[1].pauses == 2
 
 
-def test_rounding_that_skips_a_millisecond_is_no_hole():
-    samples, tally = through_clock(EPOCH + N * 5 // 4 / 1000, noise(4000))
+SKIPPING = {
+    "800 Hz in milliseconds": EPOCH + N * 5 // 4 / 1000,
+    "the same, rounded to even": EPOCH + (N * 1.25).round() / 1000,
+    "50 Hz on Windows": EPOCH + N * 64 // 50 / 64,
+    "the same in milliseconds": EPOCH + (N * 64 // 50 / 64).round(3),
+    "70 s in minutes": EPOCH + N * 7 // 6 * 60,
+    "six days a week": EPOCH + N * 7 // 6 * 86_400,
+}
+
+
+@pytest.mark.parametrize("kind", SKIPPING)
+def test_times_that_skip_a_tick_evenly_have_no_holes(kind):
+    samples, tally = through_clock(SKIPPING[kind], noise(4000))
     assert tally.interpolated < 10
     np.testing.assert_array_equal(samples[-3900:, 3], N[-3900:])
+
+
+def test_every_tenth_point_lost_is_filled():
+    rows = N[N % 10 != 8]
+    assert through_clock(rows / 120, rows)[1].interpolated == 400
+
+
+@pytest.mark.parametrize("lost", [3, 10, 50, 2000])
+@pytest.mark.parametrize("since", [24_000, 25_990])
+@pytest.mark.parametrize("spacing", [1 / 120, 15])
+def test_a_resend_across_an_old_hole_repeats_no_event(lost, since, spacing):
+    once = np.r_[:26_000, 26_000 + lost : 34_000]
+    found = [
+        matches(EPOCH + rows * spacing, ECG[rows])[0]
+        for rows in (np.r_[once, 34_000:36_000], np.r_[once, since:36_000])
+    ]
+    assert found[0] == found[1] != []
+
+
+@pytest.mark.parametrize("overlap", [0, 1, 20])
+def test_the_backlog_of_an_outage_is_matched(overlap):
+    rows = np.r_[:5000, 6000:6100, 5000 - overlap : 6000, 6100:7000]
+    samples, tally = through_clock(EPOCH + rows, rows)
+    assert sorted(samples[np.isfinite(samples[:, 0]), 0]) == list(range(7000))
+    assert (tally.repeated, tally.pauses) == (overlap, 3)
+
+
+def test_a_fleet_whose_clocks_are_set_back_takes_memory_in_proportion():
+    monitor, names = ss.Monitor(), [f"s{n}" for n in range(300)]
+    times, values = EPOCH + np.r_[:4000, 2050:4050], noise(6000)
+
+    def send(rows):
+        for some in rows.reshape(-1, 50):
+            codes = np.tile(np.arange(300), 50)
+            monitor.extend(
+                ss.Coded(names, codes), values[some].repeat(300), times[some].repeat(300)
+            )
+
+    send(np.arange(4000))
+    tracemalloc.start()
+    send(np.arange(4000, 5000))
+    held = monitor.stats.waiting
+    send(np.arange(5000, 6000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert held == 300_000
+    assert peak < 300 * held
+    assert set(monitor.positions().values()) == {6000}
 
 
 @pytest.mark.parametrize("values", [np.zeros(4000), (N >= 3) * 1.0, noise(4000).round()])

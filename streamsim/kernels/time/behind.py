@@ -24,6 +24,20 @@ def _is_in_hole(line: Timeline, time: float) -> bool:
 
 
 @inline
+def _is_believed(line: Timeline) -> bool:
+    return is_believed(line.state.doubts, line.state.doubts * line.state.mean_step)
+
+
+@helper
+def _may_resend_hole(line: Timeline) -> bool:
+    """Tell whether held points ran into a hole from before it, as a resend of it all would."""
+    state = line.state
+    from_before = state.resending or line.pool[line.behind.first, WHEN] <= state.hole_begin
+    in_hole = line.behind.size > 0 and _is_in_hole(line, state.behind_time)
+    return bool(in_hole and from_before and not state.contradicted)
+
+
+@inline
 def _follows(line: Timeline, time: float) -> bool:
     """Tell whether a time goes on from that of the last point, which was behind."""
     state = line.state
@@ -49,7 +63,8 @@ def _drop_held(line: Timeline) -> None:
 def restart(line: Timeline) -> None:
     """End the series' old clock, and start a new one with the held points."""
     state = line.state
-    backlog = line.behind.size > 0 and _is_in_hole(line, line.pool[line.behind.first, WHEN])
+    first = line.pool[line.behind.first, WHEN]
+    backlog = (line.behind.size > 0 and _is_in_hole(line, first)) or _may_resend_hole(line)
     release(line, math.inf)
     if backlog or line.call.step:
         put_break(line, 0)
@@ -71,6 +86,8 @@ def catch_up(line: Timeline, node: int) -> None:
         state.resent_ties = state.ties + line.waiting.size if state.coarse else 0
     elif state.contradicted and state.doubts >= FEWEST_TO_BELIEVE and _follows(line, time):
         restart(line)
+    elif _may_resend_hole(line) and _is_believed(line):
+        restart(line)  # they ended in the hole, so they were its backlog
     _drop_held(line)
     state.resending = False
 
@@ -128,7 +145,7 @@ def take_behind(line: Timeline, node: int) -> None:
         _drop_held(line)
     elif (
         full
-        or is_believed(state.doubts, state.doubts * state.mean_step)
+        or (_is_believed(line) and not _may_resend_hole(line))
         or (line.behind.size and not state.steps)  # one time is no more credible than another
     ):
         restart(line)

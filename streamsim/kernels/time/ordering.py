@@ -38,7 +38,6 @@ from streamsim.kernels.time.units import in_seconds
 from streamsim.kernels.time.waiting import enqueue, release
 
 SAMPLES_PER_POINT = LONGEST_BREAK + 1
-NO_ROOM = -1
 
 _ROUNDING = 2 * EPSILON
 
@@ -222,16 +221,17 @@ def _held(line: Timeline) -> int:
 def put_in_order(points: SlottedPoints, arrays: ClockArrays, batch: SampleBatch) -> int:
     """Make the samples that some points release, and return how many runs there are.
 
-    Returns `NO_ROOM`, and changes nothing, if the pool or the batch might be too small.
+    Returns 0, and changes nothing, if the pool or the batch has no room for the points. Returns
+    minus the count if it stopped before a run whose samples might not fit: see `CALL`.
     """
     runs, tally, call, size = batch.runs, arrays.tallies[0], arrays.calls[0], len(points.slots)
-    most_samples = (size + tally.waiting) * SAMPLES_PER_POINT
-    if size > min(len(runs), arrays.pool[0, FREE_COUNT]) or most_samples > batch.samples.shape[1]:
-        return NO_ROOM
-    arriving, count, call.at = math.isnan(call.until), size, 0
-    if arriving:
-        count = sort_by_series(points, arrays.series, tally, batch)
-    for run in range(count):
+    arriving, count, call.runs = math.isnan(call.until), int(call.runs), 0
+    if not count:
+        if size > min(len(runs), arrays.pool[0, FREE_COUNT]):
+            return 0
+        call.at = call.run = 0
+        count = sort_by_series(points, arrays.series, tally, batch) if arriving else size
+    for run in range(call.run, count):
         slot = runs[run, ROW] if arriving else points.slots[run]
         line = Timeline(
             arrays.series[slot],
@@ -244,8 +244,12 @@ def put_in_order(points: SlottedPoints, arrays: ClockArrays, batch: SampleBatch)
             call,
         )
         begin, held = call.at, 0 if line.state.steady else _held(line)
+        first, stop = (runs[run, BEGIN], runs[run, STOP]) if arriving else (0, 1)
+        wanted = begin + (stop - first + held) * SAMPLES_PER_POINT
+        if wanted > batch.samples.shape[1]:
+            call.run, call.wanted = run, wanted
+            return -count
         if arriving:
-            first, stop = runs[run, BEGIN], runs[run, STOP]
             ordered, seconds = batch.order[first:stop], batch.seconds[first:stop]
             _read_times(line, points.times, ordered, seconds)
             _take_run(line, points.values, ordered, seconds)

@@ -52,6 +52,9 @@ CALL = np.dtype(
         ("until", "f8"),  # NaN, or the points only name series whose time has reached this
         ("at", "i8"),
         ("cause", "i8"),
+        ("run", "i8"),  # the first that had no room for its samples
+        ("runs", "i8"),  # 0, or how many there are, to go on from that one
+        ("wanted", "i8"),  # the room that it needs
     ]
 )
 

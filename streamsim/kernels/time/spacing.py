@@ -101,6 +101,16 @@ def is_pause(state: Record, time: float) -> bool:
 
 
 @helper
+def _is_tick(seconds: float) -> bool:
+    """Tell whether clocks count in this unit, as Windows does in 1/64 s and a calendar in days."""
+    found = False
+    binary = 2.0 ** min(round(math.log2(seconds)), 0)
+    for tick in (10.0 ** round(math.log10(seconds)), binary, 60.0, 3600.0, 86400.0):
+        found |= abs(seconds - tick) < tick / 100
+    return found
+
+
+@helper
 def points_missing(state: Record, time: float) -> int:
     """Return how many points a regular series lacks before one at `time`."""
     step = time - state.newest
@@ -112,9 +122,8 @@ def points_missing(state: Record, time: float) -> int:
     if missing > LONGEST_FILL:
         return 0 if _is_usual_gap(state, time) else missing
     if missing == 1 and state.even_skips >= _EVEN_SKIPS:
-        # Milliseconds at 800 Hz go 1, 1, 1, 2: the spacing is then the last digit of the times.
-        digits = math.log10(state.spacing)
-        return int(abs(digits - round(digits)) > 1e-3)
+        # Milliseconds at 800 Hz go 1, 1, 1, 2: the spacing is then the least that times can show.
+        return int(not _is_tick(state.spacing))
     return missing
 
 
@@ -128,7 +137,7 @@ def _learn_long(state: Record, time: float, weight: float) -> None:
         state.cycle, state.gap_end = blend(state.cycle, cycle, 0.25) if usual else cycle, time
     if spacings == 2:
         cycle = (time - state.skip_end) / state.spacing
-        even = abs(cycle - state.skip_cycle) < 1.5 + cycle / 8
+        even = abs(cycle - state.skip_cycle) < 1.5 + max(cycle, state.skip_cycle) / 8
         state.even_skips = min(state.even_skips + 1, 64) if even else state.even_skips // 2
         state.skip_end, state.skip_cycle = time, min(cycle, 1e9)
     if spacings <= LONGEST_FILL + 1:
