@@ -8,6 +8,7 @@ import pytest
 
 import streamsim as ss
 from streamsim.kernels.time.arrival import SlottedPoints
+from streamsim.kernels.time.fingerprints import fingerprint
 from streamsim.monitor.clock import Clock
 from tests.oracles import clock as oracle
 from tests.support.deliveries import ALL, DELIVERIES, ECG, PVC, TIMES, delayed, is_right, retried
@@ -284,6 +285,14 @@ def test_the_backlog_of_an_outage_is_matched(overlap):
     samples, tally = through_clock(EPOCH + rows, rows)
     assert sorted(samples[np.isfinite(samples[:, 0]), 0]) == list(range(7000))
     assert (tally.repeated, tally.pauses) == (overlap, 3)
+
+
+@pytest.mark.parametrize(("value", "other"), [(55_546_132, 3955.0), (6_375_573, 0.0)])
+def test_a_fingerprint_that_agrees_by_chance_costs_no_point(value, other):
+    times, values = np.r_[:4000, 2100:4100], np.r_[:4000, noise(2000)]
+    values[4400] = value
+    assert fingerprint(2500.0, values[4400:4401]) == fingerprint(other, np.array([other]))
+    np.testing.assert_array_equal(through_clock(times, values)[0][:, 0], values)
 
 
 def test_a_fleet_whose_clocks_are_set_back_takes_memory_in_proportion():

@@ -121,7 +121,9 @@ def take_behind(line: Timeline, node: int) -> None:
         near = late_by <= call.horizon or not (unseen or is_jump(late_by, call.horizon))
     else:
         near = known and not in_hole and not is_jump(late_by, state.mean_step)
-    if is_recent(memory, state.taken, mark) or (comparable and is_landmark(memory, mark)):
+    # A fingerprint that agreed by chance would cost all the held points, so its time must fit too.
+    recent = (known or not line.behind.size) and is_recent(memory, state.taken, mark)
+    if recent or (comparable and is_landmark(memory, time, mark)):
         state.resending = True
         insert(line.pool, line.behind, int(line.behind.last), node)
         _drop_held(line)

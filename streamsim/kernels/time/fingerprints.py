@@ -77,10 +77,11 @@ def is_recent(memory: Record, count: int, mark: np.uint32) -> bool:
 
 
 @helper
-def is_landmark(memory: Record, mark: np.uint32) -> bool:
+def is_landmark(memory: Record, time: float, mark: np.uint32) -> bool:
     found = False
     for place in range(_LANDMARKS):
-        found |= memory.landmarks[place] == mark
+        at_its_time = abs(memory.landmark_times[place] - time) <= 1 / _TICKS
+        found |= at_its_time and memory.landmarks[place] == mark
     return found
 
 
