@@ -10,7 +10,7 @@ import numpy as np
 from aiokafka import AIOKafkaProducer
 
 from streamsim.errors import InputError
-from streamsim.formats.chunk import Chunk
+from streamsim.formats.chunk import Chunk, group_by
 from streamsim.formats.decoder import STANDARD_HEADER
 from streamsim_connectors.kafka.clients import (
     DEADLINE,
@@ -29,15 +29,21 @@ TICK_SECONDS = 0.01
 def encode_records(chunk: Chunk) -> Iterator[tuple[bytes, bytes]]:
     """Yield each record's key and value."""
     length = NUMBERS_A_RECORD // (chunk.values[:1].size or 1)
-    for name, points in chunk.by_series():
-        for start in range(0, len(points), length):
-            part = points[start : start + length]
-            times = None if part.times is None else part.times.tolist()
+    order, starts = group_by(chunk.codes)
+    ordered, ends = chunk[order], [*starts[1:].tolist(), len(chunk)]
+    values, times = ordered.values, ordered.times
+    for code, first, last in zip(
+        ordered.codes[starts].tolist(), starts.tolist(), ends, strict=False
+    ):
+        name = chunk.names[code]
+        for start in range(first, last, length):
+            part = slice(start, min(start + length, last))
             message: dict[str, object] = {"series": name}
-            if len(part) == 1:
-                message |= {"time": times and times[0], "value": part.values[0].tolist()}
+            moments = None if times is None else times[part].tolist()
+            if part.stop - start == 1:
+                message |= {"time": moments and moments[0], "value": values[start].tolist()}
             else:
-                message |= {"times": times, "values": part.values.tolist()}
+                message |= {"times": moments, "values": values[part].tolist()}
             yield name.encode(), msgspec.json.encode(message)
 
 
@@ -50,7 +56,6 @@ class Feed:
         self._producer, self._topic, self._speed = producer, topic, speed
         self._placement = placement
         self._origin: tuple[float, float] | None = None
-        self.points = 0
 
     async def send(self, chunk: Chunk) -> None:
         """Return once the broker has stored every point."""
@@ -79,7 +84,6 @@ class Feed:
                 sends.append(await send)
         async with asyncio.timeout(DEADLINE):
             await asyncio.gather(*sends)
-        self.points += len(chunk)
 
 
 @asynccontextmanager

@@ -1,9 +1,16 @@
-"""Where a watch gets its points."""
+"""Where `watch` and `feed` get their points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
+from streamsim.errors import ChannelError, InputError
 from streamsim.formats.chunk import Chunk
+from streamsim.limits import DEFAULT_MAX_SERIES
+
+IDLE_SECONDS = 1.0  # after which a source with no points yields `NO_POINTS`
+NO_POINTS = Chunk([], np.empty(0, np.int32), np.empty(0), None)
 
 
 class Source(ABC):
@@ -11,16 +18,25 @@ class Source(ABC):
 
     name: str  # what messages call it
     live = True  # points come as they happen, and once; a recording can be iterated again
+    networked = False  # it has many senders, who send again what is not acknowledged
     channel_advice = ""  # what to do when the points have the wrong number of channels
     unended = 0  # a recording's last points, which whoever writes it may not have finished
     dropped = 0  # points, by `drop_wild`
 
     @abstractmethod
     def __iter__(self) -> Iterator[Chunk]:
-        """Yield points, and block while there are none. An InputError ends the watch in order.
+        """Yield points, or `NO_POINTS` when idle. An InputError ends the run in order.
 
-        When the next chunk is asked for, the sinks have been given the events of the last.
+        Each chunk is answered with `acknowledge` or `refuse` before the next is asked for.
         """
+
+    def acknowledge(self) -> None:  # noqa: B027
+        """The last chunk is safe: Kafka has it, or the monitor has, and the sinks its events."""
+
+    def refuse(self, error: InputError) -> None:
+        """None of the last chunk was taken. Raise to end the run, or tell the sender and go on."""
+        advice = self.channel_advice * isinstance(error, ChannelError)
+        raise InputError(f"{self.name}: {error}{advice and '; '}{advice}") from None
 
     @property
     @abstractmethod
@@ -46,3 +62,20 @@ class Source(ABC):
     def notes(self) -> Iterator[str]:
         """Say how the input was read, for the summary."""
         return iter(())
+
+
+class SeenNames:
+    """The first series of a stream, for its `names`. A flood of them cannot fill the memory."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, None] = {}
+        self._room = 128 * DEFAULT_MAX_SERIES  # characters
+
+    def add(self, names: Iterable[str]) -> None:
+        for name in names if self._room > 0 else ():
+            if name not in self._names and self._room > 0:
+                self._names[name] = None
+                self._room -= max(128, len(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)

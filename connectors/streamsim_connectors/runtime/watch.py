@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import Protocol
 
 from streamsim import Event, Monitor
-from streamsim.errors import ChannelError, InputError
+from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
 from streamsim_connectors.runtime.shapes import without_shapes
@@ -90,22 +90,29 @@ class Watch:
             if chunk is None:
                 return
             read += len(chunk)
-            for fresh in self.keeper.admit(chunk) if self.keeper else [chunk]:
-                self._feed(fresh)
+            # Among many senders some are always late or repeating, which the monitor sorts out.
+            sifts = len(chunk) and not self.source.networked
+            fresh = self.keeper.admit(chunk) if self.keeper and sifts else [chunk]
+            if all(map(self._feed, fresh)):
+                self.source.acknowledge()
             if time.monotonic() - self._saved_at > SAVE_INTERVAL:
                 self._save()
 
-    def _feed(self, chunk: Chunk) -> None:
+    def _feed(self, chunk: Chunk) -> bool:
+        """Return whether the monitor took the points."""
+        if not len(chunk):
+            return True
         try:
             with self.lock:
                 events = self.monitor.extend(chunk.series, chunk.values, chunk.times)
         except InputError as error:
-            advice = self.source.channel_advice * isinstance(error, ChannelError)
-            raise InputError(f"{self.source.name}: {error}{advice and '; '}{advice}") from None
+            self.source.refuse(error)
+            return False
         self.points += len(chunk)
         for sink in self.sinks:
             sink.points(chunk)
         self._emit(events)
+        return True
 
     def _emit(self, events: list[Event]) -> None:
         self.events.update(event.rule for event in events if event.is_trouble)

@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
+
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
 from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, GROUP, INPUT
 from streamsim_connectors.cli.option_groups import option
@@ -29,13 +31,11 @@ def feed(
     ),
 ) -> None:
     """Write a file's points to a Kafka topic."""
-    import asyncio
-    import signal
     from dataclasses import replace
 
     from streamsim import Monitor
     from streamsim_connectors.files import PointSource
-    from streamsim_connectors.kafka.feed import open_feed
+    from streamsim_connectors.kafka.relay import Relay
     from streamsim_connectors.kafka.settings import load_settings
     from streamsim_connectors.runtime.logs import log_to_stderr
 
@@ -43,20 +43,10 @@ def feed(
     topic = settings.input_topic()
     log_to_stderr(structured=False)
     like_worker = Monitor.from_toml(config) if config else Monitor()
-    checked: set[str] = set()
-
-    async def run(source: PointSource) -> int:
-        # asyncio's own handler would not interrupt a read from a quiet pipe.
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        async with open_feed(settings, speed=speed, partitions=partitions) as writer:
-            for chunk in source:
-                for name in set(chunk.names) - checked:
-                    like_worker.check(name, source.channels(), chunk.times is not None)
-                    checked.add(name)
-                await writer.send(chunk)
-        return writer.points
-
     options = replace(options, likely_format=settings.format)
     with PointSource(file, options, allow_late=True) as source:
-        points = asyncio.run(run(source))
-    print(f"Wrote {counted(points, 'point')} to {topic}", file=sys.stderr)
+        relay = Relay(source, settings, like_worker, speed=speed, partitions=partitions)
+        relay.run()
+    print(f"Wrote {counted(relay.points, 'point')} to {topic}", file=sys.stderr)
+    if relay.signal:
+        raise typer.Exit(128 + relay.signal)
