@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Ints
+from streamsim.labels import parse_series
 from streamsim.limits import MAX_NAME_LENGTH, MAX_RULES
+from streamsim.selector import parse_selector
 
 
 class Coded(NamedTuple):
@@ -76,7 +78,11 @@ def first_appearances(names: Sequence[Any], codes: Ints | None) -> Iterable[tupl
 
 
 class Pattern:
-    """Series names or shell-style patterns of them, such as `bed-*`. Case matters."""
+    """Series names or shell-style patterns of them, such as `bed-*`. Case matters.
+
+    A labelled series also fits by its name without the labels, or by a selector such as
+    `load{host="a"}`.
+    """
 
     def __init__(self, patterns: str | Sequence[str] | None) -> None:
         given = ["*"] if patterns is None else patterns
@@ -85,6 +91,12 @@ class Pattern:
             raise InputError(f"series must list 1 to {MAX_RULES:,} patterns, not {len(listed)}")
         self.patterns = frozenset(checked_name(pattern, "a series pattern") for pattern in listed)
         self._regex = re.compile("|".join(map(fnmatch.translate, sorted(self.patterns))))
+        self._selectors = list(filter(None, map(parse_selector, sorted(self.patterns))))
 
     def matches(self, name: str) -> bool:
-        return name in self.patterns or self._regex.match(name) is not None
+        if name in self.patterns or self._regex.match(name):
+            return True
+        metric, labels = parse_series(name)
+        if labels and (metric in self.patterns or self._regex.match(metric)):
+            return True
+        return any(selector.matches(metric, labels) for selector in self._selectors)

@@ -30,6 +30,7 @@ class Reading(msgspec.Struct, gc=False):
     times: list[Time] | None = None
     interval: float | None = None
     timestamp: Time | UnsetType = UNSET
+    labels: Any = None  # a dict; anything else is ignored, as other fields are
 
 
 class Codec(msgspec.Struct, forbid_unknown_fields=True):

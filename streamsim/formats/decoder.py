@@ -17,6 +17,7 @@ from streamsim.formats.chunk import Chunk
 from streamsim.formats.codec import FormatSpec, RawRecord, Reading, Time, make_codec
 from streamsim.formats.json_records import SHALLOW_BYTES, JsonRecords, parse_standard
 from streamsim.formats.origins import Origins
+from streamsim.labels import label_text, series_name
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
 from streamsim.times import as_time, to_seconds
 
@@ -104,6 +105,7 @@ class Decoder:
                     type(found) is Reading
                     and type(value := found.value) is float
                     and found.values is None
+                    and found.labels is None
                     and run.channels == 1
                 ):
                     if type(name := found.series) is not str:
@@ -158,6 +160,8 @@ def _pack(reading: Reading, record: Any) -> tuple[str, int, bytes, bytes]:
     if (value is UNSET) == (values is None):
         raise InputError("a record needs either `value` or `values`; for other JSON set `format`")
     series = key_as_series(record) if reading.series is None else str(reading.series)
+    if reading.labels and type(reading.labels) is dict:
+        series = _labelled(series, reading.labels)
     if values is not None:
         times = _pack_times(reading, len(values))
         return series, *_pack_values(values), times
@@ -165,6 +169,14 @@ def _pack(reading: Reading, record: Any) -> tuple[str, int, bytes, bytes]:
     if type(value) is float:
         return series, 1, _pack_number(value), times
     return series, *_pack_values([value]), times
+
+
+def _labelled(name: str, labels: dict[str, Any]) -> str:
+    for key, value in labels.items():
+        if isinstance(value, dict | list):
+            raise InputError(f"the label {key!r:.80} must be text, a number or a flag")
+    texts = {key: label_text(value) for key, value in labels.items() if value is not None}
+    return series_name(name, texts)
 
 
 def _time_of(reading: Reading, record: Any) -> float:

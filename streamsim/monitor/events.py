@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from streamsim.labels import parse_series
+
 RESOLVED = "resolved"  # the kind of the event that ends an incident
 
 # One number a point, or one list a point for a series of several channels.
@@ -31,6 +33,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     kind: str
     rule: str
     series: str
+    labels: dict[str, str] | None = None  # follows from `series`
     start: int
     end: int
     start_time: float | None
@@ -56,6 +59,9 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     channels: list[int | str] | None = None
     neighbor: Span | None = None
     values: Shape | None = None
+
+    def __post_init__(self) -> None:
+        self.labels = parse_series(self.series)[1] or None
 
     @property
     def is_trouble(self) -> bool:

@@ -166,7 +166,7 @@ def test_series_of_several_channels_go_to_the_rules_that_fit():
     [
         ((["new", "a"], [1, "x"]), "must be a number or None, not 'x'"),
         ((["new", 7], [1, 2]), "name must be text"),
-        ((["new", "x" * 1025], [1, 2]), "1 to 1024 characters"),
+        ((["new", "x" * 4097], [1, 2]), "1 to 4096 characters"),
         ((["new", "\ud800"], [1, 2]), "not valid Unicode"),
         ((["new"], [1, 2]), "2 values but 1 series"),
         (("new", [1, 2], [1]), "2 values but 1 times"),

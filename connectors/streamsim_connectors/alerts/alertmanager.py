@@ -10,11 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from streamsim.monitor.events import Event
+from streamsim_connectors.alerts.alert_labels import alert_labels
 from streamsim_connectors.alerts.destinations import Destination
 from streamsim_connectors.alerts.firing import AlertKey, FiringAlert, FiringStore
 from streamsim_connectors.alerts.messages import description, headline, is_end, link_to
 from streamsim_connectors.alerts.posting import TOO_LARGE, Failure, Poster, pauses
-from streamsim_connectors.runtime.text import printable
 
 MOST_ALERTS = 1000  # in one request
 _POLL_SECONDS = 0.1
@@ -203,15 +203,13 @@ class Alertmanager:
     ) -> Failure | None:
         entries = []
         for alert in alerts:
-            labels = {"alertname": alert.rule, "series": alert.series, "kind": alert.kind}
             incident = {"incident": alert.incident} if alert.incident else {}
             link = link_to(self._destination, alert.annotations["event_id"])
             # The next run may be hours away, and nothing renews the promise before it.
             ends = alert.ends if leaving else self._promised(alert, now)
             entries.append(
                 {
-                    "labels": self._destination.labels
-                    | {name: printable(text) for name, text in labels.items()},
+                    "labels": alert_labels(alert, self._destination.labels),
                     "annotations": alert.annotations | incident,
                     "startsAt": datetime.fromtimestamp(min(alert.starts, ends), UTC),
                     "endsAt": datetime.fromtimestamp(ends, UTC),

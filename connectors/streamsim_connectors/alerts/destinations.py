@@ -13,6 +13,7 @@ import msgspec
 from yarl import URL
 
 from streamsim import Event, InputError, Rule
+from streamsim.labels import is_plain_key
 from streamsim.names import Pattern
 from streamsim.times import to_duration
 
@@ -24,7 +25,6 @@ OWN_LABELS = ("alertname", "series", "kind")
 MAKE_SECRET = "echo whsec_$(openssl rand -base64 32)"
 
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
-_LABEL = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SHORTEST_KEY = 16
 _BASE64_KEY = "whsec_"
 _MIN_FIRING = 360.0  # Alertmanager looks at a group that has notified every 5 minutes, by default
@@ -165,7 +165,7 @@ def _destination(table: _AlertTable, folder: Path) -> Destination:
     if table.labels and table.kind != "alertmanager":
         raise InputError("`labels` are for Alertmanager")
     for label in table.labels:
-        if label in OWN_LABELS or not _LABEL.fullmatch(label):
+        if label in OWN_LABELS or not is_plain_key(label):
             raise InputError(f"{label!r:.80} cannot be the name of a label")
     url = _http_url(_private(table, "url", folder), "the URL")
     if table.kind == "alertmanager" and not url.path.endswith("/api/v2/alerts"):

@@ -20,7 +20,7 @@ from streamsim.formats.tables.jsonlines import JsonTable
 from streamsim.formats.tables.layout import detect_layout
 from streamsim.formats.tables.numbers import NumberParser
 from streamsim.formats.tables.options import SERIAL_DATES, ReadOptions
-from streamsim.formats.tables.records import RecordLines, holds_batches, recognise
+from streamsim.formats.tables.records import RecordLines, holds_batches, holds_labels, recognise
 from streamsim.formats.tables.roles import Roles, assign_roles
 from streamsim.formats.tables.serials import could_be_serial, names_dates, steps_like_serial
 from streamsim.formats.tables.table import SAMPLE_LINES, Cells, ParsedBlock, Sample, Table
@@ -121,7 +121,8 @@ class TableReader:
         if not (form or options.series or options.values):
             form = recognise(head.data.lstrip().partition(b"\n")[0], options.likely_format)
             if form == "json" and not holds_batches(head.data):
-                self._standard, form = True, None  # Arrow reads these faster, and more times
+                if not holds_labels(head.data) or self._names_known(JsonTable(head)):
+                    self._standard, form = True, None  # Arrow reads these faster, and more times
             elif form == "telegraf" and not options.likely_format:
                 form = None if options.channels or self._names_known(JsonTable(head)) else form
         if form and form != "table":
@@ -199,7 +200,7 @@ class TableReader:
                 return [ParsedBlock(self._convert(cells), block)]
             except BadCell:
                 pass  # a repeated header, perhaps; otherwise its line is needed
-        if self._standard and holds_batches(block.data):
+        if self._standard and (holds_batches(block.data) or holds_labels(block.data)):
             return RecordLines("json", self._options).parse(block)
         cells = self._table.parse_carefully(block, roles.used)
         if not cells.lines:

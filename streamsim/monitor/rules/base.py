@@ -50,7 +50,8 @@ class Rule(Versioned, ABC):
     Args:
         name: What its events call it.
         settings: The subclass's own arguments, already checked, by their names.
-        series: A name, a pattern such as `"bed-*"`, or a list of either. By default, every series.
+        series: A name, a pattern such as `"bed-*"`, a selector such as `'load{job="node"}'`, or
+            a list of these. By default, every series.
         channels: How many values each point of those series has.
         transform: Watch the "diff", "rate" or "log" of the values in their place.
     """

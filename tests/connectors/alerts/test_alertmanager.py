@@ -5,6 +5,7 @@ import time
 from contextlib import closing, contextmanager
 from datetime import datetime
 
+from streamsim.labels import series_name
 from streamsim_connectors.alerts.sink import AlertSink
 from tests.support.kafka import until
 from tests.support.live import MARKUP, destination, event, opened, resolved
@@ -142,3 +143,26 @@ async def test_a_narrower_route_ends_the_incidents_that_it_no_longer_hears(alert
         assert await end(sink) == []
     with watching(alertmanager, tmp_path, series="pump-2"):
         await alertmanager.holds("pump-2")
+
+
+async def test_a_series_labels_route_it_and_reach_alertmanager(alertmanager, tmp_path):
+    labels = {"team": "db", "kind": "Pod", "severity": "low", "a.b": "1", "a_b": "2", "9é": "3"}
+    name = series_name("load", labels | {"empty": "", "__type__": "gauge", "exported_kind": "x"})
+    options = {"labels": {"severity": "page"}, "series": '{team="db"}'}
+    with watching(alertmanager, tmp_path, **options) as sink:
+        sink.events([event(1, series=name), event(2, series='load{team="shop"}')])
+        assert await end(sink) == []
+    [alert] = (await alertmanager.firing()).values()
+    assert alert["labels"] == {
+        "alertname": "surge",
+        "kind": "match",
+        "series": name,
+        "severity": "page",
+        "team": "db",
+        "exported_severity": "low",
+        "a_b": "2",
+        "exported_a_b": "1",
+        "_9_": "3",
+        "exported_kind": "x",
+        "exported_exported_kind": "Pod",
+    }

@@ -161,7 +161,7 @@ leaves = st.one_of(
     st.just(10**400),
     st.text(max_size=5),
     st.datetimes().map(str),
-    st.sampled_from(["a", "b", "", "1e5", "nan", "inf", "\ud800", "x" * 2000]),
+    st.sampled_from(["a", "b", "", "1e5", "nan", "inf", "\ud800", "x" * 5000]),
 )
 documents = st.recursive(
     leaves,

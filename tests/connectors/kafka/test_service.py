@@ -99,7 +99,7 @@ async def test_bad_records_are_dead_lettered_once_and_the_stream_goes_on(group):
         (None, b'{"series": "s0", "value": 1}'): "key records by series",
         (b"s0", b"1".ljust(2 << 20)): "the limit is",
         (b"s0", b'{"value": [1, 2]}'): "channel",
-        (b"s" * 2000, b"1"): "name",
+        (b"s" * 5000, b"1"): "name",
     }
     await group.send_noise()
     places = await group.produce(bad, compression_type="gzip", max_request_size=4 << 20)
@@ -118,7 +118,7 @@ async def test_bad_records_are_dead_lettered_once_and_the_stream_goes_on(group):
     for place, ((key, value), cause) in zip(places, bad.items(), strict=True):
         ((letter, reason),) = letters[place.partition, place.offset]
         assert cause in reason
-        assert (letter.key, letter.value[:100]) == (key, value[:100])
+        assert (letter.key, letter.value[:100]) == (key and key[:4096], value[:100])
 
 
 async def test_slow_commits_hold_the_reader_back(group, monkeypatch):

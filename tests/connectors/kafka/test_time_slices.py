@@ -49,7 +49,7 @@ async def test_a_large_record_takes_many_slices_and_is_taken_whole_or_not_at_all
     slicer = TimeSlicer(reader, yield_to_loop, lambda: None)
     assert reader.limit == 1
     good = {"series": "a", "values": values}
-    records = [record(good), record([good, {"series": "b" * 2000, "value": 1}], offset=1)]
+    records = [record(good), record([good, {"series": "b" * 5000, "value": 1}], offset=1)]
     records.append(record(good | {"times": [*range(len(values) - 1), 1e300]}, offset=2))
     state = PartitionState(ss.Monitor([MATCH]), Decoder())
     events, rejected, _ = await slicer.process(state, records)

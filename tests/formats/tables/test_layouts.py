@@ -159,7 +159,7 @@ def test_options_override_detection():
         ('{"a":1}\n' * 1500 + '{"b":1}\n', "line 1501: the key 'b'.*--value"),
         ('[{"host":"a","value":1}]', "one JSON array"),
         ("time,value\n0,1\n1,°\n".encode("cp1252"), "line 3: this is not utf-8.*--encoding"),
-        ("time,series,value\n0,a,1\n1," + "x" * 1025 + ",1\n", "line 3: .* longer than 1024"),
+        ("time,series,value\n0,a,1\n1," + "x" * 4097 + ",1\n", "line 3: .* longer than 4096"),
     ],
     ids=lambda value: str(value)[:40],
 )
