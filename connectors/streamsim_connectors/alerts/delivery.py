@@ -56,6 +56,11 @@ class Sender:
         """That of the last request."""
         return self._poster.failure
 
+    @property
+    def failing_for(self) -> float:
+        """The seconds since the first of the latest failures in a row."""
+        return time.monotonic() - self._poster.failing_since if self.failure else 0.0
+
     def drain(self) -> None:
         """Stop waiting for groups to fill."""
         self._grouper.draining = True

@@ -2,10 +2,10 @@
 
 import base64
 import logging
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from streamsim import Event, InputError, Rule
 from streamsim.labels import is_plain_key
 from streamsim.names import Pattern
 from streamsim.times import to_duration
+from streamsim_connectors.alerts.secrets import Secrets
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,8 @@ OWN_LABELS = ("alertname", "series", "kind")
 MAKE_SECRET = "echo whsec_$(openssl rand -base64 32)"
 
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,64}")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_OWN_HEADERS = re.compile(r"(content|webhook)-.*|idempotency-key|transfer-encoding|connection")
 _SHORTEST_KEY = 16
 _BASE64_KEY = "whsec_"
 _MIN_FIRING = 360.0  # Alertmanager looks at a group that has notified every 5 minutes, by default
@@ -50,6 +53,12 @@ class _AlertTable(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     secret: str | None = None
     secret_env: str | None = None
     secret_file: str | None = None
+    token: str | None = None
+    token_env: str | None = None
+    token_file: str | None = None
+    headers: dict[str, str] = {}
+    headers_env: dict[str, str] = {}
+    headers_file: dict[str, str] = {}
     rules: str | list[str] | None = None
     series: str | list[str] | None = None
     dashboard: str | None = None
@@ -100,6 +109,7 @@ class Destination(Route):
     url: URL = field(repr=False)
     key: bytes = field(repr=False)
     key_is_text: bool
+    read_headers: Callable[[], dict[str, str]] = field(repr=False)  # anew, as tokens are renewed
     dashboard: URL | None
     labels: dict[str, str]
     group_wait: float
@@ -121,10 +131,13 @@ def read_routes(tables: object) -> list[Route]:
 
 
 def read_destinations(
-    tables: object, folder: Path = Path(), rules: Sequence[Rule] = ()
+    tables: object, folder: Path = Path(), rules: Sequence[Rule] = (), *, secrets: bool = True
 ) -> list[Destination]:
-    """Check the `[[alert]]` tables and fetch their secrets. Files are relative to `folder`."""
-    destinations = _read_each(tables, lambda table: _destination(table, folder))
+    """Check the `[[alert]]` tables and fetch their secrets. Files are relative to `folder`.
+
+    Without `secrets`, stand-ins take the place of those in files and in the environment.
+    """
+    destinations = _read_each(tables, lambda table: _destination(table, Secrets(folder, secrets)))
     for destination in destinations:
         for warning in destination.misses(rules):
             log.warning("%s", warning)
@@ -160,17 +173,17 @@ def _route(table: _AlertTable) -> Route:
     return Route(name=name, rules=Pattern(table.rules), series=Pattern(table.series))
 
 
-def _destination(table: _AlertTable, folder: Path) -> Destination:
+def _destination(table: _AlertTable, secrets: Secrets) -> Destination:
     route = _route(table)
     if table.labels and table.kind != "alertmanager":
         raise InputError("`labels` are for Alertmanager")
     for label in table.labels:
         if label in OWN_LABELS or not is_plain_key(label):
             raise InputError(f"{label!r:.80} cannot be the name of a label")
-    url = _http_url(_private(table, "url", folder), "the URL")
+    url = _http_url(secrets.read("url", table.url, table.url_env, table.url_file), "the URL")
     if table.kind == "alertmanager" and not url.path.endswith("/api/v2/alerts"):
         url = url / "api/v2/alerts"
-    signed = table.secret or table.secret_env or table.secret_file
+    signed = any(places := (table.secret, table.secret_env, table.secret_file))
     if signed and table.kind != "webhook":
         raise InputError("only a webhook is signed; remove the secret")
     if not signed and table.kind == "webhook":
@@ -178,7 +191,10 @@ def _destination(table: _AlertTable, folder: Path) -> Destination:
             "a webhook is always signed; give exactly one of `secret_env`, `secret_file` and "
             f"`secret`, with a key such as `{MAKE_SECRET}` prints"
         )
-    secret = _private(table, "secret", folder) if signed else ""
+    secret = secrets.read("secret", *places) if signed else ""
+    read_headers = partial(_headers, table, secrets)
+    if "authorization" in read_headers() and url.user is not None:
+        raise InputError("the URL has a login, so there can be no token or Authorization header")
     if table.min_firing is None:
         table.min_firing = min(_MIN_FIRING, to_duration(table.resolve_after, "resolve_after", 1.0))
     durations = {
@@ -192,30 +208,35 @@ def _destination(table: _AlertTable, folder: Path) -> Destination:
         kind=table.kind,
         url=url,
         key=_key(secret) if signed else b"",
-        key_is_text=bool(signed) and not secret.startswith(_BASE64_KEY),
+        read_headers=read_headers,
+        key_is_text=signed and not secret.startswith(_BASE64_KEY),
         dashboard=_http_url(table.dashboard, "`dashboard`") if table.dashboard else None,
         labels=table.labels,
         **durations,
     )
 
 
-def _private(table: _AlertTable, key: str, folder: Path) -> str:
-    """Return a secret from wherever the table keeps it. No error quotes what the table holds."""
-    inline, variable, file = (getattr(table, key + suffix) for suffix in ("", "_env", "_file"))
-    if sum(map(bool, (inline, variable, file))) != 1:
-        raise InputError(f"give exactly one of `{key}_env`, `{key}_file` and `{key}`")
-    if variable:
-        if not (inline := os.environ.get(variable)):
-            shown = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else f"of `{key}_env`"
-            raise InputError(f"the environment variable {shown} is not set")
-    elif file:
-        try:
-            inline = (folder / os.path.expanduser(file)).read_text(encoding="utf-8-sig")
-        except OSError as error:
-            raise InputError(f"cannot read `{key}_file`: {error.strerror}") from None
-        except ValueError:  # of its name or its text
-            raise InputError(f"`{key}_file` must be saved as UTF-8") from None
-    return str(inline).strip()
+def _headers(table: _AlertTable, secrets: Secrets) -> dict[str, str]:
+    """Return the table's own headers, by their names in lower case. No error quotes a value."""
+    tables = table.headers, table.headers_env, table.headers_file
+    found = [
+        (name.lower(), secrets.read("headers", *(each.get(name) for each in tables)))
+        for name in table.headers | table.headers_env | table.headers_file
+    ]
+    if any(places := (table.token, table.token_env, table.token_file)):
+        found.append(("authorization", f"Bearer {secrets.read('token', *places)}"))
+    headers: dict[str, str] = {}
+    for name, value in found:
+        if not _HEADER_NAME.fullmatch(name):
+            raise InputError('a header has an unusable name; write headers = { X-Team = "ops" }')
+        if _OWN_HEADERS.fullmatch(name):
+            raise InputError(f"the header {name} is set by streamsim")
+        if name in headers:
+            raise InputError(f"the header {name} is given twice")
+        if not (value.isascii() and value.isprintable()):
+            raise InputError(f"the header {name} must be one line of ASCII")
+        headers[name] = value
+    return headers
 
 
 def _http_url(text: str, label: str) -> URL:

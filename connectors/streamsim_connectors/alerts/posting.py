@@ -10,12 +10,12 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import NamedTuple
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-from yarl import URL
 
+from streamsim.errors import InputError
 from streamsim_connectors.alerts.destinations import MAKE_SECRET, Destination
+from streamsim_connectors.runtime.http import proxy_for
 
 log = logging.getLogger(__name__)
 
@@ -68,17 +68,13 @@ def pauses() -> Iterator[float]:
         pause = min(2 * pause, LONGEST_PAUSE)
 
 
-def _proxy(url: URL) -> str | None:
-    """aiohttp's `trust_env` would find it too, but would also send the logins of `.netrc`."""
-    return None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
-
-
 class Poster:
     """Posts to one receiver, `spacing` seconds apart. `tally` counts the requests that fail."""
 
     def __init__(self, destination: Destination, tally: Counter[str], spacing: float) -> None:
         self._destination, self._tally, self._spacing = destination, tally, spacing
         self.failure: Failure | None = None  # of the last request
+        self.failing_since = 0.0  # by the monotonic clock
         self._session: aiohttp.ClientSession | None = None
         self._next_request = 0.0
 
@@ -96,12 +92,15 @@ class Poster:
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         try:
+            headers = headers | self._destination.read_headers()
             async with self._session.post(
-                url, data=body, headers=headers, allow_redirects=False, proxy=_proxy(url)
+                url, data=body, headers=headers, allow_redirects=False, proxy=proxy_for(url)
             ) as response:
                 if not 200 <= (status := response.status) < 300:
                     wait = retry_after(response.headers.get("Retry-After", ""))
                     failure = Failure(f"the receiver answered HTTP {status}", status, wait)
+        except InputError as error:
+            failure = Failure(str(error))
         except TimeoutError:
             failure = Failure(f"no answer in {timeout:g} s")
         except aiohttp.ClientSSLError:
@@ -114,6 +113,8 @@ class Poster:
             failure = Failure(f"the request failed ({type(error).__name__})")
         self._next_request = time.monotonic() + self._spacing
         self._tally["failed_requests"] += failure is not None
+        if not self.failure:
+            self.failing_since = time.monotonic()
         self.failure = failure
         return failure
 

@@ -8,8 +8,10 @@ from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.delivery import Sender
 from streamsim_connectors.alerts.destinations import Destination
 from streamsim_connectors.alerts.finishing import deliveries, finish, unrepeated
+from streamsim_connectors.alerts.metrics import AlertMetrics
 from streamsim_connectors.alerts.outbox import Outbox, OutboxFiringStore, OutboxQueue
 from streamsim_connectors.runtime.background import Background, run_together
+from streamsim_connectors.runtime.metrics import STALL_SECONDS
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.text import counted
 
@@ -77,6 +79,19 @@ class AlertSink(Sink):
             for sender in self._senders
             if (failure := sender.failure)
         ]
+
+    def metrics(self) -> AlertMetrics:
+        return AlertMetrics(self._senders)
+
+    def health(self) -> dict[str, str]:
+        """Say why, for each receiver that has refused or has taken nothing for a while."""
+        return {
+            f"alert {sender.destination.name}": failure.reason
+            for sender in self._senders
+            if (failure := sender.failure)
+            and not failure.permanent
+            and (failure.needs_operator or sender.failing_for > STALL_SECONDS)
+        }
 
     def problems(self) -> Iterator[str]:
         """Say what has not reached its receiver, and where it is now."""

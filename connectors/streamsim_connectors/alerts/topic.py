@@ -3,18 +3,16 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition, errors
-from prometheus_client import ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 
 from streamsim.monitor.events import Event
 from streamsim_connectors.alerts.delivery import Sender
 from streamsim_connectors.alerts.destinations import Destination
+from streamsim_connectors.alerts.metrics import AlertMetrics
 from streamsim_connectors.alerts.posting import Failure
 from streamsim_connectors.alerts.queue import DeadLetter
 from streamsim_connectors.alerts.topic_firing import TopicFiringStore, firing_topic, publish
@@ -24,19 +22,18 @@ from streamsim_connectors.kafka.reader import POLL_MS
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import Topic, ensure_topics, wait_for_topic
 from streamsim_connectors.runtime.background import run_together
-from streamsim_connectors.runtime.metrics import STALL_SECONDS, Health, serve_status
+from streamsim_connectors.runtime.metrics import (
+    STALL_SECONDS,
+    Health,
+    process_registry,
+    serve_status,
+)
 from streamsim_connectors.runtime.shapes import without_shapes
 
 log = logging.getLogger(__name__)
 
 _PROBE_SECONDS = 10.0
 _LARGE_LETTER = 64 << 10  # bytes; a topic's limit must not keep one from being written
-_COUNTERS = {
-    "delivered": "Events that a receiver accepted.",
-    "messages": "Requests that a receiver accepted.",
-    "failed_requests": "Requests that failed or were refused.",
-    "dead_letters": "Events written to the dead-letter topic.",
-}
 
 
 def dead_letter_topic(settings: KafkaSettings) -> str:
@@ -100,27 +97,6 @@ class TopicQueue(ConsumerRebalanceListener):  # type: ignore[misc]
         await add_dead_letters(self._settings, letters)
 
 
-class AlertMetrics(Collector):
-    """The senders' tallies, and the process's own figures."""
-
-    def __init__(self, senders: Sequence[Sender]) -> None:
-        self._senders = senders
-        self._process = ProcessCollector(registry=None)
-
-    def collect(self) -> Iterator[Metric]:
-        yield from self._process.collect()
-        for name, meaning in _COUNTERS.items():
-            counter = CounterMetricFamily(f"streamsim_alert_{name}", meaning, labels=["alert"])
-            for sender in self._senders:
-                counter.add_metric([sender.destination.name], sender.tally[name])
-            yield counter
-        meaning = "1 while the last request to the receiver has failed."
-        failing = GaugeMetricFamily("streamsim_alert_failing", meaning, labels=["alert"])
-        for sender in self._senders:
-            failing.add_metric([sender.destination.name], sender.failure is not None)
-        yield failing
-
-
 async def send_alerts(
     destinations: Sequence[Destination],
     settings: KafkaSettings,
@@ -140,8 +116,8 @@ async def send_alerts(
             await clients.check_connection(settings)
             health.waiting("topics", "starting")
             if metrics is not None:
-                status = serve_status(metrics, AlertMetrics(senders), health)
-                await stack.enter_async_context(status)
+                (registry := process_registry()).register(AlertMetrics(senders))
+                await stack.enter_async_context(serve_status(metrics, registry, health))
             count = await wait_for_topic(settings, settings.output)
             await ensure_topics(settings, *topics)
             await run_together(_check_position(settings, name, count, since) for name in stores)

@@ -13,12 +13,11 @@ from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import Topic
 
 _BATCH_BYTES = 16 << 10  # well within any topic's limit
-_DAY_MS = str(24 * 3600 * 1000)
 
 
 def firing_topic(settings: KafkaSettings) -> Topic:
     name = f"{settings.group}-alert-firing"
-    return Topic(name, required={"cleanup.policy": "compact"}, preferred={"segment.ms": _DAY_MS})
+    return Topic(name, required={"cleanup.policy": "compact"})
 
 
 async def publish(

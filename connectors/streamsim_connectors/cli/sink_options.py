@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from streamsim.errors import InputError
 from streamsim_connectors.cli.alert_options import ALERT_WAIT
 from streamsim_connectors.cli.option_groups import option, switch
+from streamsim_connectors.cli.output_options import METRICS
 from streamsim_connectors.cli.rule_options import RuleSetup
 from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.runtime.text import printable
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from streamsim_connectors.alerts.sink import AlertSink
     from streamsim_connectors.files.added_rules import AddedRules
     from streamsim_connectors.runtime.sink import Sink
+    from streamsim_connectors.runtime.status import WatchStatus
+    from streamsim_connectors.runtime.watch import Watch
 
 
 LISTEN = option("--listen", "[HOST:]PORT", "The page's address. Default: 127.0.0.1:8765.")
@@ -42,7 +45,9 @@ class SinkOptions:
         "--outbox", "FOLDER", "Keep undelivered alerts and dead letters here."
     )
     alert_wait: str = ALERT_WAIT
+    metrics: str | None = METRICS
 
+    _status: "WatchStatus | None" = field(default=None, init=False)
     _alerts: "AlertSink | None" = field(default=None, init=False)
     _told: list[str] = field(default_factory=list, init=False)
 
@@ -74,7 +79,20 @@ class SinkOptions:
 
             page = LivePage(Access.checked(self.listen), title, added, self._alerts)
             announce(stack.enter_context(closing(page)).address)
-        return [sink for sink in (self._alerts, report, page) if sink]  # they end from the last
+        if self.metrics:
+            from streamsim_connectors.runtime.status import WatchStatus
+
+            self._status = stack.enter_context(closing(WatchStatus(self.metrics)))
+            if self._alerts:
+                self._status.metrics.registry.register(self._alerts.metrics())
+                self._status.checks.append(self._alerts.health)
+        # They end from the last.
+        return [sink for sink in (self._status, self._alerts, report, page) if sink]
+
+    def follow(self, watch: "Watch") -> None:
+        """Call when the watch is ready to run, which ends start-up for /health."""
+        if self._status:
+            self._status.follow(watch)
 
     def _receivers(self, setup: RuleSetup) -> "dict[Path, list[Destination]]":
         """Return them by outbox. Each file has its own, whichever others it is used with."""

@@ -14,6 +14,7 @@ from aiokafka.helpers import create_ssl_context
 from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsim.errors import InputError
+from streamsim_connectors.kafka.oauth import Tokens
 from streamsim_connectors.kafka.refusals import explain_refusals
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.runtime.background import first_error
@@ -56,10 +57,11 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
         except (OSError, ValueError) as error:
             names = ", ".join(filter(None, files.values()))
             raise InputError(f"cannot load the TLS files {names}: {error}") from None
-    if settings.username:
-        options |= {
-            "security_protocol": f"SASL_{protocol}",
-            "sasl_mechanism": settings.mechanism,
+    sasl = {"security_protocol": f"SASL_{protocol}", "sasl_mechanism": settings.mechanism}
+    if settings.mechanism == "OAUTHBEARER":
+        options |= sasl | {"sasl_oauth_token_provider": Tokens(settings)}
+    elif settings.username:
+        options |= sasl | {
             "sasl_plain_username": settings.username,
             "sasl_plain_password": settings.read_password(),
         }
@@ -75,7 +77,9 @@ async def check_connection(settings: KafkaSettings) -> None:
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 with closing(await create_conn(host, port, **options)) as connection:
-                    await connection.send(MetadataRequest([]))
+                    # aiokafka overlooks the refusal of a token. The next answer is then empty.
+                    if not (await connection.send(MetadataRequest([]))).brokers:
+                        raise ConnectionResetError
         except UnicodeError:
             raise InputError(f"bootstrap: {host!r:.80} cannot be a host's name") from None
         except (*TRANSIENT, OverflowError) as error:
@@ -103,6 +107,8 @@ def _cause(error: Exception, settings: KafkaSettings) -> str:
         return "nothing is listening there"
     if isinstance(error, errors.KafkaError | ssl.SSLError | ConnectionError):
         tls = str(settings.tls).lower()
+        if settings.mechanism == "OAUTHBEARER":
+            return f"it refused the token or hung up; check that, the port and `tls` (now {tls})"
         return f"it hung up; check the port, `tls` (now {tls}), `username` and `cert_file`"
     return str(error)
 

@@ -252,4 +252,4 @@ class Homes:
 
 
 def homes_topic(settings: KafkaSettings) -> Topic:
-    return Topic(settings.homes, 1, KEEP_FOR_EVER, {"segment.bytes": str(16 << 20)})
+    return Topic(settings.homes, 1, KEEP_FOR_EVER)

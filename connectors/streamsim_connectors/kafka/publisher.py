@@ -11,7 +11,7 @@ import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
 from streamsim.formats.decoder import Rejected
-from streamsim.monitor.events import RESOLVED, Event
+from streamsim.monitor.events import Event
 from streamsim_connectors.kafka.clients import DEADLINE
 from streamsim_connectors.kafka.dead_letters import Letter, fitted, letter_of
 from streamsim_connectors.kafka.settings import KafkaSettings
@@ -103,10 +103,7 @@ class Publisher:
             await self._transact(records, *progress)
             self._committed = progress
         for (rule, kind), count in tally.items():
-            if kind == RESOLVED:
-                self._metrics.resolved.labels(rule).inc(count)
-            else:
-                self._metrics.events.labels(rule, kind).inc(count)
+            self._metrics.count_events(rule, kind, count)
         self._metrics.dead_letters.inc(len(records) - tally.total())
         if oldest is not None:
             self._metrics.latency.observe(max(0.0, time.time() - oldest))

@@ -149,13 +149,12 @@ class _Service(ConsumerRebalanceListener):  # type: ignore[misc]
         settings = self._settings
         count = self._worker.partitions = await wait_for_topic(settings, settings.input)
         uncompacted = {"cleanup.policy": "delete"}
-        small_segments = {"segment.bytes": str(64 << 20)}  # disk is freed a segment at a time
         counts = await ensure_topics(
             settings,
             Topic(settings.input, count, uncompacted),
             Topic(settings.output, count, uncompacted),
             Topic(settings.dead_letters, 1, uncompacted),
-            Topic(settings.state, count, KEEP_FOR_EVER, small_segments),
+            Topic(settings.state, count, KEEP_FOR_EVER),
             control_topic(settings),
             *([homes_topic(settings)] if count > 1 else []),
         )

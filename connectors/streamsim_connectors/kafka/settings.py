@@ -14,9 +14,10 @@ from streamsim.formats.codec import FormatSpec, make_codec
 ENVIRONMENT_PREFIX = "STREAMSIM_KAFKA_"
 PASSWORD_VARIABLE = f"{ENVIRONMENT_PREFIX}PASSWORD"
 
-_FILE_KEYS = ("password_file", "ca_file", "cert_file", "key_file")
+_FILE_KEYS = ("password_file", "ca_file", "cert_file", "key_file", "token_file")
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 _ADDRESS = re.compile(r"(\[[0-9A-Fa-f:]+\]|[\w.-]+)(:\d{1,5})?")
+_TOKEN_URL = re.compile(r"https://\S+|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/\S*)?")
 
 
 class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -41,7 +42,11 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     key_file: str | None = None
     username: str | None = None
     password_file: str | None = None
-    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = "PLAIN"
+    token_file: str | None = None
+    token_url: str | None = None
+    scope: str = ""
+    extensions: dict[str, str] = {}
 
     metrics: str | int | None = None
     idle_flush: Annotated[float, msgspec.Meta(ge=0)] = 60.0
@@ -67,8 +72,23 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
             raise InputError("bootstrap must be HOST:PORT, or several of them joined by commas")
         if self.format:
             make_codec(self.format)
+        self._check_oauth()
         if self.tls is None:
-            self.tls = bool(self.username or self.ca_file or self.cert_file)
+            self.tls = bool(self.username or self.token_file or self.ca_file or self.cert_file)
+
+    def _check_oauth(self) -> None:
+        if self.mechanism != "OAUTHBEARER":
+            if self.token_file or self.token_url or self.scope or self.extensions:
+                raise InputError('tokens, `scope` and `extensions` need mechanism = "OAUTHBEARER"')
+        elif bool(self.token_file) == bool(self.token_url):
+            raise InputError("OAUTHBEARER needs exactly one of `token_file` and `token_url`")
+        elif self.token_url and not _TOKEN_URL.fullmatch(self.token_url):
+            raise InputError("`token_url` must start with https://, or be on this machine")
+        elif self.token_url and not self.username:
+            raise InputError("`token_url` needs the client's id as `username`")
+        for key, value in self.extensions.items():
+            if not (re.fullmatch("[A-Za-z]+", key) and re.fullmatch("[ -~]+", value)):
+                raise InputError("an extension's name must be letters, and its value ASCII text")
 
     @property
     def addresses(self) -> list[str]:

@@ -1,12 +1,15 @@
-"""Starts and stops an HTTP server."""
+"""Starts and stops an HTTP server, and has what our HTTP clients share."""
 
+import base64
 import os
 import re
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from urllib.request import getproxies, proxy_bypass
 
 from aiohttp import web
+from yarl import URL
 
 from streamsim.errors import InputError
 
@@ -39,3 +42,13 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
         yield
     finally:
         await runner.cleanup()
+
+
+def proxy_for(url: URL) -> str | None:
+    """aiohttp's `trust_env` would find it too, but would also send the logins of `.netrc`."""
+    return None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
+
+
+def basic_login(user: str, password: str) -> str:
+    """Return the value of an Authorization header."""
+    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()

@@ -53,6 +53,7 @@ class Watch:
         self.points = 0
         self.events: Counter[str] = Counter()
         self.signal: int | None = None
+        self.busy_since: float | None = None  # by the monotonic clock; None while awaiting input
         self._saved_at = time.monotonic()
 
     def run(self, progress: Progress = lambda *_: None) -> None:
@@ -81,6 +82,7 @@ class Watch:
                 progress(f"Watching: {counted(self.points, 'point')}, {found}", 0, None)
             else:
                 progress("Watching", read, self.source.length)
+            self.busy_since = None
             try:
                 with interrupts.allowed():
                     chunk = next(chunks, None)
@@ -89,6 +91,7 @@ class Watch:
                 raise
             if chunk is None:
                 return
+            self.busy_since = time.monotonic()
             read += len(chunk)
             # Among many senders some are always late or repeating, which the monitor sorts out.
             sifts = len(chunk) and not self.source.networked

@@ -1,6 +1,8 @@
 """TLS, SASL and the documented ACLs, against a broker that enforces them."""
 
 import asyncio
+import base64
+import json
 import logging
 import subprocess
 import time
@@ -8,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from aiohttp import web
 from aiokafka.protocol.admin import CreateAclsRequest
 from msgspec.structs import replace
 
@@ -19,7 +22,8 @@ from streamsim_connectors.kafka.homes import homes_topic
 from streamsim_connectors.kafka.service import serve
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics
-from tests.support.kafka import MATCH, Group
+from streamsim_connectors.runtime.http import bind, serving
+from tests.support.kafka import MATCH, Group, until
 from tools.broker import Broker, free_port
 
 PASSWORD = "correct-horse-battery"
@@ -54,7 +58,13 @@ def guarded(certificate):
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": certificate / "cert.pem",
         "listener.name.ssl.ssl.client.auth": "required",
-        "sasl.enabled.mechanisms": ",".join(MECHANISMS),
+        "sasl.enabled.mechanisms": ",".join([*MECHANISMS, "OAUTHBEARER"]),
+        # The broker's own validator of unsigned tokens, which checks their expiry and scope.
+        f"{listener}.oauthbearer.sasl.jaas.config": (
+            f"{security}.oauthbearer.OAuthBearerLoginModule required "
+            'unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";'
+        ),
+        f"{listener}.oauthbearer.connections.max.reauth.ms": 3_600_000,  # or when a token expires
         f"{listener}.plain.sasl.jaas.config": (
             f'{security}.plain.PlainLoginModule required user_ann="{PASSWORD}" '
             f'user_bob="{PASSWORD}";'
@@ -116,6 +126,66 @@ async def test_mistakes_get_a_clear_line_within_seconds(guarded, signed_in, monk
     monkeypatch.setenv("STREAMSIM_KAFKA_PASSWORD", "wrong")
     for mechanism in MECHANISMS:
         assert f"refused the {mechanism} password of 'ann'" in await refusal(mechanism=mechanism)
+
+
+def token(seconds, scope="kafka"):
+    claims = {"sub": "ann", "scope": scope, "iat": time.time() - 1, "exp": time.time() + seconds}
+    parts = (json.dumps(part).encode() for part in ({"alg": "none"}, claims))
+    return "".join(base64.urlsafe_b64encode(part).decode().rstrip("=") + "." for part in parts)
+
+
+@pytest.fixture
+async def provider(signed_in):
+    """Settings for an OAuth provider whose tokens last six seconds, and those it has issued."""
+    issued, login = [], base64.b64encode(f"ann:{PASSWORD}".encode()).decode()
+
+    async def issue(request):
+        form = await request.post()
+        if request.headers["Authorization"] != f"Basic {login}":
+            return web.json_response({"error": "invalid_client"}, status=401)
+        assert form["grant_type"] == "client_credentials"
+        issued.append(token(6, form["scope"]))
+        return web.json_response({"access_token": issued[-1], "expires_in": 6})
+
+    app = web.Application()
+    app.router.add_post("/token", issue)
+    async with serving(app, listener := bind("127.0.0.1", 0, "")):
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/token"
+        yield signed_in | {"mechanism": "OAUTHBEARER", "token_url": url, "scope": "kafka"}, issued
+
+
+async def test_events_stay_exact_while_tokens_expire(guarded, provider, unique, tmp_path, caplog):
+    caplog.set_level(logging.DEBUG)
+    settings, issued = provider
+    group = Group(guarded.address, unique, tmp_path)
+    await group.create()
+    await group.send_noise()
+    stop, worker = asyncio.Event(), KafkaSettings(**group.table | settings)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(serve([MATCH], worker, stop=stop))
+        await group.caught_up()
+        running = len(issued)
+        async with group.flowing(pause=0.2):
+            await until(lambda: len(issued) >= running + 3)  # those it started with have expired
+        await group.assert_exact([MATCH])
+        stop.set()
+    assert "Request to" in caplog.text
+    assert not any(secret in caplog.text for secret in (PASSWORD, *issued))
+
+
+async def test_a_bad_token_or_client_is_named(provider, signed_in, tmp_path, monkeypatch):
+    path = tmp_path / "token"
+    own = {"mechanism": "OAUTHBEARER", "token_file": str(path), "username": None}
+    from_file = KafkaSettings(**signed_in | own, extensions={"logicalCluster": "a"})
+    for bad in (token(-0.5), token(600, "other"), "nonsense"):
+        path.write_text(bad)
+        with pytest.raises(ConnectionError, match="refused the token"):
+            await check_connection(from_file)
+    path.write_text(token(600) + "\n")
+    await check_connection(from_file)
+    monkeypatch.setenv("STREAMSIM_KAFKA_PASSWORD", "wrong")
+    with pytest.raises(ConnectionError, match="`token_url` answered HTTP 401; check `username`"):
+        await check_connection(KafkaSettings(**provider[0]))
 
 
 async def grant(settings, kind, name, *operations):

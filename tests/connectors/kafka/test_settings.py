@@ -4,6 +4,8 @@ import pytest
 
 from streamsim_connectors.kafka.settings import KafkaSettings, merge_settings
 
+OAUTH = {"mechanism": "OAUTHBEARER"}
+
 
 def test_arguments_beat_the_environment_which_beats_the_file(monkeypatch):
     monkeypatch.setenv("STREAMSIM_KAFKA_GROUP", "environment")
@@ -33,6 +35,11 @@ def test_formats():
         ({"input": "a", "output": "a"}, "two jobs"),
         ({"input": "a b"}, "letters, digits"),
         ({"mechanism": "MD5"}, "mechanism"),
+        ({"token_file": "token"}, "need mechanism"),
+        (OAUTH, "exactly one of `token_file`"),
+        (OAUTH | {"token_url": "http://login.example.com/hunter2"}, "https"),
+        (OAUTH | {"token_url": "https://login.example.com"}, "`username`"),
+        (OAUTH | {"token_file": "token", "extensions": {"a": "\x01"}}, "extension"),
         ({"idle_flush": -1}, "idle_flush"),
         ({"format": {"value": "a", "fields": "b"}}, "exactly one"),
         ({"format": "avro"}, "one of json, paths, telegraf"),

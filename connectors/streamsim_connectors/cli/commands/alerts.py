@@ -2,7 +2,8 @@
 
 from streamsim_connectors.cli.alert_options import AlertsFile, read_alerts
 from streamsim_connectors.cli.kafka_options import BOOTSTRAP, GROUP, OUTPUT
-from streamsim_connectors.cli.option_groups import option, switch
+from streamsim_connectors.cli.option_groups import switch
+from streamsim_connectors.cli.output_options import METRICS
 from streamsim_connectors.runtime.logs import log_to_stderr
 
 
@@ -11,7 +12,7 @@ def alerts(
     bootstrap: str | None = BOOTSTRAP,
     output: str | None = OUTPUT,
     group: str | None = GROUP,
-    metrics: str | None = option("--metrics", "[HOST:]PORT", "Serve /metrics and /health."),
+    metrics: str | None = METRICS,
     skip_old: bool = switch("--skip-old", "Start a new receiver at the topic's end."),
 ) -> None:
     """Send the service's events to webhooks, Slack and Alertmanager."""

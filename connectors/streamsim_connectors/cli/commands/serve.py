@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONTROL, GROUP, INPUT, OUTPUT
-from streamsim_connectors.cli.option_groups import option, switch
+from streamsim_connectors.cli.option_groups import switch
+from streamsim_connectors.cli.output_options import METRICS
 from streamsim_connectors.runtime.logs import log_to_stderr
 
 
@@ -20,9 +21,7 @@ def serve(
     output: str | None = OUTPUT,
     group: str | None = GROUP,
     control: str | None = CONTROL,
-    metrics: str | None = option(
-        "--metrics", "[HOST:]PORT", "Serve /metrics and /health. HOST: 127.0.0.1."
-    ),
+    metrics: str | None = METRICS,
     reset_state: bool = switch(
         "--reset-state", "Where stored state is unusable, go on without it."
     ),

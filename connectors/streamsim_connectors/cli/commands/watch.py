@@ -79,6 +79,7 @@ def watch(
         # Standard output comes last: it may block, or be closed.
         sinks.append(event_printer(bar.write, wants_table(output_format), source.names, rules))
         run = Watch(monitor, source, sinks, keeper, flush)
+        sending.follow(run)
         run.run(bar.update)
         stack.close()
         say(*(() if quiet else summarise(run, time.monotonic() - began)), *warnings(run))
