@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 MARKER_FIXTURES = {
     "kafka": {"kafka_installed"},
     "browser": {"browser", "own_page"},
-    "slow": {"kafka_installed", "browser", "own_page", "commands", "alertmanager"},
+    "slow": {"kafka_installed", "browser", "own_page", "commands", "alertmanager", "mosquitto"},
 }
 
 

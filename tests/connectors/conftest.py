@@ -1,3 +1,4 @@
+import subprocess
 from contextlib import asynccontextmanager
 
 import pytest
@@ -6,6 +7,7 @@ from playwright.async_api import async_playwright, expect
 
 from tests.support.alertmanager import Alertmanager
 from tests.support.live import Receiver, program
+from tests.support.mosquitto import Mosquitto
 from tools.browser import NAMES, launch_options
 
 LOUD = ("warning", "error")
@@ -62,3 +64,24 @@ async def alertmanager(tmp_path):
             yield running
         finally:
             running.kill()
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    broker = Mosquitto(tmp_path)
+    yield broker
+    broker.kill()
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """One self-signed certificate serves as authority, broker and client."""
+    folder = tmp_path_factory.mktemp("tls")
+    command = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out cert.pem "
+        "-subj /CN=ann -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    key, cert = folder / "key.pem", folder / "cert.pem"
+    (folder / "both.pem").write_text(key.read_text() + cert.read_text())
+    return folder

@@ -11,6 +11,7 @@ from streamsim_connectors.cli.alert_options import ALERT_WAIT
 from streamsim_connectors.cli.option_groups import option, switch
 from streamsim_connectors.cli.output_options import METRICS
 from streamsim_connectors.cli.rule_options import RuleSetup
+from streamsim_connectors.cli.source_options import is_mqtt
 from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.runtime.text import printable
 from streamsim_connectors.terminal.output import say
@@ -59,6 +60,7 @@ class SinkOptions:
 
         patience = to_duration(self.alert_wait, "--alert-wait")
         title = "standard input" if file == "-" else printable(Path(file).name)
+        title = "MQTT" if is_mqtt(file) else title
         if self.listen and not self.ui:
             raise InputError("--listen is the address for --ui; give that as well")
         report = page = None

@@ -97,7 +97,8 @@ class Resumption:
         """Return the record of everything admitted so far."""
         files = self._files + [self._passed] * (self._passed is not None)
         recent = list(dict.fromkeys(file for file in reversed(files) if file))[:_FILES_REMEMBERED]
-        watermarks = self._watermarks.export()
+        offsets = {**self._history.offsets, **self._source.offsets}
+        watermarks = replace(self._watermarks.export(), offsets=offsets)
         return replace(watermarks, files=recent[::-1], last_line=self.last_line, timed=self._timed)
 
     def _known_points(self) -> int:

@@ -42,6 +42,7 @@ class ReadHistory(msgspec.Struct):
     timed: bool | None = None
     wild_points: bytes = msgspec.field(default=b"", name="strays")
     timings: bytes = msgspec.field(default=b"", name="paces")
+    offsets: dict[str, dict[int, int]] = {}  # of Kafka topics, by partition
 
 
 class WatchState(NamedTuple):

@@ -63,9 +63,7 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         topics = [self.output, self.control, self.state, self.dead_letters, self.homes]
         topics += [self.input] if self.input else []
         for name in (self.group, *topics):
-            if not _TOPIC_NAME.fullmatch(name):
-                raise InputError(f"{name!r} must be 1 to 249 letters, digits, '.', '_' or '-'")
-            if topics.count(name) > 1:
+            if topics.count(check_topic_name(name)) > 1:
                 raise InputError(f"topic {name!r} is given two jobs; each needs its own topic")
         if not all(_ADDRESS.fullmatch(address) for address in self.addresses):
             # Not quoted: a URL may hold a password.
@@ -108,6 +106,12 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
             except ValueError:
                 raise InputError("`password_file` must name a file saved as UTF-8") from None
         raise InputError(f"{self.username!r} needs {PASSWORD_VARIABLE} or `password_file`")
+
+
+def check_topic_name(name: str) -> str:
+    if not _TOPIC_NAME.fullmatch(name):
+        raise InputError(f"{name!r} must be 1 to 249 letters, digits, '.', '_' or '-'")
+    return name
 
 
 def merge_settings(table: object = None, folder: Path = Path(), **given: object) -> KafkaSettings:

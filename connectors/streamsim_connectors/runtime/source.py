@@ -1,12 +1,13 @@
 """Where `watch` and `feed` get their points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from streamsim.errors import ChannelError, InputError
 from streamsim.formats.chunk import Chunk
+from streamsim.formats.decoder import Rejected
 from streamsim.limits import DEFAULT_MAX_SERIES
 
 IDLE_SECONDS = 1.0  # after which a source with no points yields `NO_POINTS`
@@ -19,6 +20,9 @@ class Source(ABC):
     name: str  # what messages call it
     live = True  # points come as they happen, and once; a recording can be iterated again
     networked = False  # it has many senders, who send again what is not acknowledged
+    problem: str | None = None  # why no points can come just now, for /health
+    rejected: Sequence[Rejected] = ()  # bad records that the next `acknowledge` also covers
+    offsets: Mapping[str, dict[int, int]] = {}  # by topic and partition, for a state file to keep
     channel_advice = ""  # what to do when the points have the wrong number of channels
     unended = 0  # a recording's last points, which whoever writes it may not have finished
     dropped = 0  # points, by `drop_wild`

@@ -61,6 +61,8 @@ class WatchStatus(Sink):
         problems, since = self._health.problems(), self._watch.busy_since
         if since and (spent := time.monotonic() - since) > STALL_SECONDS:
             problems["watch"] = f"no progress for {spent:.0f} s"
+        if problem := self._watch.source.problem:
+            problems["input"] = problem
         for check in self.checks:
             problems |= check()
         return problems

@@ -4,7 +4,6 @@ import asyncio
 import base64
 import json
 import logging
-import subprocess
 import time
 from functools import partial
 
@@ -34,21 +33,7 @@ PREFIXED, ALLOW = 4, 3
 
 
 @pytest.fixture(scope="module")
-def certificate(kafka_installed, tmp_path_factory):
-    """One self-signed certificate serves as authority, broker and client."""
-    folder = tmp_path_factory.mktemp("tls")
-    command = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out cert.pem "
-        "-subj /CN=ann -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    key, cert = folder / "key.pem", folder / "cert.pem"
-    (folder / "both.pem").write_text(key.read_text() + cert.read_text())
-    return folder
-
-
-@pytest.fixture(scope="module")
-def guarded(certificate):
+def guarded(kafka_installed, certificate):
     security = "org.apache.kafka.common.security"
     listener = "listener.name.sasl_ssl"
     scram = f"{security}.scram.ScramLoginModule required;"

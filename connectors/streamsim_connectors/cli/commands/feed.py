@@ -1,23 +1,32 @@
-"""`streamsim feed`: writes a file's points to a Kafka topic."""
+"""`streamsim feed`: writes points to a Kafka topic."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from streamsim_connectors.cli.input_options import InputFile, with_input_options
+from streamsim_connectors.cli.input_options import with_input_options
 from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, GROUP, INPUT
-from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.option_groups import option, with_options
+from streamsim_connectors.cli.source_options import (
+    Input,
+    MqttOptions,
+    is_mqtt,
+    kafka_topic,
+    record_format,
+)
 from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.terminal.output import say
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
 
 
+@with_options("mqtt", MqttOptions)
 @with_input_options
 def feed(
-    file: InputFile,
+    file: Input,
+    mqtt: MqttOptions,
     options: "ReadOptions",
     config: Path | None = CONFIG,
     bootstrap: str | None = BOOTSTRAP,
@@ -30,23 +39,40 @@ def feed(
         "--partitions", "N", "Partitions, if the topic must be created.", 1, min=1
     ),
 ) -> None:
-    """Write a file's points to a Kafka topic."""
+    """Write the points of a file, an MQTT broker or another topic to a Kafka topic."""
+    from contextlib import ExitStack
     from dataclasses import replace
 
-    from streamsim import Monitor
+    from streamsim import InputError, Monitor
     from streamsim_connectors.files import PointSource
-    from streamsim_connectors.kafka.relay import Relay
+    from streamsim_connectors.kafka.rekey import Rekey
+    from streamsim_connectors.kafka.relay import Copier, Relay
     from streamsim_connectors.kafka.settings import load_settings
     from streamsim_connectors.runtime.logs import log_to_stderr
+    from streamsim_connectors.runtime.source import Source
 
+    mqtt.check(file)
     settings = load_settings(config, bootstrap=bootstrap, input=input, group=group)
-    topic = settings.input_topic()
+    topic, origin = settings.input_topic(), kafka_topic(file)
+    if speed is not None and (origin or is_mqtt(file)):
+        raise InputError("--speed is for a file or a pipe; a broker's points go on as they come")
     log_to_stderr(structured=False)
     like_worker = Monitor.from_toml(config) if config else Monitor()
-    options = replace(options, likely_format=settings.format)
-    with PointSource(file, options, allow_late=True) as source:
-        relay = Relay(source, settings, like_worker, speed=speed, partitions=partitions)
-        relay.run()
-    print(f"Wrote {counted(relay.points, 'point')} to {topic}", file=sys.stderr)
-    if relay.signal:
-        raise typer.Exit(128 + relay.signal)
+    with ExitStack() as stack:
+        copier: Copier
+        source: Source
+        if origin:
+            form = record_format(options) or settings.format
+            copier = Rekey(origin, form, settings, like_worker, partitions=partitions)
+        else:
+            if is_mqtt(file):
+                source = stack.enter_context(mqtt.mqtt_source(file, options, f"feed {topic}"))
+                say(f"Reading {source.name}")
+            else:
+                options = replace(options, likely_format=settings.format)
+                source = stack.enter_context(PointSource(file, options, allow_late=True))
+            copier = Relay(source, settings, like_worker, speed=speed, partitions=partitions)
+        copier.run()
+    say(f"Wrote {counted(copier.points, 'point')} to {topic}")
+    if copier.signal:
+        raise typer.Exit(128 + copier.signal)

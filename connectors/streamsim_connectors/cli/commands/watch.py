@@ -10,12 +10,14 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.alert_options import UNDELIVERED
-from streamsim_connectors.cli.input_options import InputFile, with_input_options
+from streamsim_connectors.cli.input_options import with_input_options
 from streamsim_connectors.cli.option_groups import option, switch, with_options
 from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
 from streamsim_connectors.cli.rule_options import RuleSetup, with_rule_options
 from streamsim_connectors.cli.sink_options import SinkOptions
+from streamsim_connectors.cli.source_options import BrokerOptions, Input
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
+from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.terminal.output import say
 from streamsim_connectors.terminal.progress import ProgressBar
 
@@ -26,11 +28,13 @@ if TYPE_CHECKING:
 _LOADING = "Loading kernels, which the first run compiles"
 
 
+@with_options("brokers", BrokerOptions)
 @with_input_options
 @with_options("sending", SinkOptions)
 @with_rule_options
 def watch(
-    file: InputFile,
+    file: Input,
+    brokers: BrokerOptions,
     setup: RuleSetup,
     sending: SinkOptions,
     options: "ReadOptions",
@@ -40,16 +44,18 @@ def watch(
     output_format: OutputFormat | None = OUTPUT_FORMAT,
     quiet: bool = switch("--quiet -q", "No progress bar or summary, only warnings."),
 ) -> None:
-    """Report matches, repeats and novelties in a file or a pipe."""
+    """Report matches, repeats and novelties in a file, a pipe or a broker's stream."""
     from streamsim_connectors.files import PointSource
     from streamsim_connectors.files.added_rules import AddedRules
     from streamsim_connectors.files.locks import locked
     from streamsim_connectors.files.saved_monitor import StateFile, start_monitor
     from streamsim_connectors.files.watermarks import ends_of
+    from streamsim_connectors.runtime.source import Source
     from streamsim_connectors.runtime.watch import Watch
     from streamsim_connectors.terminal.events import event_printer
     from streamsim_connectors.terminal.summary import summarise, warnings
 
+    brokers.check(file)
     began = time.monotonic()
     with ExitStack() as lasting, ExitStack() as stack:
         if state:
@@ -63,11 +69,17 @@ def watch(
         if not start.monitor.rules:
             raise InputError("nothing to watch for; pass --template, --motif, --novelty or --rules")
         options = replace(options, known_series=start.history.names)
-        source = stack.enter_context(
-            PointSource(
-                file, options, allow_late=True, ends=ends_of(start.history), progress=bar.update
+        source: Source
+        if remote := brokers.source(file, options, setup.files, state, start.history.offsets):
+            log_to_stderr(structured=False)
+            source = stack.enter_context(remote)
+            say(f"Reading {source.name}")
+        else:
+            source = stack.enter_context(
+                PointSource(
+                    file, options, allow_late=True, ends=ends_of(start.history), progress=bar.update
+                )
             )
-        )
         if setup.adaptable and source.channels() > 1:
             setup.adapt(source.channels())
             del start  # or the state would be in memory twice
