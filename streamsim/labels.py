@@ -50,6 +50,15 @@ def parse_series(text: str) -> tuple[str, dict[str, str]]:
     return (name, labels) if series_name(name, labels) == text else (text, {})
 
 
+def add_labels(labels: dict[str, str], more: Mapping[str, str]) -> None:
+    """Add `more`. One whose key is taken becomes `exported_KEY`, as in Prometheus."""
+    for key in sorted(more, key=lambda key: (key in labels, key)):
+        free = key
+        while free in labels:
+            free = f"exported_{free}"
+        labels[free] = more[key]
+
+
 def label_text(value: object) -> str:
     """Write a label's value, where a format allows numbers and flags too."""
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,3 +97,27 @@ def test_a_file_of_labelled_records(plain_lines, capfd, tmp_path):
     assert [event["labels"] for event in run(capfd, "watch", path, "--novelty").events] == [
         {"host": "a"}
     ]
+
+
+def pages(series, values):
+    events = ss.Monitor([ss.NoveltyRule("odd")]).extend(series, values, 15 * np.arange(len(values)))
+    return [event for event in events if event.is_trouble]
+
+
+@pytest.mark.parametrize("series", ['x{__type__="counter"}', 'x_total{a="b"}'])
+def test_a_counter_that_has_never_risen_is_still_watched_as_a_rate(series):
+    values = np.r_[np.full(400, 5e6), 5e6 + 1500 * np.arange(1, 4), np.zeros(9)]
+    [page] = pages(series, values)
+    assert (page.counter, page.value) == (True, 100)
+    assert not pages("x_total", values)[0].counter
+
+
+def test_a_declared_gauge_is_no_counter_however_it_rises():
+    values = np.r_[np.arange(400.0), 4000 + np.arange(5)]
+    assert pages("x", values)[0].counter
+    assert [page.counter for page in pages('x_total{__type__="gauge"}', values)] == [None]
+
+
+def test_a_gauge_named_like_a_counter_is_found_out():
+    values = np.random.default_rng(0).normal(100, 1, 405) - np.repeat([0, 40], [400, 5])
+    assert [page.counter for page in pages('x_total{a="b"}', values)] == [None]

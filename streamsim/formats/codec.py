@@ -1,6 +1,7 @@
 """What a format must do, and the formats by name."""
 
-from typing import Any, Protocol
+from math import nan
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import msgspec
 from msgspec import UNSET, UnsetType
@@ -18,6 +19,12 @@ class RawRecord(Protocol):
 
     value: bytes
     key: bytes | None
+    timestamp: int  # in milliseconds; 0 or less if it has none
+
+
+def arrival_time(record: RawRecord) -> float:
+    """Return the time for points that bring none of their own, or NaN."""
+    return record.timestamp / 1000 if record.timestamp > 0 else nan
 
 
 class Reading(msgspec.Struct, gc=False):
@@ -33,14 +40,24 @@ class Reading(msgspec.Struct, gc=False):
     labels: Any = None  # a dict; anything else is ignored, as other fields are
 
 
+class Points(NamedTuple):
+    """Points of one channel, in columns: quicker than readings for a record of many series."""
+
+    names: list[str]
+    values: list[float]
+    times: list[float]  # NaN for none
+
+
 class Codec(msgspec.Struct, forbid_unknown_fields=True):
     """A format. The fields of a subclass are its settings under `[kafka.format]`."""
+
+    is_binary: ClassVar[bool] = False  # so its records cannot be the lines of a file
 
     def channel_names(self) -> tuple[str, ...]:
         """Return what the format calls the channels of its points, if it names them."""
         return ()
 
-    def decode(self, record: RawRecord) -> Reading | list[Reading]:
+    def decode(self, record: RawRecord) -> Reading | list[Reading] | Points:
         """Read a record, or raise InputError. A replay needs the same result every time."""
         raise NotImplementedError
 
@@ -51,6 +68,10 @@ FORMATS: Registry[type[Codec]] = Registry(
     json="streamsim.formats.json_records:JsonRecords",
     paths="streamsim.formats.field_paths:FieldPaths",
     telegraf="streamsim.formats.field_paths:Telegraf",
+    influx="streamsim.formats.influx:LineProtocol",
+    otlp="streamsim.formats.otlp:OtlpProtobuf",
+    otlp_json="streamsim.formats.otlp:OtlpJson",
+    prometheus="streamsim.formats.remote_write:RemoteWrite",
 )
 register_format = FORMATS.add
 

@@ -3,7 +3,7 @@
 import struct
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from math import nan
 from typing import Any, NamedTuple
@@ -14,9 +14,19 @@ from msgspec import UNSET
 
 from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
-from streamsim.formats.codec import FormatSpec, RawRecord, Reading, Time, make_codec
+from streamsim.formats.codec import (
+    FORMATS,
+    FormatSpec,
+    Points,
+    RawRecord,
+    Reading,
+    Time,
+    arrival_time,
+    make_codec,
+)
 from streamsim.formats.json_records import SHALLOW_BYTES, JsonRecords, parse_standard
 from streamsim.formats.origins import Origins
+from streamsim.formats.signatures import likely_format
 from streamsim.labels import label_text, series_name
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
 from streamsim.times import as_time, to_seconds
@@ -49,6 +59,12 @@ class Run:
         self.counts: dict[int, int] = {}
         self.values, self.times = array("d"), array("d")
 
+    def add(self, points: Points, record: Any) -> None:
+        self.records += [record] * len(points.names)
+        self.names += points.names
+        self.values.fromlist(points.values)
+        self.times.fromlist(points.times)
+
     def for_each_point(self, entries: np.ndarray) -> np.ndarray:
         counts = np.ones(len(entries), np.intp)
         counts[list(self.counts)] = list(self.counts.values())
@@ -65,10 +81,15 @@ class Run:
 
 
 class Decoder:
-    def __init__(self, form: FormatSpec = None, *, needs_key: bool = False) -> None:
-        self.form, self.needs_key = form, needs_key
+    def __init__(
+        self, form: FormatSpec = None, *, needs_key: bool = False, max_bytes: int = MAX_RECORD_BYTES
+    ) -> None:
+        self.form, self.needs_key, self._max_bytes = form, needs_key, max_bytes
         self._codec = make_codec(form)
         self.channel_names = self._codec.channel_names()
+        self.is_binary = self._codec.is_binary
+        # What to tell the sender of a record in another format.
+        self.remedy: Callable[[str], str] = 'set `format = "{}"`'.format
         self.origins: Origins | None = Origins()
 
     def decode(
@@ -94,8 +115,8 @@ class Decoder:
                 except (msgspec.DecodeError, UnicodeDecodeError):
                     found = None
                 if found is None:
-                    if len(raw) > MAX_RECORD_BYTES:
-                        raise InputError(_TOO_LARGE.format(len(raw), MAX_RECORD_BYTES))
+                    if len(raw) > self._max_bytes:
+                        raise InputError(_TOO_LARGE.format(len(raw), self._max_bytes))
                     found = (standard if STANDARD_HEADER in record.headers else decode)(record)
                 elif type(found) is float:
                     found = Reading(value=found)
@@ -118,6 +139,12 @@ class Decoder:
                     run.times.append(time)
                     continue
 
+                if isinstance(found, Points):
+                    if run.channels != 1:
+                        runs.append(run := Run())
+                    run.add(found, record)
+                    continue
+
                 readings = [found] if isinstance(found, Reading) else found
                 packed = [entry for reading in readings if (entry := _pack(reading, record))[3]]
                 if len(packed) > 1 and len({entry[1] for entry in packed}) > 1:
@@ -125,7 +152,7 @@ class Decoder:
                 if origins is not None:
                     origins.check(readings)
             except (InputError, msgspec.DecodeError) as error:
-                rejected.append(Rejected(record, str(error)))
+                rejected.append(Rejected(record, str(error) + self._advice(record)))
                 continue
             for name, channels, values, times in packed:
                 if channels != run.channels:
@@ -137,6 +164,12 @@ class Decoder:
                 run.values.frombytes(values)
                 run.times.frombytes(times)
         return [run for run in runs if run.names], rejected
+
+    def _advice(self, record: Any) -> str:
+        other = likely_format(record.value or b"")
+        if other is None or FORMATS[other] is type(self._codec):
+            return ""
+        return f"; it looks like {other}: {self.remedy(other)}"
 
 
 def key_as_series(record: RawRecord) -> str:
@@ -182,7 +215,7 @@ def _labelled(name: str, labels: dict[str, Any]) -> str:
 def _time_of(reading: Reading, record: Any) -> float:
     time = reading.timestamp if reading.time is UNSET else reading.time
     if time is UNSET:
-        return float(record.timestamp / 1000) if record.timestamp > 0 else nan
+        return arrival_time(record)
     return nan if time is None else time if type(time) is float else as_time(time)
 
 

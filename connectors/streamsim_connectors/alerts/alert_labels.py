@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from streamsim.labels import is_plain_key, parse_series
+from streamsim.labels import add_labels, is_plain_key, parse_series
 from streamsim_connectors.alerts.firing import FiringAlert
 from streamsim_connectors.runtime.text import printable
 
@@ -11,15 +11,11 @@ _NOT_ALLOWED = re.compile(r"[^A-Za-z0-9_]|^(?=\d)|^$")
 
 
 def alert_labels(alert: FiringAlert, added: Mapping[str, str]) -> dict[str, str]:
-    """A series' label that would clash is renamed as Prometheus does it, to `exported_NAME`."""
     own = {"alertname": alert.rule, "series": alert.series, "kind": alert.kind}
     labels = {**added, **{key: printable(text) for key, text in own.items()}}
     given = parse_series(alert.series)[1]
     # A label that needs no new name comes first, and so keeps it.
     for key in sorted(given, key=lambda key: key in labels or not is_plain_key(key)):
         if given[key] and not key.startswith("__"):
-            name = _NOT_ALLOWED.sub("_", key)
-            while name in labels:
-                name = f"exported_{name}"
-            labels[name] = printable(given[key])
+            add_labels(labels, {_NOT_ALLOWED.sub("_", key): printable(given[key])})
     return labels

@@ -12,6 +12,7 @@ from streamsim.formats.codec import FormatSpec, Reading
 from streamsim.formats.decoder import Decoder
 from streamsim.formats.field_paths import resolve_format
 from streamsim.formats.json_records import parse_json
+from streamsim.formats.signatures import likely_format
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.errors import BadLine
 from streamsim.formats.tables.options import NO_COLUMN, ReadOptions
@@ -27,6 +28,8 @@ def recognise(line: bytes, likely: FormatSpec) -> FormatSpec:
     """Return the format that a line is a record of, if any."""
     if likely not in (None, "json") and Decoder(likely).decode([_record(line, 1)])[0]:
         return likely
+    if (known := likely_format(line)) in ("influx", "otlp_json"):
+        return known
     with suppress(InputError):
         found = parse_json(line)
         items = found.get("metrics", [found]) if type(found) is dict else found
@@ -63,6 +66,9 @@ class RecordLines:
     def __init__(self, form: FormatSpec, options: ReadOptions) -> None:
         self._decoder, self._timed = Decoder(resolve_format(form)), options.time != NO_COLUMN
         self.channel_names = self._decoder.channel_names
+        self._decoder.remedy = "pass --input-format {}".format
+        if self._decoder.is_binary:
+            raise BadLine(None, "that format is binary, so its records cannot be a file's lines")
         if option := options.first_for_tables():
             cause = f"{option} is for tables, and these lines are records of a format"
             raise BadLine(None, f"{cause}; leave it out, or pass --input-format table")

@@ -15,12 +15,13 @@ COUNTER = np.dtype(
         ("readings", "i8"),
         ("seen", "i8"),  # samples up to the last reading, with the missing ones
         ("evidence", "i4"),  # rises count for a counter, and falls against
-        ("is_counter", "i4"),
+        ("is_counter", "i2"),
+        ("is_declared", "i2"),  # by its sender, so that the evidence does not count
     ],
     align=True,
 )
 
-_RISES_TO_ACCEPT = 8
+RISES_TO_ACCEPT = 8
 _RESET_COST = 4  # mostly-zero counts reset about as often as they rise
 _FALL_COST = 32
 _MOST_EVIDENCE = 48  # outlasts one stray reading, but not two
@@ -43,10 +44,12 @@ def read(counter: Record, reading: float, time: float, seen: int) -> float:
         counter.evidence = max(counter.evidence - _RESET_COST, _LEAST_EVIDENCE)
     elif reading > previous:
         counter.evidence = min(counter.evidence + 1, _MOST_EVIDENCE)
-    counter.is_counter = counter.evidence >= (0 if counter.is_counter else _RISES_TO_ACCEPT)
+    if not counter.is_declared:
+        counter.is_counter = counter.evidence >= (0 if counter.is_counter else RISES_TO_ACCEPT)
     if not counter.is_counter:
         return reading
-    return float(counter.increase / counter.interval) if reading >= previous else np.nan
+    has_rate = reading >= previous and counter.readings > 1
+    return float(counter.increase / counter.interval) if has_rate else np.nan
 
 
 @inline

@@ -10,6 +10,7 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.time.arrival import CAUSE, TIME
+from streamsim.labels import COUNTER, GAUGE, TYPE_LABEL, parse_series
 from streamsim.monitor.events import RESOLVED, Event, Span
 from streamsim.monitor.migrations import novelty_1
 from streamsim.monitor.recent_samples import thinned
@@ -22,6 +23,7 @@ from streamsim.online.novelty.report import Report
 from streamsim.online.novelty.settings import Options
 
 _ID_BYTES = 12
+_COUNTER_ENDINGS = "_total", "_bucket"  # by Prometheus' convention; gauges often end in _count
 
 
 class NoveltyRunner(Runner[RuleScope]):
@@ -42,6 +44,16 @@ class NoveltyRunner(Runner[RuleScope]):
             expected=((2,), np.float64),
             ranks=((self.channels,), np.uint16),  # each channel's place in `channels` from 1, or 0
         )
+
+    def admit(self, slot: int) -> None:
+        super().admit(slot)
+        if (row := self.row_of(slot)) < 0:
+            return
+        name, labels = parse_series(self.index.names[slot])
+        if (declared := labels.get(TYPE_LABEL)) in (COUNTER, GAUGE):
+            self._bank.declare(row, declared == COUNTER, is_certain=True)
+        elif labels and name.endswith(_COUNTER_ENDINGS) and "." not in name:
+            self._bank.declare(row, True, is_certain=False)
 
     def reset(self, row: int) -> None:
         if row == 0 and self._bank.retained:

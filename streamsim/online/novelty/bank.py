@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.ring import ROW
 from streamsim.kernels.core.simd import SINGLE_WIDTH
-from streamsim.kernels.novelty import incident, relation, shape, verdict
+from streamsim.kernels.novelty import counter, incident, relation, shape, verdict
 from streamsim.kernels.novelty.neighbor import closest_earlier
 from streamsim.kernels.novelty.peaks import BLOCK
 from streamsim.kernels.novelty.scan import CURSOR, scan
@@ -78,6 +78,12 @@ class NoveltyBank:
         else:
             self.rows.grow(row + 1)
             self._bind()
+
+    def declare(self, row: int, is_counter: bool, *, is_certain: bool) -> None:
+        """Say whether a new row is a counter. Its values may overrule what is not certain."""
+        state = self._state.channels["counter"][row]
+        state["is_counter"], state["is_declared"] = is_counter, is_certain
+        state["evidence"] = counter.RISES_TO_ACCEPT * is_counter
 
     def keep(self, rows: Sequence[int]) -> None:
         self.rows.keep(rows)
