@@ -15,6 +15,7 @@ from .monitor.rules.nearest import NearestRule as NearestRule
 from .monitor.rules.novelty import NoveltyRule as NoveltyRule
 from .monitor.rules.registry import register_rule as register_rule
 from .monitor.rules.runner import Finding as Finding
+from .monitor.rules.silence import SilenceRule as SilenceRule
 from .names import Coded as Coded
 from .online.abba.batch import ABBA as ABBA
 from .online.abba.batch import FABBA as FABBA

@@ -53,6 +53,9 @@ class Chunk:
             yield self.names[self.codes[rows[0]]], self[rows]
 
 
+NO_POINTS = Chunk([], np.empty(0, np.int32), np.empty(0), None)
+
+
 def group_by(codes: Codes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the stable order that brings equal codes together, and where each group starts."""
     # numpy sorts 16-bit integers by radix, several times faster.

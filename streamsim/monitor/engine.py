@@ -18,6 +18,8 @@ from streamsim.monitor.rules.runner import CausedEvent, Runner
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.settings import Settings
 
+_NONE = np.empty(0, np.int64)
+
 
 class Plan(NamedTuple):
     """Checked rules, in the groups that will run together. Making one changes nothing."""
@@ -146,19 +148,19 @@ class Engine:
 
     def process(self, points: SlottedPoints, shapes: bool) -> list[Event]:
         """Take at most `clock.most_points` points."""
-        return self._run(*self.clock.arrange(points), shapes)
+        return self._run(*self.clock.arrange(points), shapes, points.slots)
 
-    def _run(self, runs: Ints, samples: Floats, shapes: bool) -> list[Event]:
+    def _run(self, runs: Ints, samples: Floats, shapes: bool, arrivals: Ints = _NONE) -> list[Event]:
         caused: list[CausedEvent] = []
         channels = len(samples) - STAMPS
         for runner in self.runners:
             if runner.channels == channels:
-                caused += runner.advance(runs, samples, shapes)
+                caused += runner.advance(runs, samples, arrivals, shapes)
         return self._in_order(caused) if caused else []
 
-    def advance_to(self, time: float, shapes: bool) -> list[Event]:
+    def advance_to(self, time: float, shapes: bool, rules_only: bool) -> list[Event]:
         events = []
-        for slot in self.clock.holding(time).tolist():
+        for slot in () if rules_only else self.clock.holding(time).tolist():
             events += self._run(*self.clock.drain(slot, self.index.channels[slot], time), shapes)
         caused = [
             each

@@ -299,11 +299,22 @@ class Monitor:
         names = [series] if isinstance(series, str) else series
         return self._admission.forget_named(names, self.shapes)
 
-    def advance_to(self, time: Any) -> list[Event]:
-        """Say that every series has reached `time` with no new points, and report what follows."""
+    def advance_to(self, time: Any, *, rules_only: bool = False) -> list[Event]:
+        """Say that every series has reached `time` with no new points, and report what follows.
+
+        With `rules_only`, held points and a grid's open cells go on waiting. Use it where `time` is
+        an estimate, since a series that is behind it would lose points to closed cells.
+        """
         if math.isnan(seconds := to_seconds(time)):
             raise InputError(f"advance_to needs a time, not {time!r:.80}")
-        return self._engine.advance_to(seconds, self.shapes)
+        return self._engine.advance_to(seconds, self.shapes, rules_only)
+
+    def time_reached(self, points: int) -> float | None:
+        """Return the middle one of the newest times of the series in the last so many points."""
+        series = self._engine.clock.rows.dump()["series"]
+        heard = (series["last_point"] >= self._engine.points - points) & (series["taken"] > 0)
+        times = series["newest"][heard]
+        return float(np.quantile(times, 0.5, method="lower")) if len(times) else None
 
     def nearest(self, rule: str, series: str) -> list[Event]:
         """Return a nearest rule's k closest occurrences in a series now, closest first."""

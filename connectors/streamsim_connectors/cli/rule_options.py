@@ -18,7 +18,7 @@ class RuleSetup:
     rules: "list[Rule]"
     options: dict[str, Any]
     files: dict[Path, object] = field(default_factory=dict)  # each with its tables, or None
-    adaptable: set[str] = field(default_factory=set)  # from --motif and --novelty
+    adaptable: set[str] = field(default_factory=set)  # from options such as --novelty
 
     def add_file(self, path: Path) -> None:
         """Several files act as one, so they must agree wherever they overlap."""
@@ -56,6 +56,7 @@ def _setup(
     ),
     motif: list[int] | None = option("--motif", "WINDOW", "Report repeats of any shape this long."),
     novelty: bool = switch("--novelty", "Report what is unlike anything before it."),
+    silence: bool = switch("--silence", "Report series that stop, or send only nulls."),
     min_correlation: float | None = option(
         "--min-correlation", "R", "For --template and --motif. Default: 0.9."
     ),
@@ -85,6 +86,9 @@ def _setup(
     if novelty:
         setup.rules.append(ss.NoveltyRule("novelty"))
         setup.adaptable.add("novelty")
+    if silence:
+        setup.rules.append(ss.SilenceRule("silence"))
+        setup.adaptable.add("silence")
     grid = {"step": step, "max_gap": max_gap, "lateness": lateness}
     setup.options |= {key: text for key, text in grid.items() if text is not None}
     return setup

@@ -13,7 +13,8 @@ _LATER_WAIT = 0.002  # lets a busy writer refill the pipe, so that batches stay 
 _SIGNAL_WAIT = 0.2
 
 
-def read_live(stream: io.BufferedReader) -> Iterator[bytes]:
+def read_live(stream: io.BufferedReader, reports_idle: bool) -> Iterator[bytes]:
+    """Yield what arrives and, if it `reports_idle`, no bytes several times a second meanwhile."""
     if is_gzip(stream):
         yield from read_pieces(stream)
         return
@@ -28,7 +29,8 @@ def read_live(stream: io.BufferedReader) -> Iterator[bytes]:
         wait = _LATER_WAIT
         # A signal that lands on another thread does not wake a blocked read.
         while os.name == "posix" and not _is_ready(stream, time.monotonic() + _SIGNAL_WAIT):
-            pass
+            if reports_idle:
+                yield b""
 
 
 def _is_ready(stream: io.BufferedReader, deadline: float) -> bool:

@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering
+from streamsim.formats.chunk import NO_POINTS, Chunk, Codes, SeriesNumbering
 from streamsim.formats.tables import ReadOptions, TableError
 from streamsim.formats.tables.arrays import first_true
 from streamsim.formats.tables.blocks import read_pieces
@@ -45,7 +45,7 @@ class PointSource(Source):
     A file is parsed whole, to disk, on entry. So a fault in it comes before any point, and it
     can be iterated more than once. A pipe (`live`) is parsed as it arrives, and refused where it
     runs backwards, unless `allow_late` leaves that to a monitor. `ends` has the times at which
-    earlier inputs left their series.
+    earlier inputs left their series. If it `reports_idle`, a quiet pipe yields `NO_POINTS`.
     """
 
     channel_advice = "see --channels and --value"
@@ -56,13 +56,14 @@ class PointSource(Source):
         options: ReadOptions | None = None,
         *,
         allow_late: bool = False,
+        reports_idle: bool = False,
         ends: Mapping[str, float] | None = None,
         progress: Progress = lambda stage, done, total: None,
     ) -> None:
         self._path = None if source == "-" else os.fspath(source)
         self.name = "standard input" if self._path is None else self._path
         self._options, self._allow_late = options or ReadOptions(), allow_late
-        self._progress = progress
+        self._progress, self._reports_idle = progress, reports_idle
         self._index, self._order = SeriesNumbering(), OrderCheck()
         self._units, self._ends = TimeUnits(), ends or {}
         self._spool: Spool | None = None
@@ -77,7 +78,7 @@ class PointSource(Source):
             stream = self._cleanup.enter_context(self._open())
             status = os.fstat(stream.fileno())
             self.live = not stat.S_ISREG(status.st_mode)
-            pieces = read_live(stream) if self.live else read_pieces(stream)
+            pieces = read_live(stream, self._reports_idle) if self.live else read_pieces(stream)
             reread = None if self.live or self._path is None else self._reread
             self.reader = TableReader(pieces, self.name, self._options, reread)
             self._arriving = self._follow()
@@ -95,7 +96,8 @@ class PointSource(Source):
     def channels(self) -> int:
         """Return the number of channels in a point. On a pipe, this waits for the first."""
         if self.live and not self.reader.channels:
-            self._arriving = chain(list(islice(self._arriving, 1)), self._arriving)
+            first = islice(filter(len, self._arriving), 1)
+            self._arriving = chain(list(first), self._arriving)
         return self.reader.channels or 1
 
     @property
@@ -178,6 +180,9 @@ class PointSource(Source):
 
     def _follow(self) -> Iterator[Chunk]:
         for rows in self.reader:
+            if rows.chunk is NO_POINTS:
+                yield NO_POINTS
+                continue
             chunk, codes = self._in_seconds(rows.chunk)
             names = self._series_of(chunk.names)
             if chunk.times is not None and (self._may_be_local or not self._allow_late):

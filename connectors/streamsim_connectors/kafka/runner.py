@@ -39,6 +39,7 @@ MAX_CHANGES = 500
 CHUNKS_AT_ONCE = 16
 MAX_COPIED_CHUNKS = 256  # matching waits while more of a snapshot than this is still unsent
 PROBE_SECONDS = 2.0
+SWEEP_SECONDS = 15.0  # between looks for silent series, at most
 LINGER_SECONDS = 0.004  # once caught up; a fetch costs as much as hundreds of records
 WARNING_GAP_SECONDS = 10.0
 REFUSED_IN_A_ROW = 5  # records, which then count as all of them
@@ -274,12 +275,11 @@ class PartitionRunner:
 
     async def _flush_silent(self) -> None:
         now, patience = time.monotonic(), self._settings.idle_flush
-        if patience and self._caught_up and now - self._swept >= patience / 4:
+        if self._caught_up and now - self._swept >= min(patience / 4 or SWEEP_SECONDS, SWEEP_SECONDS):
             self._swept = now
             state = self._state
-            names = state.idle.overdue(state.monitor.holding(), now, patience)
-            timed = any(rule.uses_time for rule in state.monitor.rules)
-            reached = state.stream_time.now() if timed else None
+            names = state.idle.overdue(state.monitor.holding(), now, patience) if patience else []
+            reached = state.stream_time.now()
             if names or reached is not None:
                 form = state.decoder.form
                 await self._change(Change(self._offset, form, flush=names, time=reached))

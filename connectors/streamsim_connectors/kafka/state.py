@@ -77,7 +77,7 @@ class PartitionState:
         self.decoder = decoder
         self.idle = IdleTracker(paces or {})
         self.strays: dict[str, int] = {}  # series that are refused here, and their partitions
-        self.stream_time = StreamTime()
+        self.stream_time = StreamTime(monitor)
 
     @classmethod
     def restore(cls, snapshot: Snapshot, *, needs_key: bool) -> Self:
@@ -113,7 +113,9 @@ class PartitionState:
         if rules is not None or limits:
             events += self.monitor.reconfigure(rules, limits, change.costs, change.strict)
         events += self.monitor.flush(change.flush) if change.flush else []
-        return events if change.time is None else events + self.monitor.advance_to(change.time)
+        if change.time is not None:
+            events += self.monitor.advance_to(change.time, rules_only=True)
+        return events
 
     def process(
         self, decoded: tuple[list[Run], list[Rejected]], batch: BatchSize
@@ -146,7 +148,6 @@ class PartitionState:
                 yield from ((events, []) for events in slices)
                 self.idle.heard(run.names, run.records)
                 self.idle.trim(self.monitor.positions)
-                self.stream_time.heard(run.times)
 
     def _find_strays(self, runs: list[Run]) -> dict[int, Rejected]:
         remedy = SPLIT_REMEDY + (LABELS_REMEDY if self.decoder.form else "")

@@ -3,15 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
 from streamsim.errors import ChannelError, InputError
+from streamsim.formats.chunk import NO_POINTS as NO_POINTS
 from streamsim.formats.chunk import Chunk
 from streamsim.formats.decoder import Rejected
 from streamsim.limits import DEFAULT_MAX_SERIES
 
 IDLE_SECONDS = 1.0  # after which a source with no points yields `NO_POINTS`
-NO_POINTS = Chunk([], np.empty(0, np.int32), np.empty(0), None)
 
 
 class Source(ABC):

@@ -1,27 +1,25 @@
 """What time it is on a stream's own clock, which need not be the machine's."""
 
-import math
 import time
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from streamsim.times import to_seconds_array
+from streamsim import Monitor
 
 
 class StreamTime:
-    """Runs on from the times of the latest points, at the machine's pace."""
+    """Runs on from the times of a monitor's latest points, at the machine's pace."""
 
-    def __init__(self) -> None:
-        self._times: ArrayLike = ()
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor, self._points = monitor, 0
+        self._reached: float | None = None
         self._heard_at = 0.0
 
-    def heard(self, times: ArrayLike) -> None:
-        self._times, self._heard_at = times, time.monotonic()
-
     def now(self) -> float | None:
-        """Return None unless the latest points had times. A wild one cannot pass the true date."""
-        times = to_seconds_array(self._times)
-        usual = float(np.quantile(times, 0.5, method="lower")) if len(times) else math.nan
+        """Return None unless a rule uses time, and points had it. It never passes the true date."""
+        monitor = self._monitor
+        if not any(rule.uses_time for rule in monitor.rules):
+            return None
+        if new := monitor.stats.points - self._points:
+            self._points += new
+            self._reached, self._heard_at = monitor.time_reached(new), time.monotonic()
         passed = time.monotonic() - self._heard_at
-        return None if math.isnan(usual) else min(usual + passed, time.time())
+        return None if self._reached is None else min(self._reached + passed, time.time())

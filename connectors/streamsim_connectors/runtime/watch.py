@@ -13,7 +13,8 @@ from streamsim.formats.chunk import Chunk
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink
-from streamsim_connectors.runtime.source import Source
+from streamsim_connectors.runtime.source import IDLE_SECONDS, Source
+from streamsim_connectors.runtime.stream_time import StreamTime
 from streamsim_connectors.runtime.text import counted
 
 SAVE_INTERVAL = 30.0  # seconds, while points keep coming
@@ -54,7 +55,8 @@ class Watch:
         self.events: Counter[str] = Counter()
         self.signal: int | None = None
         self.busy_since: float | None = None  # by the monotonic clock; None while awaiting input
-        self._saved_at = time.monotonic()
+        self._saved_at = self._advanced_at = time.monotonic()
+        self._time = StreamTime(monitor)
 
     def run(self, progress: Progress = lambda *_: None) -> None:
         """Read to the input's end, a signal or bad input. Any other fault saves nothing."""
@@ -72,6 +74,8 @@ class Watch:
             else:
                 for chunk in self.keeper.finish() if self.keeper else ():
                     self._feed(chunk)
+                if self._flushes:
+                    self._advance(lambda: self.monitor.time_reached(1))
                 self._end(flush=self._flushes)
 
     def _read(self, interrupts: Interrupts, progress: Progress) -> None:
@@ -98,6 +102,8 @@ class Watch:
             fresh = self.keeper.admit(chunk) if self.keeper and sifts else [chunk]
             if all(map(self._feed, fresh)):
                 self.source.acknowledge()
+            if self.source.live and time.monotonic() - self._advanced_at >= IDLE_SECONDS:
+                self._advance(self._time.now)
             if time.monotonic() - self._saved_at > SAVE_INTERVAL:
                 self._save()
 
@@ -116,6 +122,13 @@ class Watch:
             sink.points(chunk)
         self._emit(events)
         return True
+
+    def _advance(self, now: Callable[[], float | None]) -> None:
+        with self.lock:
+            reached = now()
+            events = [] if reached is None else self.monitor.advance_to(reached, rules_only=True)
+        self._emit(events)
+        self._advanced_at = time.monotonic()
 
     def _emit(self, events: list[Event]) -> None:
         self.events.update(event.rule for event in events if event.is_trouble)

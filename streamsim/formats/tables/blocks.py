@@ -60,12 +60,16 @@ def is_gzip(stream: io.BufferedReader) -> bool:
 
 
 def read_blocks(pieces: Iterable[bytes], encoding: str) -> Iterator[Block]:
-    """Yield the lines that each piece completes. A last line with no line end comes alone."""
+    """Yield the lines that each piece completes. A last line with no line end comes alone.
+
+    An empty piece, by which a pipe says that it is idle, gives an empty block.
+    """
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate=True)
     rest, line = b"", 1
     try:
         for piece in pieces:
+            idle = not piece
             is_plain = codec == "utf-8-sig" and piece.isascii() and b"\r" not in piece
             if not is_plain or decoder.getstate() != (b"", 0):
                 piece = decoder.decode(piece).encode()
@@ -74,7 +78,7 @@ def read_blocks(pieces: Iterable[bytes], encoding: str) -> Iterator[Block]:
             block, rest = Block(data[:end], line), data[end:]
             if data.find(b"\n") > MAX_ROW_BYTES:  # the later rows lie within one piece
                 raise BadLine(line, _TOO_LONG)
-            if end:
+            if end or idle:
                 yield block
                 line += block.line_ends
             if len(rest) > MAX_ROW_BYTES:

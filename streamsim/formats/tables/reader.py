@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Chunk
+from streamsim.formats.chunk import NO_POINTS, Chunk
 from streamsim.formats.tables.arrays import distinct
 from streamsim.formats.tables.blocks import MAX_ROW_BYTES, Block, read_blocks
 from streamsim.formats.tables.delimited import DelimitedTable
@@ -56,6 +56,9 @@ class TableReader:
         try:
             blocks = read_blocks(self._pieces, self._options.encoding)
             for block in chain(self._start(blocks), blocks):
+                if not block.data:
+                    yield ParsedBlock(NO_POINTS, block)
+                    continue
                 for parsed in self._parse(block):
                     self._require_one_shape(parsed)
                     yield parsed
@@ -92,7 +95,7 @@ class TableReader:
         """Read until the layout is plain. Return the blocks that this took."""
         taken: list[Block] = []
         head = Block(b"", 1)
-        for block in blocks:
+        for block in filter(lambda block: block.data, blocks):
             taken.append(block)
             head = Block(head.data + block.data, 1)
             if self._reread and len(head.data) < MAX_ROW_BYTES and head.line_ends < SAMPLE_LINES:

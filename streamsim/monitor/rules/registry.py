@@ -16,6 +16,7 @@ KINDS: Registry[type[Rule]] = Registry(
     nearest="streamsim:NearestRule",
     motif="streamsim:MotifRule",
     novelty="streamsim:NoveltyRule",
+    silence="streamsim:SilenceRule",
 )
 
 RuleClass = TypeVar("RuleClass", bound=type[Rule])

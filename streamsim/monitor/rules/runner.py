@@ -177,15 +177,22 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
             self._rows_by_slot = np.pad(self._rows_by_slot, (0, slot + 1))
         self._rows_by_slot[slot] = row + 1
 
-    def advance(self, runs: Ints, samples: Floats, shapes: bool) -> list[CausedEvent]:
+    def own_samples(self, runs: Ints, samples: Floats) -> tuple[Ints, Floats]:
+        """Pick the runs that the rules want, by row, and apply their transform."""
         if len(runs) > len(self._selected):
             self._selected = np.empty_like(runs)
-        count = routing.select(runs, self._rows_by_slot, self._selected)
-        if not count:
-            return []
-        runs = self._selected[:count]
-        if self._transform:
+        runs = self._selected[: routing.select(runs, self._rows_by_slot, self._selected)]
+        if self._transform and len(runs):
             samples = self._transform.apply(runs, samples)
+        return runs, samples
+
+    def advance(
+        self, runs: Ints, samples: Floats, arrivals: Ints, shapes: bool
+    ) -> list[CausedEvent]:
+        """Take what the clock made of some points, whose slots are `arrivals`."""
+        runs, samples = self.own_samples(runs, samples)
+        if not len(runs):
+            return []
         caused = []
         if found := self.scan(runs, samples):
             self.recent.look_at(runs, samples)
@@ -211,19 +218,14 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
     def publish(self, row: int, rule: RuleScope, finding: Finding, shapes: bool) -> Event | None:
         """Describe a finding. A runner may decide here that it is not worth an event."""
         span = self.recent.span(row, finding.start, finding.end, shapes)
-        slot = self.slots[row]
-        series = self.index.names[slot]
-        identity = rule.kind, rule.name, series, self.index.generations[slot]
         facts = [span.start, span.end, span.start_time, finding.fields.get("distance")]
         if details := finding.fields.get("details"):  # a kind may fire twice on one window
             facts.append(details)
         event = Event(
-            id=hashlib.blake2b(
-                msgspec.msgpack.encode((identity, facts)), digest_size=12
-            ).hexdigest(),
+            id=self.event_id(row, rule, facts),
             kind=rule.kind,
             rule=rule.name,
-            series=series,
+            series=self.index.names[self.slots[row]],
             start=span.start,
             end=span.end,
             start_time=span.start_time,
@@ -237,6 +239,12 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
                 row, neighbor, neighbor + finding.end - finding.start, shapes
             )
         return event
+
+    def event_id(self, row: int, rule: RuleScope, facts: list[Any]) -> str:
+        slot = self.slots[row]
+        identity = rule.kind, rule.name, self.index.names[slot], self.index.generations[slot]
+        encoded = msgspec.msgpack.encode((identity, facts))
+        return hashlib.blake2b(encoded, digest_size=12).hexdigest()
 
     def dump(self) -> dict[str, Any]:
         stored = {"slots": self.slots, "recent": versioned(self.recent, self.recent.rows.dump())}
