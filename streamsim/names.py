@@ -94,7 +94,7 @@ class Pattern:
         self._selectors = list(filter(None, map(parse_selector, sorted(self.patterns))))
 
     def matches(self, name: str) -> bool:
-        if name in self.patterns or self._regex.match(name):
+        if "*" in self.patterns or name in self.patterns or self._regex.match(name):
             return True
         metric, labels = parse_series(name)
         if labels and (metric in self.patterns or self._regex.match(metric)):

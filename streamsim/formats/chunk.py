@@ -1,6 +1,6 @@
 """A batch of points, and the numbering of series across batches."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,14 +46,17 @@ class Chunk:
         times = None if self.times is None else self.times.repeat(width)
         return Chunk(names, codes.ravel(), self.values.ravel(), times)
 
-    def by_series(self) -> Iterator[tuple[str, "Chunk"]]:
-        """Yield each series' name and its points, in order."""
-        order, starts = group_by(self.codes)
-        for rows in np.split(order, starts[1:]) if len(order) else ():
-            yield self.names[self.codes[rows[0]]], self[rows]
-
 
 NO_POINTS = Chunk([], np.empty(0, np.int32), np.empty(0), None)
+
+
+def joined(chunks: Sequence[Chunk]) -> Chunk:
+    """Return some chunks of one input as one, with each name once."""
+    numbering = SeriesNumbering()
+    codes = np.concatenate([numbering.codes_of(chunk) for chunk in chunks])
+    times = [chunk.times for chunk in chunks if chunk.times is not None]
+    values = np.concatenate([chunk.values for chunk in chunks])
+    return Chunk(list(numbering.numbers), codes, values, np.concatenate(times) if times else None)
 
 
 def group_by(codes: Codes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -73,16 +73,17 @@ class Admission(Versioned):
         size = sum(size for size, _ in prices)
         if arrivals and not self.budget.has_room(len(arrivals), size, channels):
             return False
-        now = self._engine.points
-        for (name, at), (_, watched) in zip(arrivals.items(), prices, strict=True):
-            self._admit(name, channels, watched, now + at)
+        if arrivals:
+            now = self._engine.points
+            first_points = {name: now + at for name, at in arrivals.items()}
+            self._admit(first_points, channels, [watched for _, watched in prices])
         return True
 
-    def _admit(self, name: str, channels: int, watched: bool, now: int) -> int:
-        slot = self._engine.admit(name, channels, now)
+    def _admit(self, first_points: dict[str, int], channels: int, watched: list[bool]) -> None:
+        self._engine.admit(first_points, channels)
         self.budget.widest = max(self.budget.widest, channels)
-        (self._one_point if watched else self._unwatched)[name] = None
-        return slot
+        for name, is_watched in zip(first_points, watched, strict=True):
+            (self._one_point if is_watched else self._unwatched)[name] = None
 
     def extend(
         self, names: Sequence[str], samples: Floats, times: Floats, shapes: bool
@@ -116,7 +117,7 @@ class Admission(Versioned):
                 backlog.events += self.forget(slots, backlog.shapes)
                 fits = budget.has_room(1, size, channels)
         if fits:
-            self._admit(name, channels, watched, backlog.now)
+            self._admit({name: backlog.now}, channels, [watched])
         else:
             if watched:
                 self.refusals.add(name, backlog.now)

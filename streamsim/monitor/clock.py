@@ -59,11 +59,20 @@ class Clock(Versioned):
         if slot < self.rows.count and (held := self.rows["behind"]["size"][slot]):
             self.tally["waiting"] -= held
             self.tally["late"] += held
-        if slot >= len(self.rows["series"]):
-            self._arrays.clear()
-        self.rows.grow(slot + 1)
+        self._grow(slot + 1, channels)
         self.rows.clear(slot)
         self.rows["series"]["channels"][slot] = channels
+
+    def admit_new(self, count: int, channels: int) -> None:
+        """Admit so many series, in the slots after the last."""
+        first = self.rows.count
+        self._grow(first + count, channels)
+        self.rows["series"]["channels"][first : first + count] = channels
+
+    def _grow(self, slots: int, channels: int) -> None:
+        if slots > len(self.rows["series"]):
+            self._arrays.clear()
+        self.rows.grow(slots)
 
     def arrange(self, points: SlottedPoints) -> tuple[Ints, Floats]:
         """Return the runs and the samples that some points give. Both last until the next call."""
@@ -174,12 +183,12 @@ class GridClock(Clock):
         self._samples: dict[int, Floats] = {}
         self.samples_per_point = self._open_cells + 2 * (longest_hole + 2)
 
-    def admit(self, slot: int, channels: int) -> None:
+    def _grow(self, slots: int, channels: int) -> None:
         cells = self.rows["cells"]
         if channels > cells.shape[1]:
             more = ((0, 0), (0, channels - cells.shape[1]), (0, 0), (0, 0))
             self.rows.arrays["cells"] = np.pad(cells, more)
-        super().admit(slot, channels)
+        super()._grow(slots, channels)
 
     def arrange(self, points: SlottedPoints) -> tuple[Ints, Floats]:
         runs, ordered = super().arrange(points)

@@ -79,8 +79,7 @@ class Engine:
         running = set(self.runners)
         for runner, group in zip(plan.runners, plan.groups, strict=True):
             if runner not in running:
-                for slot in range(len(self.index.names)):
-                    runner.admit(slot)
+                runner.admit(range(len(self.index.names)))
             elif runner.rules != tuple(group):
                 runner.set_rules(group)
         self._adopt(plan.rules, plan.runners)
@@ -103,19 +102,21 @@ class Engine:
     def last_points(self) -> Ints:
         return self.clock.rows["series"]["last_point"]
 
-    def admit(self, name: str, channels: int, first_point: int) -> int:
-        slot = self.index.add(name, channels, first_point)
-        self._renew(slot)
-        return slot
+    def admit(self, first_points: dict[str, int], channels: int) -> None:
+        """Take on new series, given with the counts at which their first points come."""
+        known, slots = len(self.index.names), self.index.add(first_points, channels)
+        if added := len(self.index.names) - known:
+            self.clock.admit_new(added, channels)
+        for slot in slots[: len(slots) - added]:
+            self.clock.admit(slot, channels)
+        for runner in self.runners:
+            runner.admit(slots)
 
     def forget(self, slot: int) -> None:
         self.index.remove(slot)
-        self._renew(slot)
-
-    def _renew(self, slot: int) -> None:
-        self.clock.admit(slot, self.index.channels[slot])
+        self.clock.admit(slot, 0)
         for runner in self.runners:
-            runner.admit(slot)
+            runner.forget(slot)
 
     def count_unwatched(self, slots: Iterable[int]) -> int:
         return sum(all(runner.row_of(slot) < 0 for runner in self.runners) for slot in slots)
@@ -150,7 +151,9 @@ class Engine:
         """Take at most `clock.most_points` points."""
         return self._run(*self.clock.arrange(points), shapes, points.slots)
 
-    def _run(self, runs: Ints, samples: Floats, shapes: bool, arrivals: Ints = _NONE) -> list[Event]:
+    def _run(
+        self, runs: Ints, samples: Floats, shapes: bool, arrivals: Ints = _NONE
+    ) -> list[Event]:
         caused: list[CausedEvent] = []
         channels = len(samples) - STAMPS
         for runner in self.runners:

@@ -32,18 +32,21 @@ class SeriesIndex(Versioned):
         self.name_bytes = 0
         self._free: list[int] = []  # a heap, so that its order survives a snapshot
 
-    def add(self, name: str, channels: int, first_point: int) -> int:
-        slot = heapq.heappop(self._free) if self._free else len(self.names)
-        self.slots[name] = slot
-        self.names[slot : slot + 1] = [name]
-        self.channels[slot : slot + 1] = [channels]
-        self.generations[slot : slot + 1] = [self.evicted]
-        self.rows.grow(slot + 1)
-        self.rows["first_point"][slot] = first_point
-        self.rows["name_bytes"][slot] = size = name_bytes(name)
-        self.name_bytes += size
+    def add(self, first_points: dict[str, int], channels: int) -> list[int]:
+        """Return the slots of some new series: the free ones first, and then more."""
+        slots = [heapq.heappop(self._free) for _ in range(min(len(first_points), len(self._free)))]
+        slots += range(len(self.names), len(self.names) + len(first_points) - len(slots))
+        for slot, name in zip(slots, first_points, strict=True):
+            self.slots[name] = slot
+            self.names[slot : slot + 1] = [name]
+            self.channels[slot : slot + 1] = [channels]
+            self.generations[slot : slot + 1] = [self.evicted]
+        self.rows.grow(len(self.names))
+        self.rows["first_point"][slots] = list(first_points.values())
+        self.rows["name_bytes"][slots] = sizes = list(map(name_bytes, first_points))
+        self.name_bytes += sum(sizes)
         self.channel_counts.add(channels)
-        return slot
+        return slots
 
     def remove(self, slot: int) -> None:
         del self.slots[name := self.names[slot]]

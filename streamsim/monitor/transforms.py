@@ -24,9 +24,9 @@ class Transform(Versioned):
         self._code = transforms.NAMES.index(name)
         self.rows = Rows(previous=((channels,), transforms.PREVIOUS))
 
-    def reset(self, row: int) -> None:
-        self.rows.grow(row + 1)
-        self.rows["previous"][row] = np.nan
+    def reset(self, rows: list[int], count: int) -> None:
+        self.rows.grow(count)
+        self.rows["previous"][rows] = np.nan
 
     def apply(self, runs: Ints, samples: Floats) -> Floats:
         transformed = np.empty((len(samples), runs.item(-1)))

@@ -1,20 +1,28 @@
 """Runs a rule over a history at several thresholds, and counts what each reports."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamsim import Event, Monitor
+from streamsim.formats.chunk import Chunk
 from streamsim.kernels.core.jit import Floats, Records
+from streamsim.limits import MAX_SERIES
+from streamsim.monitor.memory import UNLIMITED
 from streamsim.monitor.rules.base import Rule, Strictness
 from streamsim_connectors.backtest.labels import Label, moments_of
 from streamsim_connectors.backtest.thresholds import CostScale, best_cut, ladder, natural_cut
 from streamsim_connectors.files import Series
+from streamsim_connectors.files.loading import end_to_end
 
 _DAY = 86_400
-_POINTS_AT_ONCE = 1 << 15
+_POINTS_AT_ONCE = 1 << 18
+_GROUP_BYTES = 64 << 20
 
 # An event's two ends, as times or positions, and the field that the threshold applies to.
 _EVENT = np.dtype([("start", "f8"), ("end", "f8"), ("fit", "f8")])
@@ -50,19 +58,18 @@ class Replay:
         self.history = {
             name: series
             for name, series in history.items()
-            if rule.pattern.matches(name) and series.values[0].size == rule.channels
+            if rule.pattern.matches(name) and math.prod(series.values.shape[1:]) == rule.channels
         }
         self.points = sum(len(series.values) for series in self.history.values())
         self.dropped = 0
         self.too_short = sum(len(each.values) <= rule.warm_up for each in self.history.values())
-        spans: dict[str, list[tuple[float, float]]] = {name: [] for name in self.history}
+        spans: dict[str, list[tuple[float, float]]] = {}
         for label in labels:
-            if label.series in spans and label.rule in (None, rule.name):
-                spans[label.series].append((label.start, label.end))
+            if label.series in self.history and label.rule in (None, rule.name):
+                spans.setdefault(label.series, []).append((label.start, label.end))
         self._labels = {
-            name: np.reshape(spans[name], (-1, 2))
-            + np.array([-1, 1]) * tolerance * _spacing(series)
-            for name, series in self.history.items()
+            name: np.array(own) + np.array([-1, 1]) * tolerance * _spacing(self.history[name])
+            for name, own in spans.items()
         }
         self.labels = sum(map(len, spans.values()))
 
@@ -82,23 +89,41 @@ class Replay:
     def _run(
         self, variants: list[dict[str, Any]], progress: Callable[[int], None]
     ) -> list[dict[str, Records]]:
-        """Take one series at a time, so that only one's state is ever in memory."""
+        """Return each variant's events, by the series that have any."""
         rules = [self.rule.replace(name=str(at), **each) for at, each in enumerate(variants)]
-        found: list[dict[str, Records]] = [{} for _ in rules]
+        found: list[dict[str, list[Any]]] = [{} for _ in rules]
         self.dropped = 0
-        options: dict[str, Any] = self._options | {"max_memory": None}  # it is for one rule
-        for name, (values, times) in self.history.items():
-            monitor, events = Monitor(rules, **options), []
-            for begin in range(0, len(values), _POINTS_AT_ONCE):
-                part = slice(begin, begin + _POINTS_AT_ONCE)
-                events += monitor.extend(name, values[part], None if times is None else times[part])
-                progress(len(values[part]))
-            events = [event for event in events + monitor.flush() if event.is_trouble]
+        # The limits are for all rules together, and a group of series is small enough.
+        limits: dict[str, Any] = {"max_memory": UNLIMITED, "max_series": MAX_SERIES}
+        new_monitor = partial(Monitor, rules, **self._options | limits)
+        for points in self._groups(new_monitor().memory_needed(rules)):
+            monitor = new_monitor()
+            for event in self._events(monitor, points, progress):
+                if event.is_trouble:
+                    found[int(event.rule)].setdefault(event.series, []).append(self._row(event))
             self.dropped += monitor.stats.late + monitor.stats.wild
-            for rule, by_series in zip(rules, found, strict=True):
-                rows = [self._row(event) for event in events if event.rule == rule.name]
-                by_series[name] = np.array(rows, _EVENT)
-        return found
+        return [{name: np.array(rows, _EVENT) for name, rows in each.items()} for each in found]
+
+    def _groups(self, series_bytes: int) -> Iterator[Chunk]:
+        """Yield some series at a time, so that only their state is ever in memory."""
+        if self.rule.uses_time:  # it judges each series by the others
+            points = end_to_end(self.history)
+            yield points if points.times is None else points[points.times.argsort(kind="stable")]
+            return
+        size, remaining = max(_GROUP_BYTES // series_bytes, 1), iter(self.history.items())
+        while group := dict(islice(remaining, size)):
+            yield end_to_end(group)
+
+    def _events(
+        self, monitor: Monitor, points: Chunk, progress: Callable[[int], None]
+    ) -> Iterator[Event]:
+        for begin in range(0, len(points), _POINTS_AT_ONCE):
+            part = points[begin : begin + _POINTS_AT_ONCE]
+            yield from monitor.extend(part.series, part.values, part.times)
+            progress(len(part))
+        if self.rule.uses_time and (end := monitor.time_reached(1)) is not None:
+            yield from monitor.advance_to(end, rules_only=True)
+        yield from monitor.flush()
 
     def _row(self, event: Event) -> tuple[float, float, float]:
         field = self.strictness.event_field if self.strictness else None
@@ -110,8 +135,9 @@ class Replay:
     def _compare(self, events: dict[str, Records]) -> tuple[Floats, Floats]:
         """Return the fit of each event that touches a label, and the least on each label."""
         hit_costs, label_costs = [], []
-        for name, rows in events.items():
-            rows, spans = rows[np.argsort(rows["start"])], self._labels[name]
+        for name, spans in self._labels.items():
+            rows = events.get(name, np.empty(0, _EVENT))
+            rows = rows[np.argsort(rows["start"])]
             hit = np.zeros(len(rows), bool)
             firsts = np.searchsorted(np.maximum.accumulate(rows["end"]), spans[:, 0])
             stops = np.searchsorted(rows["start"], spans[:, 1], "right")
@@ -127,7 +153,7 @@ class Replay:
         [events] = self._run([{strictness.option: scale.loosest}], lambda done: None)
         for rows in events.values():
             rows["fit"] = [scale.cost(fit) for fit in rows["fit"].tolist()]
-        costs = np.concatenate([rows["fit"] for rows in events.values()])
+        costs = np.concatenate([[], *(rows["fit"] for rows in events.values())])
         gap = best_cut(costs, *self._compare(events)) if self.labels else natural_cut(costs)
         return None if gap is None else scale.between(*gap)
 
@@ -148,10 +174,14 @@ class Replay:
             outcome.recall = float(np.isfinite(label_costs).mean())
         return outcome
 
-    @property
+    @cached_property
     def days(self) -> float:
         """From the first point of any watched series to the last, or 0 without times."""
-        ends = [times[[0, -1]] for _, times in self.history.values() if times is not None]
+        ends = [
+            (times.item(0), times.item(-1))
+            for _, times in self.history.values()
+            if times is not None
+        ]
         return float(np.ptp(ends)) / _DAY if ends else 0.0
 
 

@@ -1,12 +1,13 @@
 """Whole files as arrays, for the commands that need all of a series at once."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamsim.errors import InputError
-from streamsim.formats.chunk import Chunk
+from streamsim.formats.chunk import Chunk, group_by, joined
 from streamsim.formats.tables import ReadOptions
 from streamsim.formats.tables.errors import quoted
 from streamsim_connectors.files.source import PathOrStdin, read_points
@@ -21,13 +22,32 @@ class Series(NamedTuple):
 
 def load_series(source: PathOrStdin, options: ReadOptions | None = None) -> dict[str, Series]:
     """Read every series of a file into memory, each in time order."""
-    parts: dict[str, list[Chunk]] = {}
-    for chunk in read_points(source, options):
-        for name, points in chunk.by_series():
-            parts.setdefault(name, []).append(points)
-    if not parts:
+    if not (chunks := list(read_points(source, options))):
         raise InputError(f"{source}: found no rows of numbers")
-    return {name: joined(chunks) for name, chunks in parts.items()}
+    points = joined(chunks)
+    chunks.clear()
+    order, starts = group_by(points.codes)
+    if len(starts) > 1:
+        points = points[order]
+    names = map(points.names.__getitem__, points.codes[starts].tolist())
+    parts = map(slice, starts.tolist(), [*starts[1:].tolist(), None])
+    values, times = points.values, points.times
+    return {
+        name: Series(values[part], None if times is None else times[part])
+        for name, part in zip(names, parts, strict=True)
+    }
+
+
+def end_to_end(history: Mapping[str, Series]) -> Chunk:
+    """Return the points of some series of one file, a series at a time."""
+    values, times = zip(*history.values(), strict=True)
+    codes = np.arange(len(values), dtype=np.int32).repeat(list(map(len, values)))
+    if len(values) == 1:
+        return Chunk(list(history), codes, values[0], times[0])
+    timed = times[0] is not None
+    return Chunk(
+        list(history), codes, np.concatenate(values), np.concatenate(times) if timed else None
+    )
 
 
 def choose_series(source: PathOrStdin, names: list[str], only: str | None) -> str:
@@ -37,9 +57,3 @@ def choose_series(source: PathOrStdin, names: list[str], only: str | None) -> st
     if only is None:
         raise InputError(f"{source} has {len(names):,} series ({listing}); choose one with --only")
     raise InputError(f"{source} has no series {quoted(only)}, only {listing}")
-
-
-def joined(chunks: list[Chunk]) -> Series:
-    times = [chunk.times for chunk in chunks if chunk.times is not None]
-    values = np.concatenate([chunk.values for chunk in chunks])
-    return Series(values, np.concatenate(times) if times else None)

@@ -1,79 +1,111 @@
 """A file's series as the commands that search all of it need it."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec.structs import asdict
 
-from streamsim.kernels.core.jit import Floats
-from streamsim.kernels.core.ring import STOP
+from streamsim.formats.chunk import Codes
+from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.ring import BEGIN, ROW, STOP
 from streamsim.kernels.time.arrival import POSITION, TIME, SlottedPoints
 from streamsim.kernels.time.spacing import LONG
 from streamsim.monitor.clock import Clock
 from streamsim.monitor.events import Event, Span
 from streamsim.online.matching.template import correlation_of
 from streamsim.validation import as_samples
-from streamsim_connectors.files.loading import Series
+from streamsim_connectors.files.loading import Series, end_to_end
 from streamsim_connectors.runtime.text import counted
 
 
 class SearchedSeries:
-    """One series as `x[channel]`, in the samples that the monitor's clock would make of it."""
+    """Some series as `x[channel]`, in the samples that the monitor's clock would make of them.
 
-    def __init__(self, name: str, series: Series, normalize: bool) -> None:
-        self.name, self.normalize, self._times = name, normalize, series.times
-        self.x, self._positions, self.pauses = as_samples(series.values), None, 0
-        self.missing = int(np.count_nonzero(~np.isfinite(self.x).all(axis=0)))
-        steps = np.diff(() if series.times is None else series.times)
-        if series.times is not None and len(steps) and steps.max() >= LONG * steps.min():
-            samples = _samples_of(self.x, series.times)
-            self.x, self._times, self._positions = samples[:TIME], samples[TIME], samples[POSITION]
-            self.pauses = int(np.count_nonzero(np.diff(np.isnan(samples[TIME]))) // 2)
+    They lie end to end with a missing value between, so one search serves all, and no window
+    spans two.
+    """
+
+    def __init__(self, history: Mapping[str, Series], normalize: bool) -> None:
+        points = end_to_end(history)
+        self.names, self.normalize, self.pauses = points.names, normalize, 0
+        x, owners, times, positions = as_samples(points.values), points.codes, points.times, None
+        self.missing = int(np.count_nonzero(~np.isfinite(x).all(axis=0)))
+        if times is not None and _has_holes(owners, times):
+            owners, samples = _samples_of(owners, x, times)
+            x, times, positions = samples[:TIME], samples[TIME], samples[POSITION]
+            self.pauses = int(np.count_nonzero(np.diff(np.isnan(times))) // 2)
+        self._times, self._positions = times, positions
+        self.lengths = np.bincount(owners, minlength=len(self.names))
+        self._begins = np.cumsum(self.lengths + 1) - self.lengths - 1
+        edges = np.cumsum(self.lengths[:-1])
+        self.x = np.insert(x, edges, np.nan, axis=1) if len(edges) else x
+
+    def owner(self, index: int) -> int:
+        """Return the number of the series that `x[:, index]` belongs to."""
+        return int(self._begins.searchsorted(index, "right")) - 1
+
+    def part(self, owner: int) -> slice:
+        return slice(begin := self._begins.item(owner), begin + self.lengths.item(owner))
 
     def span(self, index: int, length: int) -> Span:
-        """Describe the window at `x[:, index]` by the series' own positions."""
-        ends = [index, index + length - 1]
-        first, last = ends if self._positions is None else self._positions[ends]
+        """Describe the window at `x[:, index]` by its series' own positions."""
+        owner, ends = self.owner(index), np.array([index, index + length - 1])
+        positions, begin = self._positions, self._begins[owner]
+        first, last = ends - begin if positions is None else positions[ends - owner]
         span = Span(start=int(first), end=int(last) + 1)
         if self._times is not None:
-            span.start_time, span.end_time = self._times[ends].tolist()
+            span.start_time, span.end_time = self._times[ends - owner].tolist()
         return span
 
     def event(
         self, kind: str, rule: str, rank: int, index: int, length: int, square: float
     ) -> Event:
         span, size = self.span(index, length), length * len(self.x)
+        name = self.names[self.owner(index)]
         return Event(
-            id=f"{rule}/{self.name}/{span.start}",
+            id=f"{rule}/{name}/{span.start}",
             kind=kind,
             rule=rule,
-            series=self.name,
+            series=name,
             **asdict(span),
             distance=math.sqrt(square),
             correlation=correlation_of(float(square), size) if self.normalize else None,
             rank=rank,
         )
 
+    def left_out(self) -> str:
+        """Return the end of a summary, which says why some windows took no part."""
+        counts = {"missing value": self.missing, "pause": self.pauses}
+        causes = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+        return causes and f", skipping the windows around {causes}"
 
-def _samples_of(values: Floats, times: Floats) -> Floats:
-    clock, parts = Clock(), []
-    clock.admit(0, len(values))
+
+def _has_holes(owners: Codes, times: Floats) -> bool:
+    """Tell whether any series' steps are so uneven that the clock might add or drop a sample."""
+    within = owners[1:] == owners[:-1]
+    if not len(steps := np.diff(times)[within]):
+        return False
+    starts = np.flatnonzero(np.diff(owners[1:][within], prepend=-1))
+    longest, shortest = np.maximum.reduceat(steps, starts), np.minimum.reduceat(steps, starts)
+    return bool((longest >= LONG * shortest).any())
+
+
+def _samples_of(owners: Codes, values: Floats, times: Floats) -> tuple[Codes, Floats]:
+    """Return the clock's samples, a series at a time, and the series of each."""
+    clock, slots, parts = Clock(), [], []
+
+    def keep(runs: Ints, samples: Floats) -> None:
+        slots.append(runs[:, ROW].repeat(runs[:, STOP] - runs[:, BEGIN]).astype(np.int32))
+        parts.append(samples[:, : runs[-1, STOP]].copy())
+
+    clock.admit_new(int(owners[-1]) + 1, len(values))
     for begin in range(0, len(times), size := clock.most_points):
-        part = times[begin : begin + size].copy()
-        slots = np.zeros(len(part), np.int64)
-        runs, samples = clock.arrange(
-            SlottedPoints(slots, values[:, begin:][:, :size].copy(), part)
-        )
-        parts.append(samples[:, : runs[0, STOP]].copy())
-    runs, samples = clock.drain(0, len(values))
-    return np.concatenate([*parts, samples[:, : runs[0, STOP]]], axis=1)
-
-
-def left_out(histories: list[SearchedSeries]) -> str:
-    """Return the end of a summary, which says why some windows took no part."""
-    counts = {
-        "missing value": sum(history.missing for history in histories),
-        "pause": sum(history.pauses for history in histories),
-    }
-    causes = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
-    return causes and f", skipping the windows around {causes}"
+        part = slice(begin, begin + size)
+        points = owners[part].astype(np.int64), values[:, part].copy(), times[part].copy()
+        keep(*clock.arrange(SlottedPoints(*points)))
+    for slot in clock.holding().tolist():
+        keep(*clock.drain(slot, len(values)))
+    owners = np.concatenate(slots)
+    order = np.argsort(owners, kind="stable")
+    return owners[order], np.concatenate(parts, axis=1).take(order, axis=1)

@@ -275,7 +275,9 @@ class PartitionRunner:
 
     async def _flush_silent(self) -> None:
         now, patience = time.monotonic(), self._settings.idle_flush
-        if self._caught_up and now - self._swept >= min(patience / 4 or SWEEP_SECONDS, SWEEP_SECONDS):
+        if self._caught_up and now - self._swept >= min(
+            patience / 4 or SWEEP_SECONDS, SWEEP_SECONDS
+        ):
             self._swept = now
             state = self._state
             names = state.idle.overdue(state.monitor.holding(), now, patience) if patience else []

@@ -25,8 +25,8 @@ def is_shared_gap(feed: Record, began: float, patience: float) -> bool:
 
 
 @inline
-def share_gap(feed: Record, began: float, patience: float) -> None:
-    feed.gap_began, feed.gap_patience = began, patience
+def share_gap(feed: Record, began: float, patience: float, has_ended: bool) -> None:
+    feed.gap_began, feed.gap_patience, feed.gap_has_ended = began, patience, has_ended
 
 
 @inline
@@ -114,7 +114,7 @@ def pass_time(fleet: Fleet, now: float) -> None:
             expected += 1
             if now - one.heard_time <= one.patience:
                 continue
-            if is_shared_gap(feed, one.heard_time, one.patience):
+            if not feed.gap_has_ended and is_shared_gap(feed, one.heard_time, one.patience):
                 one.told = OPEN if one.told == OPEN else COVERED
                 _stop_expecting(feed, one)
             elif one.heard_time + one.patience < due:
@@ -126,5 +126,5 @@ def pass_time(fleet: Fleet, now: float) -> None:
         crowd = _stopped_with(fleet, one, reach)
         is_feed = crowd > 1 and (crowd > _FEW or 2 * crowd > expected) and one.told != OPEN
         if is_feed:
-            share_gap(feed, one.heard_time, reach)
+            share_gap(feed, one.heard_time, reach, False)
         _give_up(fleet, first, 0, crowd - 1 if is_feed else 0)

@@ -68,7 +68,7 @@ def _take_sample(fleet: Fleet, row: int, samples: Floats, at: int) -> None:
     allowed, step = _longest_gap(one, fleet.after), max(moment - one.moment, 0.0)
     feed = fleet.feeds[0]
     if step > allowed and one.told == NOTHING and not is_shared_gap(feed, one.moment, allowed):
-        share_gap(feed, one.moment, allowed)
+        share_gap(feed, one.moment, allowed, True)
         report(fleet, row, STOPPED, point, moment, 0)
     if one.samples:
         weight = 1 / min(one.samples, _SPACING_MEMORY)

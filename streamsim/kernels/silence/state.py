@@ -61,6 +61,7 @@ FEED = np.dtype(
         ("return_flow", "f8"),
         ("gap_began", "f8"),  # of the last silence that one event reported for several series
         ("gap_patience", "f8"),
+        ("gap_has_ended", "i8"),  # it was found as a series came back, so it covers none still away
         ("reported", "i8"),
     ]
 )

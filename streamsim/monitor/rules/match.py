@@ -109,6 +109,9 @@ class TemplateRunner(Runner[MatchRule]):
         for ranking in self._rankings.values():
             ranking.forget(row)
 
+    def add_rows(self, rows: range) -> None:
+        self._bank.grow(rows.stop)
+
     def row_bytes(self) -> int:
         return self._bank.rows.row_bytes + sum(each.row_bytes for each in self._rankings.values())
 

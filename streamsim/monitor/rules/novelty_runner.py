@@ -45,11 +45,13 @@ class NoveltyRunner(Runner[RuleScope]):
             ranks=((self.channels,), np.uint16),  # each channel's place in `channels` from 1, or 0
         )
 
-    def admit(self, slot: int) -> None:
-        super().admit(slot)
-        if (row := self.row_of(slot)) < 0:
-            return
-        name, labels = parse_series(self.index.names[slot])
+    def admit(self, slots: Sequence[int]) -> None:
+        super().admit(slots)
+        for slot in slots:
+            if (row := self.row_of(slot)) >= 0:
+                self._declare(row, *parse_series(self.index.names[slot]))
+
+    def _declare(self, row: int, name: str, labels: dict[str, str]) -> None:
         if (declared := labels.get(TYPE_LABEL)) in (COUNTER, GAUGE):
             self._bank.declare(row, declared == COUNTER, is_certain=True)
         elif labels and name.endswith(_COUNTER_ENDINGS) and "." not in name:

@@ -144,21 +144,37 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         """Return a series' row, or -1 if the rules do not apply to it."""
         return int(self._rows_by_slot[slot]) - 1 if slot < len(self._rows_by_slot) else -1
 
-    def admit(self, slot: int) -> None:
-        """Take on the series now in a slot if the rules apply to it, and drop the one before."""
+    def admit(self, slots: Sequence[int]) -> None:
+        """Take on the new series in some slots, if the rules apply to them."""
+        names, channels = self.index.names, self.index.channels
+        if not (wanted := [slot for slot in slots if self.wants(names[slot], channels[slot])]):
+            return
+        reused = min(len(wanted), len(self._free_rows))
+        rows = [heapq.heappop(self._free_rows) for _ in range(reused)]
+        for row, slot in zip(rows, wanted, strict=False):
+            self.slots[row] = slot
+        added = range(len(self.slots), len(self.slots) + len(wanted) - reused)
+        self.slots += wanted[reused:]
+        self._link(wanted, [*rows, *added])
+        self.recent.rows.grow(added.stop)
+        if self._transform:
+            self._transform.reset([*rows, *added], added.stop)
+        for row in rows:
+            self.recent.rows.clear(row)
+            self.reset(row)
+        if added:
+            self.add_rows(added)
+
+    def add_rows(self, rows: range) -> None:
+        """Make rows past the last. A runner whose new rows are all zeros need only grow."""
+        for row in rows:
+            self.reset(row)
+
+    def forget(self, slot: int) -> None:
         if (row := self.row_of(slot)) >= 0:
             self.reset(row)
             self.slots[row], self._rows_by_slot[slot] = -1, 0
             heapq.heappush(self._free_rows, row)
-        if self.wants(self.index.names[slot], self.index.channels[slot]):
-            row = heapq.heappop(self._free_rows) if self._free_rows else len(self.slots)
-            self.slots[row : row + 1] = [slot]
-            self._link(slot, row)
-            self.recent.rows.grow(row + 1)
-            self.recent.rows.clear(row)
-            if self._transform:
-                self._transform.reset(row)
-            self.reset(row)
 
     def keep(self, new_slots: dict[int, int]) -> None:
         """Follow the series that move to new slots, and drop all other rows."""
@@ -172,10 +188,10 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         self._rows_by_slot = np.zeros(len(new_slots), np.int32)
         self._rows_by_slot[self.slots] = np.arange(1, len(rows) + 1)
 
-    def _link(self, slot: int, row: int) -> None:
-        if slot >= len(self._rows_by_slot):
-            self._rows_by_slot = np.pad(self._rows_by_slot, (0, slot + 1))
-        self._rows_by_slot[slot] = row + 1
+    def _link(self, slots: list[int], rows: list[int]) -> None:
+        if (last := max(slots, default=-1)) >= len(self._rows_by_slot):
+            self._rows_by_slot = np.pad(self._rows_by_slot, (0, last + 1))
+        self._rows_by_slot[slots] = np.add(rows, 1)
 
     def own_samples(self, runs: Ints, samples: Floats) -> tuple[Ints, Floats]:
         """Pick the runs that the rules want, by row, and apply their transform."""
@@ -254,11 +270,9 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
 
     def load(self, stored: dict[str, Any]) -> None:
         self.slots = stored["slots"]
-        for row, slot in enumerate(self.slots):
-            if slot < 0:
-                self._free_rows.append(row)
-            else:
-                self._link(slot, row)
+        self._free_rows = [row for row, slot in enumerate(self.slots) if slot < 0]
+        rows = [row for row, slot in enumerate(self.slots) if slot >= 0]
+        self._link([self.slots[row] for row in rows], rows)
         self.recent.rows.load(migrated(self.recent, stored["recent"]))
         if self._transform:
             self._transform.rows.load(migrated(self._transform, stored["transform"]))

@@ -102,6 +102,9 @@ class SilenceRunner(Runner[RuleScope]):
             self._feeds["turn_row"] = -1
         self._rows.clear(row)
 
+    def add_rows(self, rows: range) -> None:
+        self._rows.grow(rows.stop)
+
     def row_bytes(self) -> int:
         return self._rows.row_bytes + state.REPORT.itemsize
 

@@ -93,7 +93,7 @@ def _excerpts(loaded: "dict[str, Series]", length: int | None) -> "dict[str, Flo
         for span in itertools.starmap(slice, itertools.pairwise([0, *cuts, len(values)])):
             label = f"{name}[{span.start}:{span.stop}]" if length else name
             part = Series(values[span], None if times is None else times[span])
-            excerpts[label] = SearchedSeries(label, part, normalize=True).x[0]
+            excerpts[label] = SearchedSeries({label: part}, normalize=True).x[0]
     return excerpts
 
 

@@ -47,7 +47,7 @@ def motifs(
     """List the shapes that a series repeats most closely."""
     from streamsim.search.stomp import StompMotif
     from streamsim_connectors.files.loading import choose_series, load_series
-    from streamsim_connectors.files.searched_series import SearchedSeries, left_out
+    from streamsim_connectors.files.searched_series import SearchedSeries
     from streamsim_connectors.terminal.events import print_events
 
     limit_for = shared.squared_limit(min_correlation, max_distance, raw)
@@ -58,7 +58,7 @@ def motifs(
         bar.update("Reading")
         loaded = load_series(file, options)
         name = choose_series(file, list(loaded), only)
-        history = SearchedSeries(name, loaded[name], not raw)
+        history = SearchedSeries({name: loaded[name]}, not raw)
         x, window = history.x, window or _suggested(history)
         if (points := len(loaded[name].values)) < occurrences * window:
             raise InputError(
@@ -79,7 +79,7 @@ def motifs(
         events += [event for event in _events(history, "discord", window, *odd) if event.distance]
         print_events(events, bar.write, wants_table(output_format))
     found = f"{counted(len(repeats[0]), 'motif')} of {window:,} points"
-    say(f"{found} in {counted(points, 'point')}{left_out([history])}")
+    say(f"{found} in {counted(points, 'point')}{history.left_out()}")
     if save:
         _save(save, [x[:, pairs[0, 0] :][:, :window].T for pairs in repeats[0]])
     if figures:

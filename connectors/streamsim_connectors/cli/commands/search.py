@@ -39,7 +39,7 @@ def search(
     from streamsim.formats.tables import read_template
     from streamsim.validation import as_template
     from streamsim_connectors.files.loading import choose_series, load_series
-    from streamsim_connectors.files.searched_series import SearchedSeries, left_out
+    from streamsim_connectors.files.searched_series import SearchedSeries
     from streamsim_connectors.terminal.events import print_events
 
     query = as_template(read_template(template), str(template))
@@ -53,27 +53,24 @@ def search(
         longest = max(len(loaded[name].values) for name in names)
         if longest < length:
             raise InputError(f"{template} has {length:,} points, but {file} only {longest:,}")
-        histories = [SearchedSeries(name, loaded.pop(name), not raw) for name in names]
-        found = []
-        for done, history in enumerate(histories):
-            bar.update("Searching", done, len(histories))
-            found += [(*match, history) for match in _matches(history, query, k, limit)]
-        found = sorted(found, key=lambda match: match[0])[:k]
-        rule = rule_name_of(template)
+        history = SearchedSeries({name: loaded.pop(name) for name in names}, not raw)
+        bar.update("Searching")
+        found, rule = _matches(history, query, k, limit), rule_name_of(template)
         events = [
             history.event("match", rule, rank, start, length, square)
-            for rank, (square, start, history) in enumerate(found, 1)
+            for rank, (square, start) in enumerate(found, 1)
         ]
         print_events(events, bar.write, wants_table(output_format))
     summary = f"{counted(len(found), 'match', 'matches')} in {len(names):,} series"
-    if short := sum(history.x.shape[1] < length for history in histories):
+    if short := int((history.lengths < length).sum()):
         summary += f", {short:,} of them shorter than the template"
-    summary += left_out(histories)
+    summary += history.left_out()
     if figures:
-        best = found[0][2] if found else histories[0]
-        starts = [start for _, start, history in found if history is best]
-        figures.best_matches(best.x, query, starts, not raw).savefig(plot)
-        summary += f". Drew {best.name} in {plot}"
+        best = history.owner(found[0][1] if found else 0)
+        part = history.part(best)
+        starts = [start - part.start for _, start in found if history.owner(start) == best]
+        figures.best_matches(history.x[:, part], query, starts, not raw).savefig(plot)
+        summary += f". Drew {names[best]} in {plot}"
     say(summary)
 
 
@@ -87,17 +84,22 @@ def _matches(
     x, length = history.x, query.shape[1]
     if len(x) != len(query):
         raise InputError(
-            f"the template has {counted(len(query), 'channel')}, but {history.name!r} has "
+            f"the template has {counted(len(query), 'channel')}, but {history.names[0]!r} has "
             f"{len(x)}; --channels and --value say which columns make up a series"
         )
     if x.shape[1] < length:
         return []
-    starts, squares = MassSNN(length, history.normalize).fit(x).predict(query, k or math.inf, limit)
     # A constant window has no shape, so it matches a constant template and nothing else does.
     shaped = np.ptp(query, axis=1).any()
-    return [
-        (square, start)
-        for square, start in zip(squares.tolist(), starts.tolist(), strict=True)
-        if not history.normalize
-        or (np.ptp(x[:, start : start + length], axis=1).any() if shaped else square == 0)
-    ]
+    limit = limit if shaped or not history.normalize else 0.0
+    search, asked = MassSNN(length, history.normalize).fit(x), k or math.inf
+    while True:
+        starts, squares = search.predict(query, asked, limit)
+        found = [
+            (square, start)
+            for square, start in zip(squares.tolist(), starts.tolist(), strict=True)
+            if not (shaped and history.normalize) or np.ptp(x[:, start:][:, :length], axis=1).any()
+        ]
+        if len(starts) < asked or len(found) >= (k or 0):
+            return found[:k]
+        asked *= 16

@@ -67,7 +67,9 @@ def watch(
         start = start_monitor(setup.rules, setup.options, state, added)
         start.monitor.warm_up()
         if not start.monitor.rules:
-            raise InputError("nothing to watch for; pass --template, --motif, --novelty, --silence or --rules")
+            raise InputError(
+                "nothing to watch for; pass --template, --motif, --novelty, --silence or --rules"
+            )
         options = replace(options, known_series=start.history.names)
         source: Source
         if remote := brokers.source(file, options, setup.files, state, start.history.offsets):
@@ -77,7 +79,12 @@ def watch(
         else:
             source = stack.enter_context(
                 PointSource(
-                    file, options, allow_late=True, reports_idle=True, ends=ends_of(start.history), progress=bar.update
+                    file,
+                    options,
+                    allow_late=True,
+                    reports_idle=True,
+                    ends=ends_of(start.history),
+                    progress=bar.update,
                 )
             )
         if setup.adaptable and source.channels() > 1:
