@@ -291,7 +291,8 @@ def test_the_backlog_of_an_outage_is_matched(overlap):
 def test_a_fingerprint_that_agrees_by_chance_costs_no_point(value, other):
     times, values = np.r_[:4000, 2100:4100], np.r_[:4000, noise(2000)]
     values[4400] = value
-    assert fingerprint(2500.0, values[4400:4401]) == fingerprint(other, np.array([other]))
+    with np.errstate(over="ignore"):  # uncompiled, the hash warns as it wraps
+        assert fingerprint(2500.0, values[4400:4401]) == fingerprint(other, np.array([other]))
     np.testing.assert_array_equal(through_clock(times, values)[0][:, 0], values)
 
 

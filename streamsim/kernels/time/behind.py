@@ -64,7 +64,12 @@ def restart(line: Timeline) -> None:
     """End the series' old clock, and start a new one with the held points."""
     state = line.state
     first = line.pool[line.behind.first, WHEN]
-    backlog = (line.behind.size > 0 and _is_in_hole(line, first)) or _may_resend_hole(line)
+    backlog = line.behind.size > 0 and _is_in_hole(line, first)
+    if _may_resend_hole(line):
+        backlog = True
+        while line.pool[line.behind.first, WHEN] <= state.hole_begin:  # it has had these
+            free(line.pool, remove(line.pool, line.behind, 0))
+            line.tally.repeated += 1
     release(line, math.inf)
     if backlog or line.call.step:
         put_break(line, 0)

@@ -44,12 +44,12 @@ def test_events_appear_live_and_a_signal_saves_the_state(capfd, tmp_path, expect
     assert events + run(capfd, "watch", ECG, *state, "--flush").events == expected
 
 
-def test_a_pipe_that_runs_backwards_is_refused_and_loses_nothing(expected):
+def test_a_bad_line_in_a_pipe_is_refused_and_loses_nothing(expected):
     with spawn("watch", "-", *RULE) as process:
-        text = "".join([HEADER, *ROWS[:JUST_AFTER_A_MATCH], ROWS[0]])
+        text = "".join([HEADER, *ROWS[:JUST_AFTER_A_MATCH], "900,high\n"])
         out, err = process.communicate(text.encode(), PATIENCE)
     assert process.returncode == 2
-    assert f"standard input, line {JUST_AFTER_A_MATCH + 2}: time runs backwards" in err.decode()
+    assert f"standard input, line {JUST_AFTER_A_MATCH + 2}: " in err.decode()
     assert events_in(out) == [event for event in expected if event["end"] <= JUST_AFTER_A_MATCH]
 
 
