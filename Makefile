@@ -5,7 +5,7 @@ KILLS ?= 1000
 # In the order of collection, the long group of Kafka tests starts early.
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-quick test-bounds lint bench kafka kafka-demo soak
+.PHONY: demo test test-quick test-bounds lint bench kafka kafka-demo prometheus-demo soak
 
 demo: .venv/.product
 	@mkdir -p build
@@ -38,6 +38,9 @@ kafka:
 
 kafka-demo: .venv/.product
 	$(BIN)/python -m examples.kafka_demo
+
+prometheus-demo: .venv/.product
+	$(BIN)/python -m examples.prometheus_demo
 
 soak: .venv/.test
 	STREAMSIM_KILLS=$(KILLS) $(BIN)/pytest tests/connectors/kafka/test_random_kills.py -s

@@ -1,6 +1,7 @@
 """One round of samples from a fleet of 20,000 series, as each protocol's senders write it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 import cramjam
 import numpy as np
@@ -32,16 +33,20 @@ def _requests() -> Iterator[Sequence[int]]:
     return (range(first, first + hosts) for first in range(0, HOSTS, hosts))
 
 
-def remote_write(values: np.ndarray, time: int = START) -> Iterator[bytes]:
-    for hosts in _requests():
-        request = WriteRequest()
-        for host in hosts:
-            for (metric, device), value in np.ndenumerate(values[host]):
-                own = {"__name__": metric_name(metric), "device": f"sd{device}"}
-                labels = [{"name": k, "value": v} for k, v in (own | host_labels(host)).items()]
-                samples = [{"value": value, "timestamp": 1000 * time}]
-                request.timeseries.add(labels=labels, samples=samples)
-        yield bytes(cramjam.snappy.compress_raw(request.SerializeToString()))
+def remote_write(rounds: Iterable[np.ndarray]) -> Iterator[bytes]:
+    """Yield the requests of each round in turn, 15 seconds apart."""
+    requests = [WriteRequest() for _ in _requests()]
+    samples = []
+    for request, hosts in zip(requests, _requests(), strict=True):
+        for host, metric, device in product(hosts, range(METRICS), range(DEVICES)):
+            own = {"__name__": metric_name(metric), "device": f"sd{device}"}
+            labels = [{"name": k, "value": v} for k, v in (own | host_labels(host)).items()]
+            samples.append(request.timeseries.add(labels=labels).samples.add())
+    for number, values in enumerate(rounds):
+        for sample, value in zip(samples, values.ravel().tolist(), strict=True):
+            sample.value, sample.timestamp = value, 1000 * (START + 15 * number)
+        for request in requests:
+            yield bytes(cramjam.snappy.compress_raw(request.SerializeToString()))
 
 
 def line_protocol(values: np.ndarray, fields: int) -> Iterator[bytes]:

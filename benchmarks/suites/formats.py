@@ -15,6 +15,7 @@ from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 from benchmarks import metric_bodies as bodies
 from benchmarks.harness import Row, compare, median_seconds
 from benchmarks.metric_bodies import SERIES
+from benchmarks.receiving import remote_write_through_watch
 from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import Decoder
 from streamsim.formats.remote_write import WriteRequest
@@ -73,7 +74,7 @@ def run() -> Iterator[Row]:
         lines = bodies.line_protocol(values, fields)
         work = f"Line protocol, {fields} to a line"
         yield decoding(work, "influx", lines, "line-protocol-parser", read_lines)
-    requests = bodies.remote_write(values)
+    requests = bodies.remote_write([values])
     yield decoding("Remote write", "prometheus", requests, "protobuf", read_remote_write)
     messages = list(bodies.otlp(values))
     yield decoding(
@@ -90,3 +91,4 @@ def run() -> Iterator[Row]:
         "protobuf",
         lambda raw: read_otlp(json_format.Parse(raw, MetricsData())),
     )
+    yield remote_write_through_watch()

@@ -9,7 +9,6 @@ from math import inf
 import cramjam
 import numpy as np
 import pytest
-from google.protobuf import json_format
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from influxdb_client import Point
@@ -29,19 +28,11 @@ from tests.connectors.kafka.test_decoder import STAMP, points, record
 from tests.support import metric_senders as senders
 from tests.support.command_line import run
 from tests.support.ecg_stream import PVC_OPTIONS
-from tests.support.metric_senders import remote_write, time_series
+from tests.support.metric_senders import as_json, as_lines, remote_write, time_series
 
 FUZZ = settings(max_examples=int(os.environ.get("STREAMSIM_FUZZ", "200")))
 [STALE_NAN] = struct.unpack("<d", STALE)
 PAIRS = senders.ecg_parts(3)[0]
-
-
-def as_json(message):
-    return json_format.MessageToJson(message, indent=None, use_integers_for_enums=True).encode()
-
-
-def as_lines(pairs):
-    return "\n".join(point.to_line_protocol() for point in senders.influx_points(pairs)).encode()
 
 
 EXAMPLES = {

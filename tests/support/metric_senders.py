@@ -2,6 +2,7 @@
 
 import cramjam
 import numpy as np
+from google.protobuf import json_format
 from influxdb_client import Point
 from opentelemetry.exporter.otlp.proto.common.metrics_encoder import encode_metrics
 from opentelemetry.sdk.metrics import export
@@ -36,6 +37,14 @@ def otel_data(pairs):
 
 def otlp_message(pairs):
     return encode_metrics(otel_data(pairs))
+
+
+def as_json(message):
+    return json_format.MessageToJson(message, indent=None, use_integers_for_enums=True).encode()
+
+
+def as_lines(pairs):
+    return "\n".join(point.to_line_protocol() for point in influx_points(pairs)).encode()
 
 
 def time_series(labels, pairs=(), **more):

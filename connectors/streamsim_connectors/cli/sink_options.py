@@ -60,7 +60,7 @@ class SinkOptions:
 
         patience = to_duration(self.alert_wait, "--alert-wait")
         title = "standard input" if file == "-" else printable(Path(file).name)
-        title = "MQTT" if is_mqtt(file) else title
+        title = "MQTT" if is_mqtt(file) else title if file else "received metrics"
         if self.listen and not self.ui:
             raise InputError("--listen is the address for --ui; give that as well")
         report = page = None

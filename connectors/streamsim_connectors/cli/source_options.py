@@ -1,4 +1,4 @@
-"""The inputs of `watch` and `feed` that are brokers: `mqtt://...` and `kafka:TOPIC`."""
+"""The inputs of `watch` and `feed` on a network: `mqtt://...`, `kafka:TOPIC` and `--receive`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
     from streamsim_connectors.kafka.topic_source import TopicSource
     from streamsim_connectors.mqtt.source import MqttSource
+    from streamsim_connectors.receiver.source import Receiver
 
 INPUT_HELP = (
     "CSV, TSV or JSON Lines, gzipped or not; - for standard input; mqtt://HOST/TOPIC; "
-    "or kafka:TOPIC."
+    "or kafka:TOPIC. None with --receive."
 )
-Input = Annotated[str, typer.Argument(metavar="FILE", help=INPUT_HELP)]
+Input = Annotated[str, typer.Argument(metavar="FILE", help=INPUT_HELP, show_default=False)]
 
 
 def is_mqtt(file: str) -> bool:
@@ -38,18 +39,25 @@ def kafka_topic(file: str) -> str | None:
     return check_topic_name(file.removeprefix("kafka:"))
 
 
+def _table_option(options: "ReadOptions") -> str | None:
+    others = "--time" if options.time else "--channels" if options.channels else None
+    return options.first_for_tables() or others
+
+
 def record_format(options: "ReadOptions") -> "FormatSpec":
     """Return `--input-format`. The options for tables mean nothing for a broker's records."""
-    untimed = "--time" if options.time else None
-    if unfit := options.first_for_tables() or untimed or (options.channels and "--channels"):
+    if unfit := _table_option(options):
         raise InputError(f"{unfit} is for tables; describe records with --input-format FILE.toml")
     return options.format
 
 
 @dataclass
-class MqttOptions:
+class SourceOptions:
     """The fields are command-line options."""
 
+    receive: str | None = option(
+        "--receive", "[HOST:]PORT", "Take remote write, OTLP, line protocol and JSON over HTTP."
+    )
     mqtt_topic: list[str] | None = option("--mqtt-topic", "FILTER", "One more topic. Repeatable.")
     mqtt_client_id: str | None = option(
         "--mqtt-client-id", "ID", "Names the session that the broker keeps."
@@ -60,9 +68,19 @@ class MqttOptions:
     mqtt_version: str | None = option("--mqtt-version", "N", "5 or 3.1.1. Default: 5.")
 
     def check(self, file: str) -> None:
+        if bool(file) == bool(self.receive):
+            raise InputError("give one input: a FILE, - for standard input, or --receive PORT")
         for name, value in vars(self).items():
             if value and name.startswith("mqtt") and not is_mqtt(file):
                 raise InputError(f"--{name.replace('_', '-')} is for an input like mqtt://HOST/#")
+
+    def receiver(self, options: "ReadOptions") -> "Receiver":
+        from streamsim_connectors.receiver.source import Receiver
+
+        if options.format or _table_option(options):
+            unfit = _table_option(options) or "--input-format"
+            raise InputError(f"{unfit} is not for --receive, where each path has its own format")
+        return Receiver(self.receive or "")
 
     def mqtt_source(self, address: str, options: "ReadOptions", owner: str | None) -> "MqttSource":
         """A later run with the same `owner` and topics takes the session over."""
@@ -82,7 +100,7 @@ class MqttOptions:
 
 
 @dataclass
-class BrokerOptions(MqttOptions):
+class BrokerOptions(SourceOptions):
     """Those of `watch`, which has no other use for Kafka's settings."""
 
     bootstrap: str | None = BOOTSTRAP
@@ -100,8 +118,10 @@ class BrokerOptions(MqttOptions):
         rules_files: Iterable[Path],
         state: Path | None,
         offsets: Mapping[str, Mapping[int, int]],
-    ) -> "MqttSource | TopicSource | None":
+    ) -> "MqttSource | Receiver | TopicSource | None":
         """Return None for a file or a pipe."""
+        if self.receive:
+            return self.receiver(options)
         if is_mqtt(file):
             return self.mqtt_source(file, options, f"watch {state.resolve()}" if state else None)
         if not (topic := kafka_topic(file)):

@@ -10,7 +10,7 @@ from streamsim_connectors.cli.kafka_options import BOOTSTRAP, CONFIG, GROUP, INP
 from streamsim_connectors.cli.option_groups import option, with_options
 from streamsim_connectors.cli.source_options import (
     Input,
-    MqttOptions,
+    SourceOptions,
     is_mqtt,
     kafka_topic,
     record_format,
@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
 
 
-@with_options("mqtt", MqttOptions)
+@with_options("sources", SourceOptions)
 @with_input_options
 def feed(
-    file: Input,
-    mqtt: MqttOptions,
+    file: Input = "",
+    *,
+    sources: SourceOptions,
     options: "ReadOptions",
     config: Path | None = CONFIG,
     bootstrap: str | None = BOOTSTRAP,
@@ -39,7 +40,7 @@ def feed(
         "--partitions", "N", "Partitions, if the topic must be created.", 1, min=1
     ),
 ) -> None:
-    """Write the points of a file, an MQTT broker or another topic to a Kafka topic."""
+    """Write the points of a file or a live stream to a Kafka topic."""
     from contextlib import ExitStack
     from dataclasses import replace
 
@@ -51,11 +52,11 @@ def feed(
     from streamsim_connectors.runtime.logs import log_to_stderr
     from streamsim_connectors.runtime.source import Source
 
-    mqtt.check(file)
+    sources.check(file)
     settings = load_settings(config, bootstrap=bootstrap, input=input, group=group)
     topic, origin = settings.input_topic(), kafka_topic(file)
-    if speed is not None and (origin or is_mqtt(file)):
-        raise InputError("--speed is for a file or a pipe; a broker's points go on as they come")
+    if speed is not None and (origin or is_mqtt(file) or sources.receive):
+        raise InputError("--speed is for a file or a pipe; other points go on as they come")
     log_to_stderr(structured=False)
     like_worker = Monitor.from_toml(config) if config else Monitor()
     with ExitStack() as stack:
@@ -65,12 +66,15 @@ def feed(
             form = record_format(options) or settings.format
             copier = Rekey(origin, form, settings, like_worker, partitions=partitions)
         else:
-            if is_mqtt(file):
-                source = stack.enter_context(mqtt.mqtt_source(file, options, f"feed {topic}"))
-                say(f"Reading {source.name}")
+            if sources.receive:
+                source = stack.enter_context(sources.receiver(options))
+            elif is_mqtt(file):
+                source = stack.enter_context(sources.mqtt_source(file, options, f"feed {topic}"))
             else:
                 options = replace(options, likely_format=settings.format)
                 source = stack.enter_context(PointSource(file, options, allow_late=True))
+            if source.networked:
+                say(f"Reading {source.name}")
             copier = Relay(source, settings, like_worker, speed=speed, partitions=partitions)
         copier.run()
     say(f"Wrote {counted(copier.points, 'point')} to {topic}")

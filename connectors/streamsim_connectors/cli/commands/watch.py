@@ -33,7 +33,8 @@ _LOADING = "Loading kernels, which the first run compiles"
 @with_options("sending", SinkOptions)
 @with_rule_options
 def watch(
-    file: Input,
+    file: Input = "",
+    *,
     brokers: BrokerOptions,
     setup: RuleSetup,
     sending: SinkOptions,
@@ -44,7 +45,7 @@ def watch(
     output_format: OutputFormat | None = OUTPUT_FORMAT,
     quiet: bool = switch("--quiet -q", "No progress bar or summary, only warnings."),
 ) -> None:
-    """Report matches, repeats and novelties in a file, a pipe or a broker's stream."""
+    """Report matches, repeats and novelties in a file, a pipe or a live stream."""
     from streamsim_connectors.files import PointSource
     from streamsim_connectors.files.added_rules import AddedRules
     from streamsim_connectors.files.locks import locked

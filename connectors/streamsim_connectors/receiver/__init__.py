@@ -1,0 +1,1 @@
+"""`--receive`: takes the points that Prometheus, OpenTelemetry and others send over HTTP."""

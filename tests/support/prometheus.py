@@ -1,0 +1,49 @@
+"""The real Prometheus, on loopback, scraping the example ECG and writing it onward."""
+
+import json
+import subprocess
+import time
+from contextlib import asynccontextmanager
+from functools import cache
+
+from aiohttp import web
+
+from streamsim_connectors.runtime.http import bind, serving
+from tests.support.ecg_stream import ecg_points
+from tests.support.live import program
+
+PROMETHEUS_ECG = 'ecg{bed="7",instance="ward",job="beds"}'
+
+
+@asynccontextmanager
+async def scraping_ecg(folder, url, token):
+    """Each scrape gives the next minute of the ECG, with its own times.
+
+    They start now, since Prometheus writes on nothing that is older than its own start.
+    """
+    path, points = program("prometheus", "prometheus"), ecg_points()
+    shift = cache(lambda: round(1000 * time.time()) + 30_000 - points[0][0])
+    left = [points[begin : begin + 7200] for begin in range(0, len(points), 7200)]
+
+    async def metrics(_):
+        lines = (f'ecg{{bed="7"}} {value} {at + shift()}\n' for at, value in (left or [[]]).pop(0))
+        return web.Response(text="".join(lines))
+
+    (app := web.Application()).router.add_get("/metrics", metrics)
+    listener = bind("127.0.0.1", 0, "")
+    target = {"targets": [f"127.0.0.1:{listener.getsockname()[1]}"], "labels": {"instance": "ward"}}
+    onward = {"url": url, "authorization": {"credentials": token}}
+    config = {
+        "global": {"scrape_interval": "2s"},
+        "scrape_configs": [{"job_name": "beds", "static_configs": [target]}],
+        "remote_write": [onward | {"queue_config": {"batch_send_deadline": "1s"}}],
+    }
+    (folder / "prometheus.yml").write_text(json.dumps(config))
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=prometheus"]
+    async with serving(app, listener):
+        command = [path, *flags, "--web.listen-address=127.0.0.1:0"]
+        with subprocess.Popen(command, cwd=folder) as process:
+            try:
+                yield
+            finally:
+                process.kill()
