@@ -73,6 +73,23 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
+def start_and_await(command: Sequence[str], log: Path, ready: str) -> subprocess.Popen[bytes]:
+    """Start a server, and return once it has logged the words `ready`."""
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+    deadline = time.monotonic() + 180
+    try:
+        while ready not in log.read_text():
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise OSError(f"{log.stem} did not start:\n{log.read_text()[-4000:]}")
+            time.sleep(0.1)
+    except BaseException:
+        process.kill()
+        process.wait()
+        raise
+    return process
+
+
 class Broker:
     """A broker whose data lasts across `stop` and `start`, until the `with` block ends.
 
@@ -112,15 +129,10 @@ class Broker:
         shutil.rmtree(self._folder)
 
     def start(self) -> None:
-        log = self._folder / "broker.log"
-        with log.open("wb") as output:
-            command = _java("kafka.Kafka", str(self._config))
-            self._process = subprocess.Popen(command, stdout=output, stderr=output)
-        deadline = time.monotonic() + 180
-        while "Kafka Server started" not in log.read_text():
-            if self._process.poll() is not None or time.monotonic() > deadline:
-                raise OSError(f"Kafka did not start:\n{log.read_text()[-4000:]}")
-            time.sleep(0.1)
+        command = _java("kafka.Kafka", str(self._config))
+        self._process = start_and_await(
+            command, self._folder / "broker.log", "Kafka Server started"
+        )
 
     def stop(self) -> None:
         """Kill the broker, as a crash would."""

@@ -4,7 +4,7 @@ The library's side parses the same records and reads out each point's labels, va
 protobuf makes no Python object until it is asked for. It builds no names and keeps nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import SimpleNamespace
 
 import cramjam
@@ -16,8 +16,10 @@ from benchmarks import metric_bodies as bodies
 from benchmarks.harness import Row, compare, median_seconds
 from benchmarks.metric_bodies import SERIES
 from benchmarks.receiving import remote_write_through_watch
+from benchmarks.registry_records import registry_cases
 from streamsim.formats.codec import FormatSpec
-from streamsim.formats.decoder import Decoder
+from streamsim.formats.decoder import Decoder, Rejected, Run
+from streamsim.formats.registry.framed import Schema
 from streamsim.formats.remote_write import WriteRequest
 
 TARGET = 0.5
@@ -29,11 +31,20 @@ def decoding(
     values: Iterable[bytes],
     library: str,
     read: Callable[[bytes], object],
+    schemas: Mapping[int, Schema] | None = None,
 ) -> Row:
     """Time records that hold one point of each series. `read` is the library's work on one."""
     records = [SimpleNamespace(value=v, key=b"key", timestamp=0, headers=()) for v in values]
     decoder = Decoder(form)
-    runs, rejected = decoder.decode(records)
+    if schemas:
+        decoder.codec.schemas.update(schemas)
+
+    def decode() -> tuple[list[Run], list[Rejected]]:
+        # As on each batch, whose schemas must be there first.
+        assert not (schemas and decoder.codec.unknown_ids(records))
+        return decoder.decode(records)
+
+    runs, rejected = decode()
     assert not rejected
     assert len({name for run in runs for name in run.names}) == SERIES
 
@@ -41,7 +52,7 @@ def decoding(
         for record in records:
             read(record.value)
 
-    ours, peer = median_seconds(lambda: decoder.decode(records), bare)
+    ours, peer = median_seconds(decode, bare)
     return compare(f"{work}, a point", ours / SERIES, library, peer / SERIES, TARGET)
 
 
@@ -91,4 +102,6 @@ def run() -> Iterator[Row]:
         "protobuf",
         lambda raw: read_otlp(json_format.Parse(raw, MetricsData())),
     )
+    for case in registry_cases(values.ravel().tolist()):
+        yield decoding(*case)
     yield remote_write_through_watch()

@@ -1,5 +1,6 @@
 """What a format must do, and the formats by name."""
 
+from collections.abc import Sequence
 from math import nan
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -52,6 +53,7 @@ class Codec(msgspec.Struct, forbid_unknown_fields=True):
     """A format. The fields of a subclass are its settings under `[kafka.format]`."""
 
     is_binary: ClassVar[bool] = False  # so its records cannot be the lines of a file
+    is_framed: ClassVar[bool] = False  # with the id of a schema in a registry
 
     def channel_names(self) -> tuple[str, ...]:
         """Return what the format calls the channels of its points, if it names them."""
@@ -60,6 +62,10 @@ class Codec(msgspec.Struct, forbid_unknown_fields=True):
     def decode(self, record: RawRecord) -> Reading | list[Reading] | Points:
         """Read a record, or raise InputError. A replay needs the same result every time."""
         raise NotImplementedError
+
+    def decode_many(self, records: Sequence[RawRecord], values: list[bytes]) -> Points | None:
+        """For a framed format: what `decode` would give, if it is equally many points each."""
+        return None
 
 
 FORMATS: Registry[type[Codec]] = Registry(
@@ -72,6 +78,9 @@ FORMATS: Registry[type[Codec]] = Registry(
     otlp="streamsim.formats.otlp:OtlpProtobuf",
     otlp_json="streamsim.formats.otlp:OtlpJson",
     prometheus="streamsim.formats.remote_write:RemoteWrite",
+    avro="streamsim.formats.registry.avro:AvroRecords",
+    protobuf="streamsim.formats.registry.protobuf:ProtobufRecords",
+    json_schema="streamsim.formats.registry.json_schema:JsonSchemaRecords",
 )
 register_format = FORMATS.add
 

@@ -4,7 +4,7 @@ import struct
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
+from itertools import count, islice
 from math import nan
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH
 from streamsim.times import as_time, to_seconds
 
 MAX_RECORD_BYTES = 1 << 20
+BLOCK_RECORDS = 1024  # that a codec may decode at once; their objects still fit the cache
 STANDARD_HEADER = ("streamsim.format", b"json")  # marks a standard record among others
 _TOO_LARGE = "the record has {:,} bytes; the limit is {:,}"
 _NO_KEY = (
@@ -65,6 +66,13 @@ class Run:
         self.values.fromlist(points.values)
         self.times.fromlist(points.times)
 
+    def extend(self, other: "Run") -> None:
+        self.counts |= {len(self.names) + entry: size for entry, size in other.counts.items()}
+        self.records += other.records
+        self.names += other.names
+        self.values += other.values
+        self.times += other.times
+
     def for_each_point(self, entries: np.ndarray) -> np.ndarray:
         counts = np.ones(len(entries), np.intp)
         counts[list(self.counts)] = list(self.counts.values())
@@ -85,9 +93,9 @@ class Decoder:
         self, form: FormatSpec = None, *, needs_key: bool = False, max_bytes: int = MAX_RECORD_BYTES
     ) -> None:
         self.form, self.needs_key, self._max_bytes = form, needs_key, max_bytes
-        self._codec = make_codec(form)
-        self.channel_names = self._codec.channel_names()
-        self.is_binary = self._codec.is_binary
+        self.codec = make_codec(form)
+        self.channel_names = self.codec.channel_names()
+        self.is_binary = self.codec.is_binary
         # What to tell the sender of a record in another format.
         self.remedy: Callable[[str], str] = 'set `format = "{}"`'.format
         self.origins: Origins | None = Origins()
@@ -100,10 +108,43 @@ class Decoder:
         Without `check_origins` it remembers nothing, which suits records that it has seen before.
         """
         origins = self.origins if check_origins else None
+        if not self.codec.is_framed:
+            return self._decode_each(records, origins)
+        runs, rejected, remaining = list[Run](), list[Rejected](), iter(records)
+        while block := list(islice(remaining, BLOCK_RECORDS)):
+            found, refused = self._decode_block(block) or self._decode_each(block, origins)
+            rejected += refused
+            for run in found:
+                if runs and runs[-1].channels == run.channels:
+                    runs[-1].extend(run)
+                else:
+                    runs.append(run)
+        return runs, rejected
+
+    def _decode_block(self, records: list[Any]) -> tuple[list[Run], list[Rejected]] | None:
+        values = [
+            record.value or b"" for record in records if STANDARD_HEADER not in record.headers
+        ]
+        if len(values) < len(records) or max(map(len, values)) > self._max_bytes:
+            return None
+        if self.needs_key and not all(record.key for record in records):
+            return None
+        if (points := self.codec.decode_many(records, values)) is None:
+            return None
+        run, width = Run(), len(points.names) // len(records)
+        run.records = records if width == 1 else [r for r in records for _ in range(width)]
+        run.names, pack = points.names, struct.Struct(f"{len(points.names)}d").pack
+        run.values.frombytes(pack(*points.values))
+        run.times.frombytes(pack(*points.times))
+        return [run], []
+
+    def _decode_each(
+        self, records: Iterable[Any], origins: Origins | None
+    ) -> tuple[list[Run], list[Rejected]]:
         run = Run()
         runs, rejected = [run], []
-        decode, standard, needs_key = self._codec.decode, JsonRecords().decode, self.needs_key
-        short = SHALLOW_BYTES if type(self._codec) is JsonRecords else 0
+        decode, standard, needs_key = self.codec.decode, JsonRecords().decode, self.needs_key
+        short = SHALLOW_BYTES if type(self.codec) is JsonRecords else 0
         for record in records:
             try:
                 if needs_key and not record.key:
@@ -167,7 +208,9 @@ class Decoder:
 
     def _advice(self, record: Any) -> str:
         other = likely_format(record.value or b"")
-        if other is None or FORMATS[other] is type(self._codec):
+        if other is None or FORMATS[other] is type(self.codec):
+            return ""
+        if self.codec.is_framed and FORMATS[other].is_framed:  # the registry has the last word
             return ""
         return f"; it looks like {other}: {self.remedy(other)}"
 

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -40,8 +41,16 @@ class FieldPaths(Codec):
     def channel_names(self) -> tuple[str, ...]:
         return self.channels
 
+    def document(self, raw: bytes) -> Any:
+        """Return the dicts, lists and plain values that the paths lead through."""
+        return parse_json(raw)
+
+    def origin(self, keys: list[list[str] | None], parts: list[str]) -> int:
+        """Sum up what a name leaves out: the labels' keys, and where each part ends."""
+        return zlib.crc32(msgspec.json.encode((keys, parts)))
+
     def decode(self, record: RawRecord) -> list[Reading]:
-        document = parse_json(record.value)
+        document = self.document(record.value)
         if self.each and (inner := _find(document, self.each)) is not UNSET:
             document = inner
         items = document if type(document) is list else [document]
@@ -52,7 +61,7 @@ class FieldPaths(Codec):
         time = _typed(item, self.time, _TIME) if self.time else UNSET
         if self.value:
             return [LabelledReading(series, time, _typed(item, self.value, _VALUE), origin=origin)]
-        found = [(path, _find(item, path)) for path in self.channels or _listed(self.fields)]
+        found = [(path, _find(item, path)) for path in self.channels or listed(self.fields)]
         if all(node is UNSET for _, node in found):
             raise InputError(f"the record has none of {', '.join(path for path, _ in found)}")
         if self.channels:
@@ -67,10 +76,9 @@ class FieldPaths(Codec):
         ]
 
     def _name(self, item: Any) -> tuple[str, int]:
-        """Also sum up what the name leaves out: the labels' keys, and where each part ends."""
         parts: list[str] = []
         keys: list[list[str] | None] = []
-        for path in _listed(self.series):
+        for path in listed(self.series):
             if type(found := _typed(item, path, _NAME)) is not dict:
                 keys.append(None)
                 parts.append(str(found))
@@ -80,7 +88,7 @@ class FieldPaths(Codec):
                 parts += [_label(key, found[key]) for key in ordered]
             else:
                 parts += [str(found[key]) for key in ordered]
-        return ".".join(parts), zlib.crc32(msgspec.json.encode((keys, parts)))
+        return ".".join(parts), self.origin(keys, parts)
 
 
 class Telegraf(FieldPaths):
@@ -113,11 +121,13 @@ def _fields(item: Any, found: list[tuple[str, Any]]) -> Iterator[tuple[str, floa
                     yield prefix + key, value
                 elif type(value) is int:
                     yield prefix + key, msgspec.convert(value, float)
+                elif type(value) is Decimal:
+                    yield prefix + key, float(value)
         elif node is not UNSET:
             yield leaf if leaves.count(leaf) == 1 else path, _typed(item, path, _NUMBER)
 
 
-def _listed(paths: str | tuple[str, ...]) -> tuple[str, ...]:
+def listed(paths: str | tuple[str, ...]) -> tuple[str, ...]:
     return (paths,) if isinstance(paths, str) else paths
 
 

@@ -12,7 +12,10 @@ ENTRY_BYTES = 100  # besides the name
 
 
 class LabelledReading(Reading, gc=False):
-    """`origin` differs between readings that have one name but came from different labels."""
+    """`origin` differs between readings that have one name but came from different labels.
+
+    It is 0 where the name leaves nothing out.
+    """
 
     origin: int = 0
 
@@ -30,7 +33,7 @@ class Origins(msgspec.Struct):
 
     def check(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
-            if type(reading) is not LabelledReading:
+            if type(reading) is not LabelledReading or not reading.origin:
                 continue
             name = str(reading.series)
             if (first := self.recent.get(name)) is None:

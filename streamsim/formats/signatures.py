@@ -7,6 +7,10 @@ _VARINT = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
 _SIGNATURES = {
     name: re.compile(pattern, re.DOTALL)
     for name, pattern in {
+        # A zero byte and a schema's id. Only the registry knows the type for sure.
+        "json_schema": rb'\x00\x00...[\s\[]*+\{\s*+"',
+        "protobuf": rb"\x00\x00...\x00[\x08-\x0a\x0d]",
+        "avro": rb"\x00\x00....",
         "otlp_json": rb'\s*+\{\s*+"resourceMetrics"',
         "telegraf": rb'\s*+\{\s*+"(?:metrics"\s*+:\s*+\[\s*+\{\s*+")?fields"\s*+:\s*+\{',
         "json": rb'[\s\[]*+\{(?=.*?"series"\s*+:).*?"values?"\s*+:',

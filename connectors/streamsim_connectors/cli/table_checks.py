@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from streamsim.formats.decoder import Decoder
 from streamsim.monitor.config import Config
 from streamsim_connectors.alerts.destinations import read_destinations
 from streamsim_connectors.kafka.clients import client_options
 from streamsim_connectors.kafka.settings import merge_settings
 from streamsim_connectors.runtime.http import parse_listen
+from streamsim_connectors.runtime.schema_registry import registry_of
 
 
 def _kafka(config: Config, folder: Path, secrets: bool) -> Iterator[str]:
@@ -16,6 +18,7 @@ def _kafka(config: Config, folder: Path, secrets: bool) -> Iterator[str]:
         parse_listen(str(settings.metrics))
     if secrets:
         client_options(settings)
+        registry_of(Decoder(settings.format))
     points = settings.input or "the topic given by --input"
     yield f"Kafka: group {settings.group} reads {points} and writes {settings.output}"
 

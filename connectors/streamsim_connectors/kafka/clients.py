@@ -10,7 +10,6 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.helpers import create_ssl_context
 from aiokafka.protocol.metadata import MetadataRequest
 
 from streamsim.errors import InputError
@@ -18,6 +17,7 @@ from streamsim_connectors.kafka.oauth import Tokens
 from streamsim_connectors.kafka.refusals import explain_refusals
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.runtime.background import first_error
+from streamsim_connectors.runtime.credentials import tls_context
 
 # aiokafka retries most things for ever, so each step gets this many seconds.
 DEADLINE = 30.0
@@ -47,16 +47,9 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
     protocol = "SSL" if settings.tls else "PLAINTEXT"
     options: dict[str, Any] = {"client_id": "streamsim", "security_protocol": protocol}
     if settings.tls:
-        files = {
-            "cafile": settings.ca_file,
-            "certfile": settings.cert_file,
-            "keyfile": settings.key_file,
-        }
-        try:
-            options["ssl_context"] = create_ssl_context(**files, password="")
-        except (OSError, ValueError) as error:
-            names = ", ".join(filter(None, files.values()))
-            raise InputError(f"cannot load the TLS files {names}: {error}") from None
+        options["ssl_context"] = tls_context(
+            settings.ca_file, settings.cert_file, settings.key_file
+        )
     sasl = {"security_protocol": f"SASL_{protocol}", "sasl_mechanism": settings.mechanism}
     if settings.mechanism == "OAUTHBEARER":
         options |= sasl | {"sasl_oauth_token_provider": Tokens(settings)}

@@ -1,5 +1,6 @@
 """Finds the partitions that series already live in, for commands that write to the input."""
 
+import asyncio
 from contextlib import suppress
 
 from streamsim.formats.decoder import Decoder
@@ -9,6 +10,7 @@ from streamsim_connectors.kafka.homes import HomeTable
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import partition_counts
+from streamsim_connectors.runtime.schema_registry import registry_of
 
 RECENT_RECORDS = 10_000  # of each partition
 RECENT_BYTES = 8 << 20
@@ -37,6 +39,7 @@ class Placement:
     async def read_recent(self) -> None:
         """Learn from the input's latest records, which no worker may have read yet."""
         decoder, dates = Decoder(resolve_format(self._settings.format)), dict[str, int]()
+        registry = registry_of(decoder)
         for partition in range(self._table.partitions):
             with suppress(*DENIED):
                 async with open_reader(self._settings, self._settings.input, partition) as reader:
@@ -45,6 +48,8 @@ class Placement:
                     while end > first and size < RECENT_BYTES:
                         reader.seek(start := max(first, end - step))
                         records = [r async for batch in reader.read_to(end) for r in batch]
+                        if registry:
+                            await asyncio.to_thread(registry.learn, records)
                         for run in decoder.decode(records, check_origins=False)[0]:
                             for name, record in zip(run.names, run.records, strict=True):
                                 if record.timestamp >= dates.get(name, -1):

@@ -24,6 +24,7 @@ from streamsim_connectors.kafka.refusals import TooLargeError
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.store import committed_offset
 from streamsim_connectors.kafka.topics import wait_for_topic
+from streamsim_connectors.runtime.schema_registry import registry_of
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ class _Resender:
         self._name = f"{settings.group}-resend"  # of its consumer group and its transactions
         self._placement = Placement(settings, inputs)
         self._decoder = Decoder(resolve_format(settings.format))
+        self._registry = registry_of(self._decoder)
         self._originals: dict[int, _Originals] = {}
         self.resent = Resent()
 
@@ -108,7 +110,10 @@ class _Resender:
         found = [
             (each, await self._record(each, at)) for each in letters if (at := self._origin(each))
         ]
-        await self._commit(producer, [r for _, r in found if r is not None], letters[0], position)
+        records = [record for _, record in found if record is not None]
+        if self._registry:
+            await asyncio.to_thread(self._registry.learn, records)
+        await self._commit(producer, records, letters[0], position)
         self._count([letter for letter, record in found if record is not None])
         for letter, record in found:
             if record is None:

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import closing
 from itertools import takewhile
+from typing import Any
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
@@ -17,6 +18,7 @@ from streamsim.monitor.rules.registry import dump_rule
 from streamsim_connectors.kafka.clients import (
     BATCH_BYTES,
     DEADLINE,
+    RETRY_SECONDS,
     TRANSIENT,
     describe,
     open_producer,
@@ -30,6 +32,7 @@ from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store, in_chun
 from streamsim_connectors.kafka.strays import StrayGuard
 from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.worker import Worker
+from streamsim_connectors.runtime.schema_registry import SchemaRegistry, registry_of
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +78,7 @@ async def run_partition(worker: Worker, partition: int, alive: Callable[[], None
         finally:
             worker.running.discard(partition)
             worker.metrics.forget(partition)
+            worker.health.mended(f"schemas of partition {partition}")
 
 
 class PartitionRunner:
@@ -110,6 +114,7 @@ class PartitionRunner:
         self._quiet_until: dict[str, float] = {}
         self._guard = StrayGuard(worker.homes, partition, state, self._record_strays)
         self._refused_in_a_row = 0
+        self._registry: tuple[object, SchemaRegistry | None] = None, None  # and whose it is
 
     async def run(self) -> None:
         with closing(self._share):
@@ -147,6 +152,9 @@ class PartitionRunner:
         if self._publisher.full:
             await self._publisher.commit()
         records = await self._reader.read()
+        if records and not await self._learn_schemas(records):
+            self._reader.seek(self._offset)
+            return True
         if records:
             await self._process(records)
         moved, self._offset = self._offset != self._reader.position, self._reader.position
@@ -166,6 +174,27 @@ class PartitionRunner:
         if now - self._moved > DEADLINE:
             raise TimeoutError
         return False
+
+    async def _learn_schemas(self, records: list[ConsumerRecord]) -> bool:
+        """Return False, after a pause, if the records must wait for the schema registry."""
+        if self._registry[0] is not (decoder := self._state.decoder):
+            self._registry = decoder, registry_of(decoder)
+        if (registry := self._registry[1]) is None:
+            return True
+        part = f"schemas of partition {self._partition}"
+        for number in registry.wanted(records):
+            try:
+                schema = await asyncio.to_thread(registry.fetch, number)
+            except ConnectionError as error:
+                self._worker.health.fault(part, str(error))
+                self._warn("records wait for the schema registry", reason=str(error))
+                await asyncio.sleep(RETRY_SECONDS)
+                return False
+            self._alive()
+            if schema:
+                await self._change_in_batch(schemas={number: schema})
+        self._worker.health.mended(part)
+        return True
 
     async def _process(self, records: list[ConsumerRecord]) -> None:
         screen = self._screen if self._worker.partitions > 1 else None
@@ -219,9 +248,12 @@ class PartitionRunner:
             self._metrics.strays.inc(len(records))
 
     async def _record_strays(self, strays: dict[str, int | None]) -> None:
+        await self._change_in_batch(strays=strays)
+
+    async def _change_in_batch(self, **facts: Any) -> None:
         if self._saving is not None:
             await self._saving  # a change links to the stored snapshot
-        await self._change(Change(self._offset, self._state.decoder.form, strays=strays))
+        await self._change(Change(self._offset, self._state.decoder.form, **facts))
 
     def _warn(self, message: str, **facts: object) -> None:
         if time.monotonic() >= self._quiet_until.get(message, 0):

@@ -10,6 +10,7 @@ import msgspec
 
 from streamsim.errors import InputError
 from streamsim.formats.codec import FormatSpec, make_codec
+from streamsim_connectors.runtime.credentials import read_password
 
 ENVIRONMENT_PREFIX = "STREAMSIM_KAFKA_"
 PASSWORD_VARIABLE = f"{ENVIRONMENT_PREFIX}PASSWORD"
@@ -98,20 +99,18 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
         return self.input
 
     def read_password(self) -> str:
-        if password := os.environ.get(PASSWORD_VARIABLE):
-            return password
-        if self.password_file:
-            try:
-                return Path(self.password_file).read_text(encoding="utf-8-sig").rstrip("\r\n")
-            except ValueError:
-                raise InputError("`password_file` must name a file saved as UTF-8") from None
-        raise InputError(f"{self.username!r} needs {PASSWORD_VARIABLE} or `password_file`")
+        return read_password(self.username, PASSWORD_VARIABLE, self.password_file)
 
 
 def check_topic_name(name: str) -> str:
     if not _TOPIC_NAME.fullmatch(name):
         raise InputError(f"{name!r} must be 1 to 249 letters, digits, '.', '_' or '-'")
     return name
+
+
+def _with_files_in(folder: Path, table: dict[str, Any]) -> dict[str, Any]:
+    files = (key for key in _FILE_KEYS if isinstance(table.get(key), str))
+    return table | {key: str(folder / os.path.expanduser(table[key])) for key in files}
 
 
 def merge_settings(table: object = None, folder: Path = Path(), **given: object) -> KafkaSettings:
@@ -124,9 +123,9 @@ def merge_settings(table: object = None, folder: Path = Path(), **given: object)
     merged: dict[str, Any] = dict(table or {})
     if "password" in merged:
         raise InputError(f"[kafka] takes no password: set {PASSWORD_VARIABLE} or `password_file`")
-    for key in _FILE_KEYS:
-        if isinstance(merged.get(key), str):
-            merged[key] = str(folder / os.path.expanduser(merged[key]))
+    merged = _with_files_in(folder, merged)
+    if isinstance(form := merged.get("format"), dict) and "registry" in form:
+        merged["format"] = _with_files_in(folder, form)
     for key in KafkaSettings.__struct_fields__:
         if value := os.environ.get(ENVIRONMENT_PREFIX + key.upper()):
             merged[key] = value

@@ -11,6 +11,7 @@ from streamsim import Event, InputError, Monitor
 from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import Decoder, Rejected, Run
 from streamsim.formats.origins import Origins
+from streamsim.formats.registry.framed import Framed, Schema
 from streamsim.monitor.budget import Costs
 from streamsim.monitor.memory import UNLIMITED
 from streamsim.monitor.migrations import format_1
@@ -40,6 +41,7 @@ class Snapshot(msgspec.Struct):
     strays: dict[str, int] = {}
     origins: Origins | None = None  # format 1 did not check them, so neither may its replay
     costs: Costs | None = None
+    schemas: dict[int, Schema] = {}
 
 
 class Change(msgspec.Struct):
@@ -57,6 +59,7 @@ class Change(msgspec.Struct):
     time: float | None = None  # for `Monitor.advance_to`
     strays: dict[str, int | None] = {}  # None ends a series' refusal
     check_origins: bool = False
+    schemas: dict[int, Schema] = {}  # as the registry gave them, so a replay need not ask it
 
 
 def _monitor_of(snapshot: Snapshot) -> Monitor:
@@ -84,12 +87,17 @@ class PartitionState:
         decoder = Decoder(snapshot.format, needs_key=needs_key)
         state = cls(_monitor_of(snapshot), decoder, snapshot.paces)
         state.strays, decoder.origins = snapshot.strays, snapshot.origins
+        state.schemas.update(snapshot.schemas)
         return state
+
+    @property
+    def schemas(self) -> dict[int, Schema]:
+        return self.decoder.codec.schemas if isinstance(self.decoder.codec, Framed) else {}
 
     def snapshot(self, offset: int, taken: float) -> SnapshotWriter:
         """Nothing may change until all of it has been read."""
         snapshot = Snapshot(offset, taken, self.decoder.form, self.idle.paces, self.monitor.dump())
-        snapshot.costs = self.monitor.costs()
+        snapshot.costs, snapshot.schemas = self.monitor.costs(), self.schemas
         snapshot.strays, snapshot.origins = self.strays, self.decoder.origins
         return SnapshotWriter(msgspec.structs.asdict(snapshot))
 
@@ -98,6 +106,7 @@ class PartitionState:
         if change.format != self.decoder.form or change.check_origins:
             self.decoder = Decoder(change.format, needs_key=self.decoder.needs_key)
             self.decoder.origins = Origins() if checked or change.check_origins else None
+        self.schemas.update(change.schemas)
         for name, home in change.strays.items():
             if home is None:
                 del self.strays[name]

@@ -82,7 +82,7 @@ class TopicSource(RecordSource):
     def _failed(self, reason: str) -> float:
         if not self._started:
             raise ConnectionError(reason)
-        self.problem = reason
+        self.broker_problem = reason
         self.warn(f"waiting to read {self.name}", reason)
         return RETRY_SECONDS
 
@@ -99,7 +99,7 @@ class TopicSource(RecordSource):
                 partitions = [TopicPartition(self._topic, number) for number in range(count)]
                 await self._hand_over([], await self._seek(consumer, partitions))
                 self._started = self._from_start = True
-                self.problem = None
+                self.broker_problem = None
                 await self._follow(consumer, partitions)
 
     async def _seek(

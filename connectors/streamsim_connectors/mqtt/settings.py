@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,17 +63,6 @@ class MqttSettings:
 
     def password(self) -> str | None:
         return os.environ.get(PASSWORD_VARIABLE)
-
-    def tls_context(self) -> ssl.SSLContext:
-        try:
-            context = ssl.create_default_context(cafile=self.ca_file)
-            if self.cert_file:
-                context.load_cert_chain(self.cert_file, self.key_file, password="")
-        except (OSError, ValueError) as error:
-            files = filter(None, (self.ca_file, self.cert_file, self.key_file))
-            names = ", ".join(map(str, files))
-            raise InputError(f"cannot load the TLS files {names}: {error}") from None
-        return context
 
 
 def parse_address(address: str, more_topics: Sequence[str] = (), **rest: object) -> MqttSettings:

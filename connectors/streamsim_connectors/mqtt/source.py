@@ -16,6 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from streamsim.errors import InputError
 from streamsim.formats.codec import FormatSpec
 from streamsim_connectors.mqtt.settings import PASSWORD_VARIABLE, MqttSettings
+from streamsim_connectors.runtime.credentials import tls_context
 from streamsim_connectors.runtime.record_source import RecordSource
 from streamsim_connectors.runtime.source import IDLE_SECONDS
 
@@ -72,7 +73,9 @@ class MqttSource(RecordSource):
         if settings.username:
             client.username_pw_set(settings.username, settings.password())
         if settings.tls:
-            client.tls_set_context(settings.tls_context())
+            client.tls_set_context(
+                tls_context(settings.ca_file, settings.cert_file, settings.key_file)
+            )
         client.reconnect_delay_set(1, LONGEST_RETRY_SECONDS)
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message, client.on_disconnect = self._on_message, self._on_disconnect
@@ -193,7 +196,7 @@ class MqttSource(RecordSource):
                     self._fatal = f"it refused the topic {topic} ({reason})"
                 elif reason.value == 0:
                     self.warn("the MQTT broker grants only QoS 0", "an outage will lose points")
-            self._subscribed, self.problem = True, None
+            self._subscribed, self.broker_problem = True, None
             self._changed.notify_all()
 
     def _on_disconnect(
@@ -215,5 +218,5 @@ class MqttSource(RecordSource):
                 self._fatal = self._fatal or cause
                 self._changed.notify_all()
             elif not self._closing:
-                self.problem = f"no connection to the MQTT broker: {cause}"
+                self.broker_problem = f"no connection to the MQTT broker: {cause}"
                 self.warn("reconnecting to the MQTT broker", cause)

@@ -12,7 +12,8 @@ from streamsim.formats.chunk import Chunk
 from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import Decoder, Rejected, Run
 from streamsim.formats.field_paths import resolve_format
-from streamsim_connectors.runtime.source import NO_POINTS, SeenNames, Source
+from streamsim_connectors.runtime.schema_registry import registry_of
+from streamsim_connectors.runtime.source import IDLE_SECONDS, NO_POINTS, SeenNames, Source
 from streamsim_connectors.runtime.text import counted, printable
 
 log = logging.getLogger(__name__)
@@ -28,8 +29,12 @@ class RecordSource(Source):
     def __init__(self, name: str, form: FormatSpec) -> None:
         self.name = name
         self._decoder = Decoder(resolve_format(form))
-        self._batch: list[Any] | None = None  # received, and not yet settled
-        self._runs: deque[Run] = deque()  # what is left of it
+        self._registry = registry_of(self._decoder)
+        self._undecoded: list[Any] = []  # they wait for the registry
+        self._runs: deque[Run] = deque()  # what is left of the batch
+        self.is_settled = True  # no batch is in hand
+        self._registry_problem: str | None = None
+        self.broker_problem: str | None = None
         self._seen, self._channels = SeenNames(), len(self.channel_names) or 1
         self._skipped = 0
         self._quiet_until: dict[str, float] = {}
@@ -48,9 +53,10 @@ class RecordSource(Source):
 
     def __iter__(self) -> Iterator[Chunk]:
         while True:
-            if self._batch is None:
-                self._batch = self.receive()
-                self._decode(self._batch)
+            if self.is_settled:
+                self._undecoded, self.is_settled = self.receive(), False
+            if self._undecoded:
+                self._decode()
             yield self.chunk_of(self._runs[0]) if self._runs else NO_POINTS
 
     def acknowledge(self) -> None:
@@ -59,9 +65,9 @@ class RecordSource(Source):
             run = self._runs.popleft()
             self._seen.add(run.names)
             self._channels = run.channels
-        if not self._runs:
+        if not (self._runs or self._undecoded):
             self.settle()
-            self._batch = None
+            self.is_settled = True
 
     def refuse(self, error: InputError) -> None:
         """Halve the run until the culprit stands alone."""
@@ -73,8 +79,17 @@ class RecordSource(Source):
         for half in (suspects[middle:], suspects[:middle]):
             self._runs.extendleft(reversed(self._decoder.decode(half, check_origins=False)[0]))
 
-    def _decode(self, records: list[Any]) -> None:
-        runs, rejected = self._decoder.decode(records)
+    def _decode(self) -> None:
+        try:
+            if self._registry:
+                self._registry.learn(self._undecoded)
+        except ConnectionError as error:
+            self._registry_problem = str(error)
+            self.warn("records wait", str(error))
+            time.sleep(IDLE_SECONDS)
+            return
+        runs, rejected = self._decoder.decode(self._undecoded)
+        self._undecoded, self._registry_problem = [], None
         self._runs += runs
         self._reject(rejected)
 
@@ -91,8 +106,8 @@ class RecordSource(Source):
             log.warning("%s: %s", what, printable(why))
 
     @property
-    def is_settled(self) -> bool:
-        return self._batch is None
+    def problem(self) -> str | None:
+        return self.broker_problem or self._registry_problem
 
     @property
     def names(self) -> list[str]:

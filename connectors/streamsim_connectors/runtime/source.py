@@ -18,7 +18,6 @@ class Source(ABC):
     name: str  # what messages call it
     live = True  # points come as they happen, and once; a recording can be iterated again
     networked = False  # it has many senders, who send again what is not acknowledged
-    problem: str | None = None  # why no points can come just now, for /health
     rejected: Sequence[Rejected] = ()  # bad records that the next `acknowledge` also covers
     offsets: Mapping[str, dict[int, int]] = {}  # by topic and partition, for a state file to keep
     channel_advice = ""  # what to do when the points have the wrong number of channels
@@ -44,6 +43,11 @@ class Source(ABC):
     @abstractmethod
     def names(self) -> list[str]:
         """The series of a recording, or those that a stream has brought so far."""
+
+    @property
+    def problem(self) -> str | None:
+        """Why no points can come just now, for /health."""
+        return None
 
     @property
     def length(self) -> int:

@@ -42,7 +42,7 @@ def test_formats():
         (OAUTH | {"token_file": "token", "extensions": {"a": "\x01"}}, "extension"),
         ({"idle_flush": -1}, "idle_flush"),
         ({"format": {"value": "a", "fields": "b"}}, "exactly one"),
-        ({"format": "avro"}, "one of json, paths, telegraf"),
+        ({"format": "thrift"}, "one of json, paths, telegraf"),
         ({"format": {"valeu": "a"}}, "valeu"),
         ([{}], r"write \[kafka\]"),
     ],
