@@ -11,6 +11,14 @@ DIRECT, _LAY_OUT, _FROM_DOTS = map(Pinned, (sliding.direct, sliding.lay_out, sli
 _SAMPLES_AT_ONCE = 1 << 15  # blocks are transformed in groups that stay in the cache
 
 
+def unit_template(values: Floats, frames: Floats) -> Floats:
+    """Return each channel centred and of norm 1, or as zeros if it is constant."""
+    centred = values - frames[:, ORIGIN, None] - frames[:, MEAN, None]
+    centred -= centred.mean(axis=1, keepdims=True)
+    norms = np.sqrt(frames[:, ENERGY, None])
+    return centred / np.where(norms > 0, norms, np.inf)
+
+
 class Slider:
     """A checked template `(channels, points)`, to compare with C-ordered arrays' windows."""
 
@@ -34,17 +42,10 @@ class Slider:
         DIRECT.call(x, 0, starts, self.query, squares)
         return squares
 
-    def _unit_template(self) -> Floats:
-        values, frames = self.query.values, self.query.frames
-        centred = values - frames[:, [ORIGIN]] - frames[:, [MEAN]]
-        centred -= centred.mean(axis=1, keepdims=True)
-        norms = np.sqrt(frames[:, [ENERGY]])
-        return centred / np.where(norms > 0, norms, np.inf)
-
     def _overlap_save(self, x: Floats, squares: Floats) -> Floats:
         size = 1 << (min(max(4 * self.length, 256), x.shape[1]) - 1).bit_length()
         spacing = size - self.length + 1
-        spectrum = np.fft.rfft(self._unit_template(), size).conj()
+        spectrum = np.fft.rfft(unit_template(self.query.values, self.query.frames), size).conj()
         count = min(max(_SAMPLES_AT_ONCE // (size * self.channels), 1), -(-len(squares) // spacing))
         shape = (count, self.channels)
         prefix = np.empty((*shape, 3, size + 1))

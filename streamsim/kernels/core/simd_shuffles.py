@@ -32,3 +32,31 @@ def keep_within(typing: Any, lanes: Any, places: Any, counts: Any) -> Any:
         return builder.select(inside, values[0], infinite)
 
     return lanes(lanes, places, counts), build
+
+
+@intrinsic
+def interleave(typing: Any, a: Any, b: Any, piece: Any, span: Any) -> Any:
+    """Return two vectors that take `piece` lanes from `a` and from `b` in turn.
+
+    Of each `span` lanes, the first vector takes the lower half and the second the upper. Both
+    counts must be constants.
+    """
+    if not isinstance(piece, types.IntegerLiteral) or not isinstance(span, types.IntegerLiteral):
+        return None
+    size, width = piece.literal_value, span.literal_value
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        halves = []
+        for half in (0, width // 2):
+            order = [
+                side + first + at + lane
+                for first in range(half, a.count, width)
+                for at in range(0, width // 2, size)
+                for side in (0, a.count)
+                for lane in range(size)
+            ]
+            mask = ir.VectorType(ir.IntType(32), a.count)(order)
+            halves.append(builder.shuffle_vector(values[0], values[1], mask))
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(a, 2)(a, b, piece, span), build

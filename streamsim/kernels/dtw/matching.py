@@ -1,16 +1,12 @@
-"""Match templates against series under banded DTW, warping in full only where it decides something.
+"""Match templates against series under banded DTW, warping in full only where that decides."""
 
-A window that is sure to pass, and sure to be better or worse than the one held, is offered with
-an upper bound for its cost. The one held is measured exactly before it can be reported.
-"""
-
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from streamsim.kernels.core.bounded import MEASURED, Candidate, bounded_offers
 from streamsim.kernels.core.jit import Floats, Record, helper, inline, stay_out_of_line
-from streamsim.kernels.core.occurrences import NEVER, Ledger, offer
+from streamsim.kernels.core.occurrences import NEVER, Ledger
 from streamsim.kernels.core.scan import NewSamples, scan_kernel
 from streamsim.kernels.core.simd import SINGLE_WIDTH
 from streamsim.kernels.core.windows import EPSILON, all_flat, fit, frame_of, measure
@@ -58,6 +54,9 @@ def _exact(work: WarpWork, index: int, start: int, limit: float) -> tuple[float,
     return cost * stretch, scale, offset
 
 
+_consider, _measure_held = bounded_offers(_exact)
+
+
 @inline
 def _cutoff(terms: Record, hold: Record, start: int, end: int, to_failure: int) -> float:
     """Return the largest cost at which a window could change what is reported, or -1.
@@ -81,10 +80,8 @@ def _match_template(
     start = new.at + 1 - template.length
     screen_windows(library, index, terms.limit, start, count, screen)
     sums, bars, weights = screen.sums, screen.bars, screen.weights[0]
-    any_scale = terms.min_scale == 0 and terms.max_scale == np.inf
     failure = refined_to = whole_to = 0
-    refined_cutoff = held_low = 0.0
-    unmeasured = -1  # the window held, if its cost is only an upper bound
+    refined_cutoff, held = 0.0, MEASURED
     for window in range(count):
         if sums[window] > bars[window]:
             continue
@@ -103,23 +100,11 @@ def _match_template(
             low, high = cost_range(template, screen, window)
             if low > cutoff:
                 continue
-        holding = hold.due >= end
         # A weight of 0 marks a window that is flat, or that float32 cannot describe.
-        sure = window < whole_to and any_scale and weights[window] > 0 and high < terms.limit
-        best_low = held_low if unmeasured >= 0 else hold.cost
-        sure = sure and (not holding or high < best_low or low >= hold.cost)
-        if unmeasured >= 0 and not (sure and holding):
-            hold.cost, hold.scale, hold.offset = _exact(work, index, start + unmeasured, hold.cost)
-            unmeasured = -1
-        if sure:
-            if offer(ledger, row, index, begin, end, high, 0.0, 0.0):
-                unmeasured, held_low = window, low
-            continue
-        cost, scale, offset = _exact(work, index, start + window, cutoff)
-        if cost <= cutoff and cost < math.inf and terms.min_scale <= scale <= terms.max_scale:
-            offer(ledger, row, index, begin, end, cost, scale, offset)
-    if unmeasured >= 0:
-        hold.cost, hold.scale, hold.offset = _exact(work, index, start + unmeasured, hold.cost)
+        high = high if window < whole_to and weights[window] > 0 else np.inf
+        candidate = Candidate(start + window, begin, end, low, high)
+        held = _consider(ledger, work, row, index, held, candidate, cutoff)
+    _measure_held(ledger, work, row, index, held)
 
 
 @inline

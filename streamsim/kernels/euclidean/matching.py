@@ -1,16 +1,16 @@
-"""Match many templates against many series: screen, then decide on the exact distance."""
-
-import math
+"""Match many templates against many series: screen by sketch, then decide on the exact distance."""
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from streamsim.kernels.core.bounded import passes
 from streamsim.kernels.core.jit import Record, Records, inline, kernel
 from streamsim.kernels.core.occurrences import Ledger, offer
 from streamsim.kernels.core.prefix import accumulate, is_constant
 from streamsim.kernels.core.scan import NewSamples, scan_kernel
 from streamsim.kernels.core.simd import SINGLE_WIDTH, count_bits
-from streamsim.kernels.core.windows import ORIGIN, all_flat, fit, measure, squared_distance
+from streamsim.kernels.core.windows import ORIGIN, all_flat, measure
 from streamsim.kernels.euclidean import screen
+from streamsim.kernels.euclidean.exact import Library, compare
 from streamsim.kernels.euclidean.screen import BUNDLE, SketchedTemplates, SketchWork, Tile
 
 TILE = 256  # windows sketched at once: their sketches stay in the first-level cache
@@ -35,19 +35,13 @@ def sketch_template(work: SketchWork, groups: Records, group: int, normalize: bo
 
 @inline
 def _decide(
-    ledger: Ledger, work: SketchWork, library: SketchedTemplates, tile: Tile, at: int, index: int
+    ledger: Ledger, work: SketchWork, library: Library, tile: Tile, at: int, index: int
 ) -> None:
     """Offer a tile's window, which has been measured, if it passes for a template."""
-    terms, frames, wanted = ledger.terms[index], work.frames, library.frames[index]
-    length, normalize, end = tile.length, library.normalize, tile.first_end + at
-    if normalize and all_flat(frames) and not all_flat(wanted):
-        return
-    x, start, values, begin = work.flat, tile.start + at, library.values, library.starts[index]
-    cost = squared_distance(x, start, frames, values, begin, wanted, length, normalize, terms.limit)
-    if cost <= terms.limit and cost < math.inf:
-        scale, offset = fit(frames, wanted)
-        if terms.min_scale <= scale <= terms.max_scale:
-            offer(ledger, tile.row, index, end - length, end, cost, scale, offset)
+    terms, start, end = ledger.terms[index], tile.start + at, tile.first_end + at
+    cost, scale, offset = compare(work.flat, start, work.frames, library, index, terms.limit)
+    if passes(terms, cost, scale):
+        offer(ledger, tile.row, index, end - tile.length, end, cost, scale, offset)
 
 
 @inline
@@ -66,17 +60,17 @@ def _measure(work: SketchWork, start: int, length: int) -> None:
 def _match_tile(
     ledger: Ledger,
     work: SketchWork,
-    library: SketchedTemplates,
+    sketched: SketchedTemplates,
     tile: Tile,
     count: int,
     group: Record,
 ) -> None:
-    features = screen.feature_count(group, len(work.flat))
+    library, features = sketched.library, screen.feature_count(group, len(work.flat))
     screen.sketch(work, tile.start, count, group, library.normalize)
     few = count <= _FEW
     outer = range(count) if few else range(group.first, group.stop)
     begin, stop = (group.first, group.stop) if few else (0, count)
-    many, one = (library.sketches, work.sketches) if few else (work.sketches, library.sketches)
+    many, one = (sketched.sketches, work.sketches) if few else (work.sketches, sketched.sketches)
     measured = -1
     for fixed in outer:
         for first in range(begin, stop, BUNDLE):
@@ -98,13 +92,13 @@ def _match_tile(
 
 
 @inline
-def _match(ledger: Ledger, work: SketchWork, library: SketchedTemplates, new: NewSamples) -> None:
+def _match(ledger: Ledger, work: SketchWork, sketched: SketchedTemplates, new: NewSamples) -> None:
     _accumulate(work, new.at + new.size)
-    for group in library.groups:
+    for group in sketched.groups:
         for done in range(0, new.size, TILE):
             start, first_end = new.at + done + 1 - group.length, new.seen + done + 1
             tile = Tile(new.row, start, first_end, group.length)
-            _match_tile(ledger, work, library, tile, min(TILE, new.size - done), group)
+            _match_tile(ledger, work, sketched, tile, min(TILE, new.size - done), group)
 
 
 scan = scan_kernel(_match)

@@ -10,10 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats, Ints, Record, Records, Singles, helper, inline
+from streamsim.kernels.core.jit import Floats, Record, Records, Singles, helper, inline
 from streamsim.kernels.core.prefix import SUMS, estimate
-from streamsim.kernels.core.simd import SINGLE_WIDTH, WIDTH, fma, load, not_below, splat, store
+from streamsim.kernels.core.simd import (
+    SINGLE_WIDTH,
+    WIDTH,
+    Lanes,
+    fma,
+    load,
+    not_below,
+    splat,
+    store,
+)
 from streamsim.kernels.core.windows import frame_of, is_flat
+from streamsim.kernels.euclidean.exact import Library
 
 SEGMENTS = 16
 BUNDLE = 4 * SINGLE_WIDTH  # sketches tested at once
@@ -46,12 +56,9 @@ _SLACK_PER_FEATURE = 2e-7  # float32 rounding
 
 
 class SketchedTemplates(NamedTuple):
-    starts: Ints
-    values: Floats  # end to end, by channel
-    frames: Floats
+    library: Library
     sketches: Singles  # a column for each template
     groups: Records
-    normalize: bool
 
 
 class SketchWork(NamedTuple):
@@ -133,10 +140,10 @@ def _project(
 
 
 @inline
-def survivors(
-    many: Singles, first: int, count: int, one: Singles, column: int, features: int
-) -> int:
-    """Return a bit for each of up to `BUNDLE` columns of `many` that `one`'s does not rule out."""
+def bundle_dots(
+    many: Singles, first: int, one: Singles, column: int, features: int
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Return the dot products of a column of `one` with `BUNDLE` columns of `many`."""
     a = b = c = d = splat(np.float32(0.0))
     for feature in range(features):
         factor = one[feature, np.uint64(column)]
@@ -144,6 +151,15 @@ def survivors(
         b = fma(load(many, (feature, first + SINGLE_WIDTH)), factor, b)
         c = fma(load(many, (feature, first + 2 * SINGLE_WIDTH)), factor, c)
         d = fma(load(many, (feature, first + 3 * SINGLE_WIDTH)), factor, d)
+    return a, b, c, d
+
+
+@inline
+def survivors(
+    many: Singles, first: int, count: int, one: Singles, column: int, features: int
+) -> int:
+    """Return a bit for each of up to `BUNDLE` columns of `many` that `one`'s does not rule out."""
+    a, b, c, d = bundle_dots(many, first, one, column, features)
     bits = not_below(a, 0.0) | not_below(b, 0.0) << SINGLE_WIDTH
     bits |= not_below(c, 0.0) << 2 * SINGLE_WIDTH | not_below(d, 0.0) << 3 * SINGLE_WIDTH
     return int(bits if count >= BUNDLE else bits & ((1 << count) - 1))
@@ -153,7 +169,7 @@ def survivors(
 def sift(
     alive: int,
     work: SketchWork,
-    library: SketchedTemplates,
+    library: Library,
     tile: Tile,
     at: int,
     index: int,

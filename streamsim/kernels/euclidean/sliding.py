@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsim.kernels.core import windows
-from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel
-from streamsim.kernels.core.prefix import SQUARES, accumulate, estimate
-from streamsim.kernels.core.windows import (
-    ENERGY,
-    EPSILON,
-    MEAN,
-    ORIGIN,
-    WEIGHT,
-    cleaned,
-    is_flat,
-    measure,
+from streamsim.kernels.core.jit import Floats, Ints, helper, kernel
+from streamsim.kernels.core.windows import EPSILON, cleaned, measure
+from streamsim.kernels.euclidean.dots import (
+    Block,
+    Dots,
+    Estimates,
+    add_channel,
+    lay_block,
+    norm_of,
+    transform_error,
 )
 
 _TOLERANCE = 5e-9  # half of what exactness allows
@@ -72,49 +71,8 @@ def lay_out(x: Floats, start: int, spacing: int, blocks: FFTBlocks, shifted: Flo
     for block in range(len(shifted)):
         for channel in range(len(x)):
             samples, line = x[channel, start + block * spacing :][:size], shifted[block, channel]
-            origin = accumulate(samples, len(samples), blocks.prefix[block, channel])
-            blocks.origins[block, channel] = origin
-            for at in range(len(samples)):
-                line[at] = 0.0 if math.isnan(samples[at]) else samples[at] - origin
-            for at in range(len(samples), size):
-                line[at] = 0.0
-
-
-@inline
-def _add_channel(
-    blocks: FFTBlocks, block: int, channel: int, dots: Floats, query: Query, squares: Floats
-) -> None:
-    """Add one channel's share to a block's squared distances, their errors and allowances."""
-    prefix, origin = blocks.prefix[block, channel], blocks.origins[block, channel]
-    errors, allowances = blocks.errors, blocks.allowances
-    wanted, length = query.frames[channel], query.values.shape[1]
-    count = len(squares) + length - 1
-    norm = math.sqrt(prefix[SQUARES, count])
-    # The bound of Percival (2003) on a convolution by FFT; the template has norm 1.
-    dot_error = 8 * EPSILON * math.log2(len(dots)) * norm
-    if query.normalize:
-        shaped = 1.0 if wanted[WEIGHT] else 0.0
-        for at in range(len(squares)):
-            mean, energy, error = estimate(prefix, at, length, count)
-            weight = 0.0 if energy == 0 else 1 / math.sqrt(energy)
-            correlation = dots[at] * weight * shaped
-            doubt = error * weight * weight
-            unsure = (energy > 0) & ((doubt > 0.01) | is_flat(origin + mean, energy / 4, length))
-            squares[at] += length * ((1.0 if energy > 0 else 0.0) + shaped - 2 * correlation)
-            error = 2 * length * (dot_error * weight + 0.51 * abs(correlation) * doubt)
-            errors[at] += np.inf if unsure else error
-            allowances[at] += 2 * length
-    else:
-        own, spread = wanted[ENERGY], math.sqrt(wanted[ENERGY])
-        from_level, level = origin - wanted[ORIGIN], wanted[MEAN]
-        gap_error = 2 * EPSILON * (math.sqrt(count) * norm + abs(from_level) + abs(level))
-        for at in range(len(squares)):
-            mean, energy, error = estimate(prefix, at, length, count)
-            gap = from_level + (mean - level)
-            squares[at] += energy + own - 2 * spread * dots[at] + length * gap * gap
-            error += 2 * spread * dot_error + length * gap_error * (2 * abs(gap) + gap_error)
-            errors[at] += error
-            allowances[at] += energy + own
+            prefix = blocks.prefix[block, channel]
+            blocks.origins[block, channel] = lay_block(samples, prefix, line, False)
 
 
 @kernel
@@ -129,7 +87,16 @@ def from_dots(
         for at in range(len(part)):
             part[at] = errors[at] = allowances[at] = 0.0
         for channel in range(len(x)):
-            _add_channel(blocks, block, channel, dots[block, channel], query, part)
+            prefix, count = blocks.prefix[block, channel], len(part) + length - 1
+            error = transform_error(dots.shape[2], EPSILON) * norm_of(prefix, count)
+            add_channel(
+                Block(prefix, blocks.origins[block, channel], count),
+                Dots(dots[block, channel], 0, 1.0, error),
+                query.frames[channel],
+                length,
+                query.normalize,
+                Estimates(part, errors, allowances),
+            )
         for at in range(len(part)):
             allowed = _TOLERANCE * (allowances[at] + (0.0 if query.normalize else part[at]))
             if not (errors[at] <= min(allowed, RELATIVE_ERROR * part[at]) or math.isnan(part[at])):

@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Self
 import msgspec
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Records
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.base import Rule, Strictness
 from streamsim.monitor.rules.ranking import Ranking
 from streamsim.monitor.rules.runner import Finding, RowFinding, RuleScope, Runner
 from streamsim.monitor.rules.thresholds import window_strictness
 from streamsim.monitor.series_index import SeriesIndex
-from streamsim.online.matching.bank import Bank, Found
+from streamsim.online.matching.bank import Bank
 from streamsim.online.matching.template import Template
 from streamsim.validation import by_point
 
@@ -123,14 +123,16 @@ class TemplateRunner(Runner[MatchRule]):
 
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
         found = self._bank.advance(runs, samples[: self.channels])
-        return self._as_findings(found) if found else []
+        return self._as_findings(found) if len(found) else []
 
     def release(self, row: int) -> list[RowFinding]:
-        return self._as_findings(self._bank.flush(row))
+        found = self._bank.flush(row)
+        return self._as_findings(found) if len(found) else []
 
-    def _as_findings(self, found: list[Found]) -> list[RowFinding]:
-        findings = []
-        for row, due, match in found:
+    def _as_findings(self, reports: Records) -> list[RowFinding]:
+        findings, matches = [], self._bank.method.describe(reports)
+        rows, dues = reports["row"].tolist(), reports["due"].tolist()
+        for row, due, match in zip(rows, dues, matches, strict=True):
             fields = msgspec.structs.asdict(match)
             rule = self._by_name[fields.pop("template")]
             finding = Finding(due, fields.pop("start"), fields.pop("end"), fields)

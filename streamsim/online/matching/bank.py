@@ -1,28 +1,30 @@
 """Templates of one method, matched against any number of series in one kernel call."""
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 from typing import Any
 
 import numpy as np
 
 from streamsim.kernels.core import occurrences
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Records
 from streamsim.kernels.core.ring import BEGIN, STOP, move_rings
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.method import Match, Method, Occurrence
+from streamsim.online.matching.method import Method
 from streamsim.online.matching.template import Template
 
-# The series' row, its sample count when the match fell due, and the match.
-Found = tuple[int, int, Match]
-
-# Each pair of a sample and a template can raise a report. Longer batches are cut to fit.
+# Batches that could raise more reports than this are cut to fit.
 _MOST_REPORTS = 1 << 18
 _FEWEST_SAMPLES = 256
 
+_NO_REPORTS = np.empty(0, occurrences.REPORT)
+
 
 class Bank:
-    """Holds the templates once, and a row of state for each series."""
+    """Holds the templates once, and a row of state for each series.
+
+    Matches come back as `occurrences.REPORT` records, for the method to `describe`. The next call
+    may write over them.
+    """
 
     def __init__(self, templates: Sequence[Template]) -> None:
         self.templates = sorted(templates, key=lambda template: template.length)
@@ -36,7 +38,9 @@ class Bank:
         fields = occurrences.TERMS.names or ()
         terms = [tuple(getattr(template, field) for field in fields) for template in self.templates]
         self._terms = np.array(terms, occurrences.TERMS)
-        self._samples_at_once = max(_FEWEST_SAMPLES, _MOST_REPORTS // len(templates))
+        # The most reports for each sample of a long run. Windows in order must settle in turn.
+        waits = self._terms["settle"] * self.method.windowed
+        self._report_rate = float((1 / (waits + 1)).sum())
         self._reports = np.empty(len(templates), occurrences.REPORT)
         self._reported = np.zeros(1, np.int64)
         self.grow(0)
@@ -55,30 +59,37 @@ class Bank:
             self._terms, cursors, holds, self._reports, self._reported
         )
 
-    def step(self, runs: Ints, samples: Floats) -> list[Found]:
+    def step(self, runs: Ints, samples: Floats) -> Records:
         """Advance by no more samples than there is room to report on: one always fits."""
-        return self._collect() if self.method.scan(runs, samples, self._rings, self._ledger) else []
+        waiting = self.method.scan(runs, samples, self._rings, self._ledger)
+        return self._collect() if waiting else _NO_REPORTS
 
-    def advance(self, runs: Ints, samples: Floats) -> list[Found]:
+    def advance(self, runs: Ints, samples: Floats) -> Records:
         """Advance one series or more. Runs lie in the order of their samples."""
-        count = runs.item(-1)
-        room = min(count, self._samples_at_once) * len(self.templates)
+        count, templates = runs.item(-1), len(self.templates)
+        if count * templates <= len(self._reports):
+            return self.step(runs, samples)
+        at_ends = 2 * len(runs) * templates  # what runs can raise however short they are
+        by_rate = int((_MOST_REPORTS - at_ends) / self._report_rate)
+        size = min(count, max(_FEWEST_SAMPLES, _MOST_REPORTS // templates, by_rate))
+        room = min(size * templates, int(size * self._report_rate) + at_ends)
         if room > len(self._reports):
             self._reports = np.empty(room, occurrences.REPORT)
             self.grow(0)
-        if count <= self._samples_at_once:
+        if size == count:
             return self.step(runs, samples)
-        return [found for part in self._cut(runs, count) for found in self.step(part, samples)]
+        parts = [self.step(part, samples).tobytes() for part in self._cut(runs, count, size)]
+        return np.frombuffer(b"".join(parts), occurrences.REPORT)
 
-    def _cut(self, runs: Ints, count: int) -> Iterator[Ints]:
-        for begin in range(0, count, self._samples_at_once):
-            stop = begin + self._samples_at_once
+    def _cut(self, runs: Ints, count: int, size: int) -> Iterator[Ints]:
+        for begin in range(0, count, size):
+            stop = begin + size
             first = np.searchsorted(runs[:, STOP], begin, side="right")
             part = runs[first : np.searchsorted(runs[:, BEGIN], stop)].copy()
             part[:, BEGIN:] = np.minimum(np.maximum(part[:, BEGIN:], begin), stop)
             yield part
 
-    def flush(self, row: int) -> list[Found]:
+    def flush(self, row: int) -> Records:
         occurrences.flush(self._ledger, row)
         return self._collect()
 
@@ -86,11 +97,10 @@ class Bank:
         """Return the rows that hold a match."""
         return np.flatnonzero(self.rows["holds"]["due"][: self.rows.count].any(axis=1))
 
-    def _collect(self) -> list[Found]:
-        reports = starmap(Occurrence, self._reports[: self._reported[0]].tolist())
+    def _collect(self) -> Records:
+        reports = self._reports[: self._reported.item()]
         self._reported[0] = 0
-        describe, templates = self.method.describe, self.templates
-        return [(each.row, each.due, describe(templates[each.template], each)) for each in reports]
+        return reports
 
     def inherit(self, old: "Bank") -> None:
         """Take over from a bank of a windowed method. New templates see only later samples."""

@@ -1,7 +1,6 @@
 """What a match method provides, and what it reports."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from streamsim.errors import InputTypeError
-from streamsim.kernels.core.jit import Floats, Ints, Pinned
+from streamsim.kernels.core.jit import Floats, Ints, Pinned, Records
 from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.core.windows import measure
 from streamsim.online.arrays import Rows
@@ -18,7 +17,7 @@ from streamsim.online.matching.template import DEFAULT_CORRELATION, Template, co
 Layouts = dict[str, tuple[tuple[int, ...], DTypeLike]]  # the shape and type of arrays, by name
 
 
-class Match(msgspec.Struct, omit_defaults=True):
+class Match(msgspec.Struct, omit_defaults=True, gc=False):
     """One occurrence of a template, from `start` up to but not including `end`.
 
     The window is about `scale * template + offset`. Fields that do not apply are None.
@@ -35,18 +34,9 @@ class Match(msgspec.Struct, omit_defaults=True):
     words: list[str] | None = None
 
 
-class Occurrence(msgspec.Struct, gc=False):
-    """A report as the ledger gives it: the fields of `occurrences.REPORT`."""
-
-    start: int
-    end: int
-    cost: float
-    scale: float
-    offset: float
-    detail: int
-    due: int
-    row: int
-    template: int
+def fields_of(reports: Records, *names: str) -> Iterator[tuple[Any, ...]]:
+    """Yield some fields of each record, as Python's numbers."""
+    return zip(*[reports[name].tolist() for name in names], strict=True)
 
 
 class MethodOptions(msgspec.Struct):
@@ -73,7 +63,7 @@ class Method:
     default_correlation: ClassVar[float] = DEFAULT_CORRELATION
 
     # True if a series' last samples are all its state. Rules can then share one instance,
-    # whatever their options.
+    # whatever their options. Each window that it offers must end at a new sample.
     windowed: ClassVar[bool] = True
 
     def __init__(self, templates: Sequence[Template]) -> None:
@@ -82,6 +72,8 @@ class Method:
         self.normalize = templates[0].threshold.normalize
         self.context = templates[-1].length - 1  # samples that the ring keeps
         self.longest_match: int = templates[-1].length
+        self._names = np.fromiter((template.name for template in templates), object)
+        self._sizes = np.array([template.values.size for template in templates], float)
 
     @classmethod
     def resolve(cls, template: Template) -> Any:
@@ -130,9 +122,11 @@ class Method:
         """Return stored rows in the shapes of `row_layouts`, where those depend on tuning."""
         return stored
 
-    def describe(self, template: Template, found: Occurrence) -> Match:
-        match = Match(template.name, found.start, found.end, math.sqrt(found.cost))
+    def describe(self, reports: Records) -> list[Match]:
+        """Make a match of each `occurrences.REPORT`. There may be millions, so go by columns."""
+        indexes, costs = reports["template"], reports["cost"]
+        columns = [self._names[indexes], reports["start"], reports["end"], np.sqrt(costs)]
         if self.normalize:
-            match.correlation = correlation_of(found.cost, template.values.size)
-            match.scale, match.offset = found.scale, found.offset
-        return match
+            correlations = correlation_of(costs, self._sizes[indexes])
+            columns += correlations, reports["scale"], reports["offset"]
+        return list(map(Match, *[column.tolist() for column in columns]))

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError, InputTypeError
+from streamsim.kernels.core.jit import Records
 from streamsim.limits import MAX_RULES
 from streamsim.locking import locked
-from streamsim.online.matching.bank import Bank, Found
+from streamsim.online.matching.bank import Bank
 from streamsim.online.matching.method import Match
 from streamsim.online.matching.template import Template
 from streamsim.validation import as_count, as_point, as_samples
@@ -61,8 +62,9 @@ class TemplateMatcher:
                     f"template {template.name!r} has {template.channels} channel(s), "
                     f"but {checked[0].name!r} has {self._channels}"
                 )
-        self._order = {template.name: place for place, template in enumerate(checked)}
         self._bank = Bank(checked)
+        places = {template.name: place for place, template in enumerate(checked)}
+        self._places = np.array([places[template.name] for template in self._bank.templates])
         self._bank.grow(1)
         self._one_run = np.array([[0, 0, 1]])
         self._point = np.zeros((1, 1))
@@ -75,7 +77,7 @@ class TemplateMatcher:
         else:
             point = as_point(x, self._channels)
         found = self._bank.step(self._one_run, point)
-        return self._in_order(found) if found else []
+        return self._in_order(found) if len(found) else []
 
     def extend(self, xs: ArrayLike) -> list[Match]:
         """Take many points, and return what `update` would have for each."""
@@ -86,6 +88,8 @@ class TemplateMatcher:
         """Return the matches still held, as at the end of a stream."""
         return self._in_order(self._bank.flush(0))
 
-    def _in_order(self, found: list[Found]) -> list[Match]:
-        found.sort(key=lambda item: (item[1], self._order[item[2].template]))
-        return [item[2] for item in found]
+    def _in_order(self, reports: Records) -> list[Match]:
+        if len(reports) > 1:
+            keys = reports["due"] * len(self._places) + self._places[reports["template"]]
+            reports = reports.take(keys.argsort())
+        return self._bank.method.describe(reports) if len(reports) else []

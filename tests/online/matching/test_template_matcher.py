@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 
 import streamsim as ss
 from tests.oracles import euclidean as oracle
+from tests.support.screens import SCREENS, screened_by
 from tests.support.streams import Q, cuts, faults, planted, seeds, stream
 
 
-def matches(template, x, **options):
+def matches(template, x, screen="sketches", **options):
     matcher = ss.TemplateMatcher({"q": template}, **options)
-    return matcher.extend(x) + matcher.flush()
+    with screened_by(screen):
+        return matcher.extend(x) + matcher.flush()
 
 
 def cut_from(rng, x, m):
@@ -25,9 +27,10 @@ def cut_from(rng, x, m):
     return piece + 0.05 * piece.std(axis=0) * rng.standard_normal(piece.shape)
 
 
-@settings(max_examples=120)
+@pytest.mark.parametrize("screen", SCREENS)
+@settings(max_examples=60)
 @given(seed=seeds, faults=faults, normalize=st.booleans(), channels=st.sampled_from([1, 1, 2]))
-def test_matches_are_those_of_brute_force(seed, faults, normalize, channels):
+def test_matches_are_those_of_brute_force(screen, seed, faults, normalize, channels):
     rng = np.random.default_rng(seed)
     x = stream(rng, 2500, faults, channels)
     lengths = rng.choice([5, 8, 17, 31, 64, 150], size=rng.integers(1, 6))
@@ -47,7 +50,8 @@ def test_matches_are_those_of_brute_force(seed, faults, normalize, channels):
         min_scale=scales[0],
         max_scale=scales[1],
     )
-    found = [match for cut in cuts(rng, len(x)) for match in matcher.extend(x[cut])]
+    with screened_by(screen):
+        found = [match for cut in cuts(rng, len(x)) for match in matcher.extend(x[cut])]
     found += matcher.flush()
     for name, template in templates.items():
         size = template.size
@@ -68,12 +72,13 @@ def test_matches_are_those_of_brute_force(seed, faults, normalize, channels):
                 )
 
 
+@pytest.mark.parametrize("screen", SCREENS)
 @given(seed=seeds, faults=faults, normalize=st.booleans())
-def test_the_screen_keeps_a_window_that_is_just_at_the_threshold(seed, faults, normalize):
+def test_the_screen_keeps_a_window_that_is_just_at_the_threshold(screen, seed, faults, normalize):
     rng = np.random.default_rng(seed)
     x, m = stream(rng, 3000, faults), int(rng.choice([4, 16, 32, 100, 700]))
     template = cut_from(rng, x, m)
-    loose = {"normalize": normalize, "settle": len(x)}
+    loose = {"normalize": normalize, "settle": len(x), "screen": screen}
     for best in matches(template, x, max_distance=math.inf, **loose):
         assert matches(template, x, max_distance=best.distance, **loose) == [best]
         if normalize:

@@ -7,9 +7,10 @@ import numpy as np
 
 from streamsim.errors import InputError
 from streamsim.kernels.abba import matching
+from streamsim.kernels.core.jit import Records
 from streamsim.limits import MAX_WINDOW
 from streamsim.online.abba.pieces import cut, name_in_turn, per_spread, spell
-from streamsim.online.matching.method import Match, Method, MethodOptions, Occurrence
+from streamsim.online.matching.method import Match, Method, MethodOptions, fields_of
 from streamsim.online.matching.template import Template
 from streamsim.validation import as_count, as_real
 
@@ -35,7 +36,7 @@ class SymbolMatch(Method):
 
     def __init__(self, templates: Sequence[Template]) -> None:
         super().__init__(templates)
-        self._strings: dict[int, str] = {}
+        self._strings: list[str] = []
         records, meanings, first, (starts, values) = [], [], 0, self.end_to_end()
         for template, at in zip(templates, starts, strict=True):
             tol, alpha, edits = msgspec.structs.astuple(template.resolved_options)
@@ -45,7 +46,7 @@ class SymbolMatch(Method):
             labels, alphabet = name_in_turn(pieces, span, 1.0, alpha)
             records.append((at, template.length, first, stop, edits, tol, alpha, span, per_unit))
             meanings.append(alphabet[labels])
-            self._strings[id(template)] = spell(labels)
+            self._strings.append(spell(labels))
             first = stop
         table, symbols = np.array(records, matching.TEMPLATE), np.vstack(meanings).copy()
         self.extra = matching.SymbolTemplates(table, values, self.frames(), symbols, self.normalize)
@@ -62,8 +63,10 @@ class SymbolMatch(Method):
             edits = len(cut(values, tol, per_spread(values))) // _SYMBOLS_PER_EDIT
         return SymbolOptions(tol, alpha, as_count(edits, "max_edits", 0, template.length))
 
-    def describe(self, template: Template, found: Occurrence) -> Match:
-        match = super().describe(template, found)
-        string = self._strings[id(template)]
-        match.score, match.words = max(1 - found.detail / len(string), 0.0), [string]
-        return match
+    def describe(self, reports: Records) -> list[Match]:
+        matches = super().describe(reports)
+        details = fields_of(reports, "template", "detail")
+        for match, (index, edits) in zip(matches, details, strict=True):
+            string = self._strings[index]
+            match.score, match.words = max(1 - edits / len(string), 0.0), [string]
+        return matches

@@ -11,7 +11,7 @@ from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Ints, Records
 from streamsim.kernels.sax import bags, matching
 from streamsim.online.arrays import Rows
-from streamsim.online.matching.method import Layouts, Match, Method, MethodOptions, Occurrence
+from streamsim.online.matching.method import Layouts, Match, Method, MethodOptions, fields_of
 from streamsim.online.matching.template import Template, correlation_of
 from streamsim.online.sax.collection import Collection, empty_bag
 from streamsim.online.sax.spelling import Spelling, default_window, scratch_for
@@ -112,8 +112,12 @@ class BagMatch(Method):
         names = "bags", "trails", "tallies", "dots", "clear"
         self.extra = matching.BagState(*(rows[name] for name in names))
 
-    def describe(self, template: Template, found: Occurrence) -> Match:
-        keys, places, detail = self._keys[id(template)], [], found.detail
+    def describe(self, reports: Records) -> list[Match]:
+        fields = fields_of(reports, "template", "start", "end", "cost", "detail")
+        return [self._match(self.templates[index], *rest) for index, *rest in fields]
+
+    def _match(self, template: Template, start: int, end: int, cost: float, detail: int) -> Match:
+        keys, places = self._keys[id(template)], []
         while detail:
             detail, place = divmod(detail, len(keys) + 1)
             places.append(place - 1)
@@ -121,8 +125,8 @@ class BagMatch(Method):
         words = self._spellings[template.length].words(codes)
         if self.channels > 1:
             words = [f"{channel}:{word}" for channel, word in zip(channels, words, strict=True)]
-        distance, cosine = math.sqrt(found.cost), correlation_of(found.cost, 1)
-        return Match(template.name, found.start, found.end, distance, cosine, words=words)
+        distance, cosine = math.sqrt(cost), correlation_of(cost, 1)
+        return Match(template.name, start, end, distance, cosine, words=words)
 
 
 def _spelling(template: Template) -> Spelling:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from streamsim.errors import InputError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.jit import Floats, Ints, Records
 from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.core.ring import move_rings
 from streamsim.kernels.envelope import matching, stitching
 from streamsim.online.arrays import Rows
 from streamsim.online.matching.envelope_pattern import EnvelopeOptions, EnvelopePattern
-from streamsim.online.matching.method import Layouts, Match, Method, Occurrence
+from streamsim.online.matching.method import Layouts, Match, Method, fields_of
 from streamsim.online.matching.template import Template, Threshold
 
 _BLOCK = 1024
@@ -96,10 +96,13 @@ class Envelope(Method):
             waiting: int = self.kernel.call(runs, samples, recent, ledger, work, states, last)
         return waiting
 
-    def describe(self, template: Template, found: Occurrence) -> Match:
-        uncovered = max(found.cost, 0.0)  # a copy's cost is negative
-        fields = found.start, found.end, uncovered, None, found.scale, found.offset
-        return Match(template.name, *fields, score=1 - uncovered)
+    def describe(self, reports: Records) -> list[Match]:
+        matches = []
+        fields = fields_of(reports, "template", "start", "end", "cost", "scale", "offset")
+        for index, start, end, cost, scale, offset in fields:
+            name, uncovered = self.templates[index].name, max(cost, 0.0)  # a copy's is negative
+            matches.append(Match(name, start, end, uncovered, None, scale, offset, 1 - uncovered))
+        return matches
 
 
 def _pattern_of(template: Template) -> EnvelopePattern:
