@@ -11,6 +11,7 @@ from streamsim.kernels.time.arrival import STAMPS, SlottedPoints
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.clock import clock_for
 from streamsim.monitor.events import Event
+from streamsim.monitor.handover import Handover
 from streamsim.monitor.migrations import migrated, versioned
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import KINDS, dump_rule, load_rule
@@ -46,6 +47,7 @@ class Engine:
         self.runners: list[Runner[Rule]] = []
         self.runner_of: dict[Rule, Runner[Rule]] = {}
         self.events = 0
+        self.handover = Handover()
         self._ranks: dict[str, int] = {}
 
     def plan(self, rules: Iterable[Rule]) -> Plan:
@@ -82,6 +84,7 @@ class Engine:
                 runner.admit(range(len(self.index.names)))
             elif runner.rules != tuple(group):
                 runner.set_rules(group)
+        self.handover.keep_rules({n for n, rule in plan.rules.items() if rule in self.runner_of})
         self._adopt(plan.rules, plan.runners)
 
     def _adopt(self, rules: dict[str, Rule], runners: list[Runner[Rule]]) -> None:
@@ -105,6 +108,7 @@ class Engine:
     def admit(self, first_points: dict[str, int], channels: int) -> None:
         """Take on new series, given with the counts at which their first points come."""
         known, slots = len(self.index.names), self.index.add(first_points, channels)
+        self.handover.renew(first_points)
         if added := len(self.index.names) - known:
             self.clock.admit_new(added, channels)
         for slot in slots[: len(slots) - added]:
@@ -189,13 +193,17 @@ class Engine:
             if row >= 0 and (found := runner.abandon(row))
             for caused in runner.publish_all(found, shapes)
         ]
-        self.events += len(events)
-        return sorted(events, key=lambda event: (event.series, self._ranks[event.rule]))
+        return self._told(sorted(events, key=lambda event: (event.series, self._ranks[event.rule])))
 
     def _in_order(self, caused: list[CausedEvent]) -> list[Event]:
         caused.sort(key=lambda each: (each.point, each.sample, self._ranks[each.event.rule]))
-        self.events += len(caused)
-        return [each.event for each in caused]
+        return self._told([each.event for each in caused])
+
+    def _told(self, events: list[Event]) -> list[Event]:
+        if self.handover.used:
+            events = list(self.handover.screen(events))
+        self.events += len(events)
+        return events
 
     def holding(self) -> set[int]:
         slots = set(self.clock.holding().tolist())
@@ -204,6 +212,7 @@ class Engine:
         return slots
 
     def dump(self) -> dict[str, Any]:
+        handover = self.handover
         return {
             "rules": [dump_rule(rule) for rule in self.rules.values()],
             "series": versioned(self.index, self.index.dump()),
@@ -213,6 +222,7 @@ class Engine:
                 {"rules": [rule.name for rule in runner.rules], **versioned(runner, runner.dump())}
                 for runner in self.runners
             ],
+            **({"handover": versioned(handover, handover.dump())} if handover.used else {}),
         }
 
     def load(self, stored: dict[str, Any]) -> None:
@@ -224,5 +234,7 @@ class Engine:
         self.index.load(migrated(self.index, stored["series"]))
         self._load_clock(migrated(self.clock, stored["clock"]))
         self.events = stored["events"]
+        if "handover" in stored:
+            self.handover.load(migrated(self.handover, stored["handover"]))
         for runner, state in zip(runners, stored["runners"], strict=True):
             runner.load(migrated(runner, state))

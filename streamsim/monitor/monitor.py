@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import ChannelError, InputError
-from streamsim.kernels.core.jit import Ints
+from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.time.arrival import SlottedPoints
 from streamsim.kernels.time.units import LARGEST_SECONDS
 from streamsim.limits import DEFAULT_MAX_IDLE, DEFAULT_MAX_SERIES
@@ -23,6 +23,7 @@ from streamsim.monitor.budget import Costs
 from streamsim.monitor.config import load_config
 from streamsim.monitor.engine import Engine, Plan
 from streamsim.monitor.events import Event
+from streamsim.monitor.learning import Learning
 from streamsim.monitor.memory import UNLIMITED, size_text
 from streamsim.monitor.migrations import format_1, migrated, versioned
 from streamsim.monitor.rules.base import Rule
@@ -93,6 +94,7 @@ class Monitor:
         self._engine = Engine(self.settings)
         limits = Limits.checked(max_series, max_memory, max_idle, when_full)
         self._admission = Admission(self._engine, limits)
+        self._learning = Learning(self._engine, self._admission)
         self.set_rules(rules)
         self._point = SlottedPoints(np.zeros(1, np.int64), np.zeros((1, 1)), np.zeros(1))
 
@@ -196,6 +198,9 @@ class Monitor:
         plain = isinstance(value, float | int) and (
             seconds == seconds or self.settings.step is None
         )
+        handover = self._engine.handover
+        if handover.used and slot is not None:
+            plain = plain and not (handover.learning or handover.concerns((series,)))
         if slot is None or index.channels[slot] > 1 or not plain:
             return self.extend([series], as_point(value).T, [time])
         slots, values, times = self._point
@@ -207,16 +212,73 @@ class Monitor:
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None
     ) -> list[Event]:
         """Take many points of one series, or with a series name for each."""
+        names, codes, samples, seconds = self._read(series, values, times)
+        handover = self._engine.handover
+        if names and handover.used and (handover.learning or handover.concerns(names)):
+            names, codes = self._checked(names, codes, len(samples))
+            self._learning.end_history(self.shapes)
+            return self._learning.take_live(names, codes, samples, seconds, self._take_some)
+        return self._take(names, codes, samples, seconds)
+
+    def learn(
+        self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None
+    ) -> list[Event]:
+        """Take the history of new series as `extend` would, but report nothing of it.
+
+        Call it as often as needed, before their first live points. Live points that the history
+        has covered are dropped. An incident that it leaves open is paged only if live points show
+        that it is still going on.
+
+        Returns:
+            No events, unless live series had to give way to make room: then what those held.
+
+        Example:
+            >>> from streamsim import MatchRule
+            >>> monitor = Monitor([MatchRule("spike", [0, 1, 5, 1, 0], min_correlation=0.99)])
+            >>> monitor.learn("pump-1", [3, 2, 2, 4, 12, 4, 2, 3])
+            []
+            >>> [event.start for event in monitor.extend("pump-1", [3, 2, 2, 4, 12, 4, 2, 3])]
+            [10]
+        """
+        names, codes, samples, seconds = self._read(series, values, times)
+        names, codes = self._checked(names, codes, len(samples))
+        return self._learning.learn(names, lambda: self._take(names, codes, samples, seconds))
+
+    def _read(
+        self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None
+    ) -> tuple[Sequence[str], Ints | None, Floats, Floats]:
         samples = as_samples(values)
-        channels, count = samples.shape
+        count = samples.shape[1]
         seconds = np.full(count, np.nan) if times is None else as_times(times)
         if len(seconds) != count:
             raise InputError(f"there are {count} values but {len(seconds)} times")
-        if not count:
-            return []
-        names, codes = split_names(series, count)
+        names, codes = split_names(series, count) if count else ([], None)
         self._check_timed(self.settings.step is None or not np.isnan(seconds).any())
-        slots = self._slots(names, codes, channels)
+        return names, codes, samples, seconds
+
+    def _checked(
+        self, names: Sequence[str], codes: Ints | None, channels: int
+    ) -> tuple[Sequence[str], Ints]:
+        """Refuse now what any part of the points would raise. Return the distinct names."""
+        index, numbers = self._engine.index, dict[str, int]()
+        alike = index.channel_counts == {channels}
+        for name in names:
+            if not (alike and isinstance(name, str) and name in index.slots):
+                self._check_name(name, channels)
+        distinct = np.array([numbers.setdefault(str(name), len(numbers)) for name in names], int)
+        return list(numbers), distinct if codes is None else distinct[codes]
+
+    def _take_some(
+        self, names: Sequence[str], codes: Ints, samples: Floats, seconds: Floats
+    ) -> list[Event]:
+        return self._take(*split_names(Coded(names, codes), len(codes)), samples, seconds)
+
+    def _take(
+        self, names: Sequence[str], codes: Ints | None, samples: Floats, seconds: Floats
+    ) -> list[Event]:
+        if not names:
+            return []
+        slots = self._slots(names, codes, len(samples))
         if slots is None:
             each = names if codes is None else [names[code] for code in codes.tolist()]
             return self._admission.extend(each, samples, seconds, self.shapes)
@@ -279,6 +341,7 @@ class Monitor:
 
     def flush(self, series: str | Iterable[str] | None = None) -> list[Event]:
         """Report what is held, as at the end of a stream: in every series, or in those named."""
+        self._learning.end_history(self.shapes)
         names = (
             self.holding()
             if series is None
@@ -307,7 +370,9 @@ class Monitor:
         """
         if math.isnan(seconds := to_seconds(time)):
             raise InputError(f"advance_to needs a time, not {time!r:.80}")
-        return self._engine.advance_to(seconds, self.shapes, rules_only)
+        self._learning.end_history(self.shapes)
+        events = self._engine.advance_to(seconds, self.shapes, rules_only)
+        return events + self._learning.page_silences(seconds)
 
     def time_reached(self, points: int) -> float | None:
         """Return the middle one of the newest times of the series in the last so many points."""
@@ -327,17 +392,16 @@ class Monitor:
 
     @property
     def stats(self) -> Stats:
-        tally, index = self._engine.clock.tally, self._engine.index
-        counts = dict(zip(tally.dtype.names or (), tally.item(0), strict=True))
-        admission = self._admission
-        counts["points"] += admission.unticked
+        index, admission, handover = self._engine.index, self._admission, self._engine.handover
         return Stats(
             series=len(index.slots),
             events=self._engine.events,
             evicted=index.evicted - admission.unwatched_dropped,
             refused=admission.refusals.count,
             memory=admission.budget.used(),
-            **counts,
+            learnt=handover.counts["points"],
+            overlapping=handover.overlapping,
+            **self._learning.counts(),
         )
 
     @property

@@ -92,4 +92,6 @@ class Stats(msgspec.Struct, frozen=True, kw_only=True):
     waiting: int  # points held now, until later ones show where they belong
     evicted: int  # series forgotten to make room
     refused: int  # points dropped because their series was new, and there was no room for it
+    learnt: int  # points of history, which no other count of points includes
+    overlapping: int  # live points dropped because the history had covered their times
     memory: int  # bytes of the budget that the series take now

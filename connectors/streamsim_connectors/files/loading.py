@@ -1,6 +1,6 @@
 """Whole files as arrays, for the commands that need all of a series at once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +22,14 @@ class Series(NamedTuple):
 
 def load_series(source: PathOrStdin, options: ReadOptions | None = None) -> dict[str, Series]:
     """Read every series of a file into memory, each in time order."""
-    if not (chunks := list(read_points(source, options))):
+    if not (series := gather(read_points(source, options))):
         raise InputError(f"{source}: found no rows of numbers")
+    return series
+
+
+def gather(source: Iterable[Chunk]) -> dict[str, Series]:
+    if not (chunks := list(source)):
+        return {}
     points = joined(chunks)
     chunks.clear()
     order, starts = group_by(points.codes)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import closing
 from itertools import takewhile
 from typing import Any
@@ -31,6 +31,7 @@ from streamsim_connectors.kafka.state import SPLIT_REMEDY, Change, PartitionStat
 from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store, in_chunks
 from streamsim_connectors.kafka.strays import StrayGuard
 from streamsim_connectors.kafka.time_slices import TimeSlicer
+from streamsim_connectors.kafka.warm_start import WarmStart
 from streamsim_connectors.kafka.worker import Worker
 from streamsim_connectors.runtime.schema_registry import SchemaRegistry, registry_of
 
@@ -115,6 +116,7 @@ class PartitionRunner:
         self._guard = StrayGuard(worker.homes, partition, state, self._record_strays)
         self._refused_in_a_row = 0
         self._registry: tuple[object, SchemaRegistry | None] = None, None  # and whose it is
+        self._warm = None if worker.history is None else WarmStart(worker, partition, state, alive)
 
     async def run(self) -> None:
         with closing(self._share):
@@ -138,7 +140,7 @@ class PartitionRunner:
                         self._saving = await self._begin_save(tasks)
                 if self._caught_up:
                     await self._guard.release_moved()
-                if await self._step():
+                if await self._step(tasks):
                     self._alive()
             if self._saving is not None:
                 await self._saving
@@ -147,13 +149,15 @@ class PartitionRunner:
             await self._publisher.commit()
             committing.cancel()
 
-    async def _step(self) -> bool:
+    async def _step(self, tasks: asyncio.TaskGroup) -> bool:
         """Process what has arrived. Return whether that, or having nothing to do, is certain."""
         if self._publisher.full:
             await self._publisher.commit()
         records = await self._reader.read()
         if records and not await self._learn_schemas(records):
             self._reader.seek(self._offset)
+            return True
+        if records and await self._learn(records, tasks):
             return True
         if records:
             await self._process(records)
@@ -196,6 +200,19 @@ class PartitionRunner:
         self._worker.health.mended(part)
         return True
 
+    async def _learn(self, records: list[ConsumerRecord], tasks: asyncio.TaskGroup) -> bool:
+        """Give new series their history. Return whether the records are to be read again."""
+        if self._warm is None or self._warm.is_over:
+            self._warm = None
+            return False
+        if (events := await self._warm.learn(records, self._reader)) is None:
+            return False
+        self._reader.seek(self._offset)
+        if self._saving is not None:
+            await self._saving
+        await (await self._begin_save(tasks, events))
+        return True
+
     async def _process(self, records: list[ConsumerRecord]) -> None:
         screen = self._screen if self._worker.partitions > 1 else None
         events, rejected, seconds = await self._slicer.process(self._state, records, screen)
@@ -204,7 +221,7 @@ class PartitionRunner:
         self._publish(events, records[0].timestamp / 1000)
         self._dead_letter(rejected, records)
 
-    def _publish(self, events: list[Event], produced: float | None = None) -> None:
+    def _publish(self, events: Sequence[Event], produced: float | None = None) -> None:
         whole = []
         for event in events:
             event.name_channels(self._state.decoder.channel_names)
@@ -331,15 +348,22 @@ class PartitionRunner:
         stale = self._offset != journal.offset and time.time() - journal.taken > MAX_SNAPSHOT_AGE
         return journal.seconds >= budget or journal.changes >= MAX_CHANGES or stale
 
-    async def _begin_save(self, tasks: asyncio.TaskGroup) -> asyncio.Task[None]:
-        """Copy the state out in chunks, and return the task that is sending them."""
+    async def _begin_save(
+        self, tasks: asyncio.TaskGroup, events: Sequence[Event] = ()
+    ) -> asyncio.Task[None]:
+        """Copy the state out in chunks, and return the task that is sending them.
+
+        `events` came of something that only this snapshot records, and are committed with it.
+        """
         began, taken = time.perf_counter(), time.time()
         # With many series this takes seconds, which would miss heartbeats.
         snapshot = await asyncio.to_thread(self._state.snapshot, self._offset, taken)
         facts = {"partition": self._partition, "offset": self._offset}
         log.info("snapshot started", extra=facts | {"bytes": snapshot.size})
         copied: asyncio.Queue[bytes] = asyncio.Queue(MAX_COPIED_CHUNKS)
-        saving = tasks.create_task(self._save(copied, self._offset, taken, self._journal.seconds))
+        saving = tasks.create_task(
+            self._save(copied, self._offset, taken, self._journal.seconds, events)
+        )
         for count, chunk in enumerate(in_chunks(snapshot), 1):
             await copied.put(chunk)
             if count % CHUNKS_AT_ONCE == 0:
@@ -350,7 +374,12 @@ class PartitionRunner:
         return saving
 
     async def _save(
-        self, copied: asyncio.Queue[bytes], offset: int, taken: float, replayed: float
+        self,
+        copied: asyncio.Queue[bytes],
+        offset: int,
+        taken: float,
+        replayed: float,
+        events: Sequence[Event],
     ) -> None:
         async def chunks() -> AsyncIterator[bytes]:
             while chunk := await copied.get():
@@ -359,6 +388,7 @@ class PartitionRunner:
 
         pointer = await self._store.write_snapshot(chunks())
         self._journal = Journal(pointer, offset, taken, seconds=self._journal.seconds - replayed)
+        self._publish(events)
         facts = {"partition": self._partition, "offset": offset}
         await self._publisher.commit()
         log.info("snapshot committed", extra=facts)

@@ -23,7 +23,7 @@ from streamsim_connectors.kafka.refusals import TooLargeError
 from streamsim_connectors.kafka.runner import run_partition
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, wait_for_topic
-from streamsim_connectors.kafka.worker import Worker
+from streamsim_connectors.kafka.worker import History, Worker
 from streamsim_connectors.runtime.background import first_error
 from streamsim_connectors.runtime.metrics import serve_status
 
@@ -48,17 +48,19 @@ async def serve(
     settings: KafkaSettings,
     *,
     stop: asyncio.Event | None = None,
+    history: History | None = None,
     **monitor_options: Any,
 ) -> None:
     """Run a worker until `stop` is set, then drain and snapshot. Cancelling it is safe too.
 
     With None for `rules`, it applies the published ones, and stops if the group has others.
+    With a `history`, new partitions start warm.
     `monitor_options` are those of `Monitor`. It raises ConnectionError if Kafka cannot be reached
     at the start, denies access or does not take the last snapshots, and InputError if the settings
     or the stored state are unusable.
     """
     settings.input_topic()
-    worker = Worker(settings, rules, monitor_options)
+    worker = Worker(settings, rules, monitor_options, history)
     with clients.plain_errors():
         try:
             await _Service(worker).run(stop or asyncio.Event())

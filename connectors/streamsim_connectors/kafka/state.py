@@ -42,6 +42,7 @@ class Snapshot(msgspec.Struct):
     origins: Origins | None = None  # format 1 did not check them, so neither may its replay
     costs: Costs | None = None
     schemas: dict[int, Schema] = {}
+    learning_began: float | None = None
 
 
 class Change(msgspec.Struct):
@@ -80,6 +81,7 @@ class PartitionState:
         self.decoder = decoder
         self.idle = IdleTracker(paces or {})
         self.strays: dict[str, int] = {}  # series that are refused here, and their partitions
+        self.learning_began: float | None = None  # the date of its warm start, if it had one
         self.stream_time = StreamTime(monitor)
 
     @classmethod
@@ -88,6 +90,7 @@ class PartitionState:
         state = cls(_monitor_of(snapshot), decoder, snapshot.paces)
         state.strays, decoder.origins = snapshot.strays, snapshot.origins
         state.schemas.update(snapshot.schemas)
+        state.learning_began = snapshot.learning_began
         return state
 
     @property
@@ -98,6 +101,7 @@ class PartitionState:
         """Nothing may change until all of it has been read."""
         snapshot = Snapshot(offset, taken, self.decoder.form, self.idle.paces, self.monitor.dump())
         snapshot.costs, snapshot.schemas = self.monitor.costs(), self.schemas
+        snapshot.learning_began = self.learning_began
         snapshot.strays, snapshot.origins = self.strays, self.decoder.origins
         return SnapshotWriter(msgspec.structs.asdict(snapshot))
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
-from streamsim import InputError, Monitor, Rule
+from streamsim import Event, InputError, Monitor, Rule
 from streamsim_connectors.kafka.homes import Homes
 from streamsim_connectors.kafka.live_rules import LiveRules
 from streamsim_connectors.kafka.memory import WorkerBudget
@@ -15,11 +15,27 @@ from streamsim_connectors.kafka.size_limits import SizeLimits
 from streamsim_connectors.runtime.metrics import Health, Metrics
 
 
+class History(Protocol):
+    """What a warm start learns from. Each step of its iterators may block."""
+
+    @property
+    def notes(self) -> list[str]: ...
+    def __contains__(self, name: str) -> bool: ...
+    def read(self) -> Iterator[None]: ...
+    def teach(self, monitor: Monitor, names: Container[str]) -> Iterator[list[Event]]: ...
+    def release(self) -> None: ...
+
+
 class Worker:
     def __init__(
-        self, settings: KafkaSettings, rules: Sequence[Rule] | None, options: Mapping[str, Any]
+        self,
+        settings: KafkaSettings,
+        rules: Sequence[Rule] | None,
+        options: Mapping[str, Any],
+        history: History | None = None,
     ) -> None:
-        self.settings = settings
+        self.settings, self.history = settings, history
+        self._history_release: asyncio.TimerHandle | None = None
         self._options = {"shapes": True, **options}
         self.empty_monitor = self.make_monitor(rules or ())
         self.metrics = Metrics()
@@ -53,6 +69,13 @@ class Worker:
         if self._collection is not None:
             self._collection.cancel()
         self._collection = asyncio.get_running_loop().call_later(0.2, gc.collect)
+
+    def keep_history(self, seconds: float) -> None:
+        """Give back the history's room on disk once no partition has used it for so long."""
+        assert self.history is not None
+        if self._history_release is not None:
+            self._history_release.cancel()
+        self._history_release = asyncio.get_running_loop().call_later(seconds, self.history.release)
 
     async def yield_to_loop(self) -> None:
         """Let one partition compute per pass of the loop, so that heartbeats and commits flow."""

@@ -29,6 +29,8 @@ STALL_SECONDS = 30.0
 FAULT_SECONDS = 300.0
 LATENCY_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
+_DROPPED = ("repeated", "late", "wild", "refused", "overlapping")
+
 
 def process_registry() -> CollectorRegistry:
     ProcessCollector(registry=(registry := CollectorRegistry()))
@@ -49,7 +51,7 @@ class MonitorMetrics:
         self._by_statistic = {
             "points": self.points,
             "evicted": self.counter("evicted_series", "Series forgotten to make room."),
-            **{name: dropped.labels(name) for name in ("repeated", "late", "wild", "refused")},
+            **{name: dropped.labels(name) for name in _DROPPED},
             **{
                 name: irregular.labels(name)
                 for name in ("missing", "backward", "pauses", "interpolated", "restarts")

@@ -18,6 +18,7 @@ _NOTED = {
 _DROPPED = {
     "late": ("point", "dropped as too late; see --lateness"),
     "wild": ("point", "dropped for a time far from the rest"),
+    "overlapping": ("point", "dropped, as no later than the end of the history"),
     "evicted": ("series", "forgotten to make room; see max_memory and max_series"),
 }
 _PLURALS = {"series": "series", "backward step in time": "backward steps in time"}

@@ -168,6 +168,14 @@ class NoveltyRunner(Runner[RuleScope]):
             return []
         return [self._ending(row, self._bank.seen(row), change="unwatched")]
 
+    def is_ongoing(self, row: int, page: Event, fresh: int) -> bool:
+        if page.change not in ("level", "routine"):
+            return self._bank.is_alerting(row)
+        # The score of a shift fades as the level is followed, so it is held against the old range.
+        low, high = self._openings["expected"][row].tolist()
+        away = self._bank.is_away(row, fresh, page.window or 1, low, high)
+        return away or self._bank.is_alerting(row, fresh)
+
     def dump_state(self) -> Any:
         return {"bank": self._bank.rows.dump(), "openings": self._openings.dump()}
 

@@ -107,6 +107,10 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         """End what a row has left open, such as an incident, before the row is dropped."""
         return []
 
+    def is_ongoing(self, row: int, page: Event, fresh: int) -> bool:
+        """Say whether the last `fresh` samples still show the open incident that `page` began."""
+        return True
+
     @abstractmethod
     def holding_rows(self) -> list[int]:
         """Return the rows for which `release` has something."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.ring import ROW
 from streamsim.kernels.core.simd import SINGLE_WIDTH
-from streamsim.kernels.novelty import counter, incident, relation, shape, verdict
+from streamsim.kernels.novelty import counter, incident, level, relation, shape, verdict
 from streamsim.kernels.novelty.neighbor import closest_earlier
 from streamsim.kernels.novelty.peaks import BLOCK
 from streamsim.kernels.novelty.scan import CURSOR, scan
@@ -126,6 +126,21 @@ class NoveltyBank:
     def is_open(self, row: int) -> bool:
         """Say whether a row has an incident that has been reported and has not ended."""
         return bool(self._state.series["incident"]["phase"][row] == incident.OPEN)
+
+    def is_alerting(self, row: int, within: float = np.inf) -> bool:
+        """Say whether the score is an alert that rests on the last so many samples alone."""
+        verdicts = self._state.channels[row]["verdict"]
+        # A shape's evidence comes from all windows, and from averages that reach further still.
+        longest = 2 * self.options.longest_window
+        reach = np.where(verdicts["cause"] == verdict.SHAPE, longest, verdicts["window"])
+        return bool(((verdicts["score"] >= 1) & (reach <= within)).any())
+
+    def is_away(self, row: int, fresh: int, window: int, low: float, high: float) -> bool:
+        """Say whether the mean of a window within the last `fresh` samples is out of a range."""
+        current, count = self._state.series["incident"][row], min(window, level.RECENT)
+        local = self._state.channels[row, current["channel"]]["level"]
+        mean = local["values"].take(local["age"] - 1 - np.arange(count), mode="wrap").mean()
+        return bool(fresh >= count and not low <= mean <= high)
 
     def drop_incident(self, row: int) -> None:
         """Close a row's incident without a report."""

@@ -82,5 +82,8 @@ async def test_health_fails_while_starting_stuck_or_full_but_not_while_idle(monk
         assert "no progress" in await has_problems(port, "watch")
         unstuck.set()
         await has_problems(port)
+        watch.source.problem = "the broker is away"
+        await has_problems(port, "input")
+        watch.source.problem = None
         more.set()
         await has_problems(port, "memory")

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from streamsim.errors import InputError
+from streamsim_connectors.cli.history_options import QueryOptions
 from streamsim_connectors.cli.input_options import InputFile, with_input_options
-from streamsim_connectors.cli.option_groups import option
+from streamsim_connectors.cli.option_groups import option, with_options
 from streamsim_connectors.cli.output_options import OutputFormat
 from streamsim_connectors.cli.rule_options import RuleSetup, with_rule_options
 from streamsim_connectors.runtime.text import counted, printable
@@ -17,13 +18,16 @@ if TYPE_CHECKING:
     from streamsim_connectors.backtest.labels import Label
     from streamsim_connectors.backtest.replay import Outcome, Replay
     from streamsim_connectors.files import Series
+    from streamsim_connectors.history.query import Query
 
 
 @with_input_options
+@with_options("past", QueryOptions)
 @with_rule_options
 def backtest(
     file: InputFile,
     setup: RuleSetup,
+    past: QueryOptions,
     options: "ReadOptions",
     labels: Path | None = option(
         "--labels", "FILE", "Known incidents: start and end, or time, or row."
@@ -47,6 +51,8 @@ def backtest(
 
     if labels and label_column:
         raise InputError("give --labels or --label-column, not both")
+    if (query := past.query_at(file)) and label_column:
+        raise InputError("a query has no columns; give --labels")
     if not setup.rules:
         setup.rules, setup.adaptable = [NoveltyRule("novelty")], {"novelty"}
     with ProgressBar() as bar:
@@ -54,7 +60,7 @@ def backtest(
         if label_column:
             history, known = load_flagged(file, label_column, options)
         else:
-            history = load_series(file, options)
+            history = _ask(query) if query else load_series(file, options)
             known = read_labels(labels, history, options) if labels else []
         setup.adapt(next(iter(history.values())).values[0].size)
         if labels or label_column:
@@ -75,6 +81,17 @@ def backtest(
             say(f"{short} ended within {rule.name}'s warm-up of {rule.warm_up:,} points")
     if dropped := max(replay.dropped for replay in replays):
         say(f"{counted(dropped, 'point')} dropped for a time far from the rest")
+
+
+def _ask(query: "Query") -> "dict[str, Series]":
+    from streamsim_connectors.files.loading import gather
+    from streamsim_connectors.history.query import QuerySource
+
+    history = gather(source := QuerySource(query))
+    say(*source.notes())
+    if not history:
+        raise InputError(f"{source.name} has no samples for that --query, --since and --until")
+    return history
 
 
 def _usable(labels: "list[Label]", history: "dict[str, Series]", setup: RuleSetup) -> "list[Label]":

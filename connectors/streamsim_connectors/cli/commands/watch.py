@@ -10,6 +10,7 @@ import typer
 
 from streamsim.errors import InputError
 from streamsim_connectors.cli.alert_options import UNDELIVERED
+from streamsim_connectors.cli.history_options import LearnOptions, learn_first
 from streamsim_connectors.cli.input_options import with_input_options
 from streamsim_connectors.cli.option_groups import option, switch, with_options
 from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
@@ -31,6 +32,7 @@ _LOADING = "Loading kernels, which the first run compiles"
 @with_options("brokers", BrokerOptions)
 @with_input_options
 @with_options("sending", SinkOptions)
+@with_options("past", LearnOptions)
 @with_rule_options
 def watch(
     file: Input = "",
@@ -38,6 +40,7 @@ def watch(
     brokers: BrokerOptions,
     setup: RuleSetup,
     sending: SinkOptions,
+    past: LearnOptions,
     options: "ReadOptions",
     state: Path | None = option("--state", "FILE", "Resume from this file, and save to it."),
     flush: bool = switch("--flush", "With --state: report held events at the end."),
@@ -57,7 +60,7 @@ def watch(
     from streamsim_connectors.terminal.summary import summarise, warnings
 
     brokers.check(file)
-    began = time.monotonic()
+    began, history = time.monotonic(), past.history(options)
     with ExitStack() as lasting, ExitStack() as stack:
         if state:
             lasting.enter_context(locked(state))
@@ -93,6 +96,8 @@ def watch(
             del start  # or the state would be in memory twice
             start = start_monitor(setup.rules, setup.options, state, added)
         monitor, keeper = start.monitor, None
+        if history:
+            learn_first(history, start, bar, quiet)
         if state:
             keeper = StateFile(state, start, source, skip_old=skip_old, last_run=flush)
         rules = (rule.name for rule in monitor.rules)
