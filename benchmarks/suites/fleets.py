@@ -1,7 +1,11 @@
-"""Commands on a file of many series, beside the same points as one series."""
+"""Commands on a file of many series, beside the same points as one series, and beside one core."""
 
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +19,7 @@ from benchmarks.labelled_alerts import DATA
 from benchmarks.suites.watch import measure
 
 POINTS, SERIES, LENGTH = 3_000_000, 100_000, 20
+LONG_SERIES = 200
 
 
 def joined_values(files: list[Path]) -> np.ndarray:
@@ -35,6 +40,30 @@ def write_fleet(path: Path, values: np.ndarray, series: int) -> None:
 
 def cpu_seconds(*arguments: object) -> float:
     return measure("-m", "streamsim_connectors.cli", *arguments, "--format", "json")[0]
+
+
+def on_cores(cores: int, *arguments: object) -> tuple[float, bytes]:
+    """Return the seconds by the clock, from the process' start to its exit, and the output."""
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    command = ["taskset", "-c", allowed, sys.executable, "-m", "streamsim_connectors.cli"]
+    began = time.perf_counter()
+    done = subprocess.run([*command, *map(str, arguments)], capture_output=True, check=True)
+    return time.perf_counter() - began, done.stdout
+
+
+def two_cores(file: Path, template: Path, kind: str) -> Iterator[Row]:
+    for command, rule, target in (
+        ("watch", ("--novelty",), 1.6),
+        ("backtest", ("--novelty",), 1.6),
+        ("watch", ("--motif", 128), 1.6),
+        ("watch", ("--template", template), None),  # reading the file is most of its time
+    ):
+        on_cores(2, command, template, *rule)
+        runs = [[on_cores(cores, command, file, *rule) for cores in (2, 1)] for _ in range(3)]
+        assert len({output for pair in runs for _, output in pair}) == 1
+        ours, peer = (statistics.median(pair[side][0] for pair in runs) for side in (0, 1))
+        work = f"`{command} {rule[0]}`, {kind} in {LONG_SERIES} series, two cores"
+        yield compare(work, ours, "one core", peer, target)
 
 
 def run() -> Iterator[Row]:
@@ -61,3 +90,6 @@ def run() -> Iterator[Row]:
                 ours, peer = map(statistics.median, zip(*runs, strict=True))
                 work = f"`{command}`, {len(values):,} points of {kind} in {SERIES:,} series"
                 yield compare(work, ours, "in one series", peer, 1 / 3)
+        write_fleet(many, values, LONG_SERIES)
+        np.savetxt(template, values[5000:5256])
+        yield from two_cores(many, template, kind)

@@ -1,6 +1,7 @@
 """The path from checked points to ordered events: the clock, then each runner."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from streamsim.monitor.migrations import migrated, versioned
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import KINDS, dump_rule, load_rule
 from streamsim.monitor.rules.runner import CausedEvent, Runner
+from streamsim.monitor.rules.threaded_scan import ThreadedScan
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.settings import Settings
 
@@ -46,7 +48,7 @@ class Engine:
         self.rules: dict[str, Rule] = {}
         self.runners: list[Runner[Rule]] = []
         self.runner_of: dict[Rule, Runner[Rule]] = {}
-        self.events = 0
+        self.events, self.threads = 0, 1
         self.handover = Handover()
         self._ranks: dict[str, int] = {}
 
@@ -91,6 +93,14 @@ class Engine:
         self.rules, self.runners = rules, runners
         self.runner_of = {rule: runner for runner in runners for rule in runner.rules}
         self._ranks = {name: rank for rank, name in enumerate(rules)}
+        self.use_threads(self.threads)
+
+    def use_threads(self, threads: int) -> None:
+        self.threads = threads
+        for runner in self.runners:
+            another = partial(runner.rules[0].runner, runner.rules, self.index)
+            wanted = runner.uses_threads and threads > 1
+            runner.threaded = ThreadedScan(another, threads) if wanted else None
 
     @property
     def points(self) -> int:

@@ -33,6 +33,7 @@ from streamsim.monitor.settings import Limits, Settings, Stats
 from streamsim.names import Coded, checked_name, first_appearances, split_names
 from streamsim.times import as_time, as_times, to_seconds
 from streamsim.validation import as_flag, as_number, as_point, as_samples
+from streamsim.workers import thread_count
 
 Duration = float | str | timedelta | None
 
@@ -408,6 +409,13 @@ class Monitor:
     def last_refused(self) -> str | None:
         """The latest series for which there was no room, if any since this object was made."""
         return self._admission.refusals.latest
+
+    def use_threads(self, threads: int = -1) -> None:
+        """Divide large batches of many series among threads: by default, one for each core.
+
+        The events stay the same. A snapshot does not keep the setting.
+        """
+        self._engine.use_threads(thread_count(threads, "threads"))
 
     def warm_up(self) -> None:
         """Compile or load the kernels that these rules need, so that no point waits for that."""

@@ -1,7 +1,8 @@
 """Allocation for kernel state: aligned arrays, and tables with a row for each series."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,18 @@ class Rows:
     def clear(self, row: int) -> None:
         for name, array in self.arrays.items():
             array[row] = self._zeros[name]
+
+    @contextmanager
+    def borrowing(self, owner: "Rows", bind: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Stand for another table of the same layout. `bind` is told when the arrays change."""
+        own = self.arrays, self.count
+        self.arrays, self.count = owner.arrays, owner.count
+        try:
+            bind()
+            yield
+        finally:
+            self.arrays, self.count = own
+            bind()
 
     def dump(self) -> dict[str, NDArray[Any]]:
         return {name: array[: self.count] for name, array in self.arrays.items()}

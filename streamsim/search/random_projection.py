@@ -12,8 +12,8 @@ from streamsim.locking import locked
 from streamsim.online.arrays import Rows
 from streamsim.online.top_k import lowest
 from streamsim.search.base import EVERY, BaseSearch, as_how_many
-from streamsim.search.workers import in_threads, thread_count
 from streamsim.validation import as_count, as_flag, as_real
+from streamsim.workers import in_threads, thread_count
 
 MAX_HASH_FUNCTIONS = 1 << 14
 

@@ -15,8 +15,8 @@ from streamsim.locking import locked
 from streamsim.search import motif_sets
 from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many
 from streamsim.search.join import MAX_JOIN_POINTS, Join, Memo, tabulate
-from streamsim.search.workers import OnProgress, reporting, thread_count
 from streamsim.validation import as_flag
+from streamsim.workers import OnProgress, reporting, thread_count
 
 _SET_FINDERS = {"k_motifs": motif_sets.tightest_set, "r_motifs": motif_sets.largest_set}
 

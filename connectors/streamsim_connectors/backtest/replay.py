@@ -98,6 +98,7 @@ class Replay:
         new_monitor = partial(Monitor, rules, **self._options | limits)
         for points in self._groups(new_monitor().memory_needed(rules)):
             monitor = new_monitor()
+            monitor.use_threads()
             for event in self._events(monitor, points, progress):
                 if event.is_trouble:
                     found[int(event.rule)].setdefault(event.series, []).append(self._row(event))

@@ -47,6 +47,7 @@ class Watch:
     ) -> None:
         self.monitor, self.source, self.sinks, self.keeper = monitor, source, sinks, keeper
         self.lock = threading.Lock()  # the live page changes rules from another thread
+        monitor.use_threads()
         self._shapes_asked = monitor.shapes
         monitor.shapes |= any(sink.wants_shapes for sink in sinks)
         self._flushes = flush or not keeper

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from streamsim.kernels.core.jit import Floats, Ints, Pinned, kernel
+from streamsim.kernels.core.jit import Floats, Ints, Pinned, parallel_kernel
 from streamsim.kernels.core.occurrences import Ledger, expire
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP, unroll
 
@@ -48,4 +48,4 @@ def scan_kernel(match: Callable[[Ledger, Any, Any, NewSamples], None]) -> Pinned
         return int(ledger.reported[0])
 
     scan.__qualname__ = match.__module__  # so that each method has a cache file of its own
-    return Pinned(kernel(scan))
+    return Pinned(parallel_kernel(scan))

@@ -4,7 +4,15 @@ import math
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline, kernel
+from streamsim.kernels.core.jit import (
+    Floats,
+    Ints,
+    Record,
+    Records,
+    helper,
+    inline,
+    parallel_kernel,
+)
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP
 from streamsim.kernels.novelty import channel, incident, level, relation
 from streamsim.kernels.novelty.incident import CLOSED, NOTHING, OPEN, RECOVERED
@@ -99,7 +107,7 @@ def _follow_incident(state: State, row: int, index: int, score: float, time: flo
     return news
 
 
-@kernel
+@parallel_kernel
 def scan(
     state: State, runs: Ints, samples: Floats, stamps: Floats, scores: Floats, cursors: Records
 ) -> bool:

@@ -1,6 +1,7 @@
 """The rule that looks for a known shape, and the runner that such rules share."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
 import msgspec
@@ -82,6 +83,8 @@ class MatchRule(Rule):
 class TemplateRunner(Runner[MatchRule]):
     """Runs rules of one method, all in one kernel call."""
 
+    uses_threads = True
+
     def __init__(self, rules: Sequence[MatchRule], index: SeriesIndex) -> None:
         self._rankings: dict[RuleScope, Ranking] = {}
         self._adopt(rules)
@@ -124,6 +127,9 @@ class TemplateRunner(Runner[MatchRule]):
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
         found = self._bank.advance(runs, samples[: self.channels])
         return self._as_findings(found) if len(found) else []
+
+    def borrowing(self, owner: Self) -> AbstractContextManager[None]:
+        return self._bank.rows.borrowing(owner._bank.rows, lambda: self._bank.grow(0))
 
     def release(self, row: int) -> list[RowFinding]:
         found = self._bank.flush(row)

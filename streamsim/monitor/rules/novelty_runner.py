@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -30,6 +31,7 @@ class NoveltyRunner(Runner[RuleScope]):
     """Reports each page at once, so it never holds anything back."""
 
     migrations = (novelty_1.replay,)
+    uses_threads = True
 
     def __init__(
         self, rule: RuleScope, index: SeriesIndex, options: Options, channel_names: Sequence[str]
@@ -84,6 +86,11 @@ class NoveltyRunner(Runner[RuleScope]):
             self._page(report) if report.is_page else self._end(report)
             for report in self._bank.advance(runs, samples[: self.channels], samples[TIME:CAUSE])
         ]
+
+    @contextmanager
+    def borrowing(self, owner: Self) -> Iterator[None]:
+        with self._bank.borrowing(owner._bank), self._openings.borrowing(owner._openings):
+            yield
 
     def _page(self, page: Report) -> RowFinding:
         row, openings = page.row, self._openings

@@ -4,6 +4,7 @@ import hashlib
 import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -15,6 +16,7 @@ from streamsim.monitor.events import Event
 from streamsim.monitor.memory import default_budget
 from streamsim.monitor.migrations import Versioned, migrated, versioned
 from streamsim.monitor.recent_samples import RecentSamples
+from streamsim.monitor.rules.threaded_scan import FEWEST_SAMPLES, ThreadedScan
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.transforms import Transform
 from streamsim.names import Pattern
@@ -68,6 +70,8 @@ class CausedEvent(NamedTuple):
 class Runner(Versioned, ABC, Generic[AnyRule]):
     """The rules of a runner share their series pattern, channel count and transform."""
 
+    uses_threads: ClassVar[bool] = False  # whether several can scan different rows at once
+
     def __init__(self, rules: Sequence[AnyRule], index: SeriesIndex, lookback: int) -> None:
         """`lookback` is how many samples before it falls due a finding can refer to."""
         self.rules, self.index, first = tuple(rules), index, rules[0]
@@ -78,6 +82,7 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         self._free_rows: list[int] = []  # a heap, so that its order survives a snapshot
         self._rows_by_slot = np.zeros(0, np.int32)
         self._selected = np.empty((1, 3), np.int64)
+        self.threaded: ThreadedScan[RowFinding] | None = None
 
     @abstractmethod
     def reset(self, row: int) -> None:
@@ -94,6 +99,10 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
     @abstractmethod
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
         """Advance each run's row. `samples` has a row for each channel, and then the stamps."""
+
+    def borrowing(self, owner: Any) -> AbstractContextManager[None]:
+        """Have `scan` work on the rows of another runner of the same rules. See `uses_threads`."""
+        raise NotImplementedError
 
     def pass_time(self, time: float) -> list[RowFinding]:
         """Hear that time has passed with no samples."""
@@ -214,7 +223,11 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         if not len(runs):
             return []
         caused = []
-        if found := self.scan(runs, samples):
+        if self.threaded and len(runs) > 1 and runs.item(-1) >= FEWEST_SAMPLES:
+            found = self.threaded.scan(self, runs, samples)
+        else:
+            found = self.scan(runs, samples)
+        if found:
             self.recent.look_at(runs, samples)
             for row, rule, finding in found:
                 if event := self.publish(row, rule, finding, shapes):

@@ -1,6 +1,7 @@
 """One novelty detector's state for any number of series, advanced in one kernel call."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,9 @@ class NoveltyBank:
     def keep(self, rows: Sequence[int]) -> None:
         self.rows.keep(rows)
         self._bind()
+
+    def borrowing(self, owner: "NoveltyBank") -> AbstractContextManager[None]:
+        return self.rows.borrowing(owner.rows, self._bind)
 
     def copy(self, source: int, target: int) -> None:
         """Copy one row over another, which may be one past the last."""

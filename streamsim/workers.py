@@ -17,10 +17,10 @@ _MOST_THREADS = 1024
 _PATIENCE = 2.0  # seconds before a bar appears
 
 
-def thread_count(n_jobs: int) -> int:
+def thread_count(n_jobs: int, label: str = "n_jobs") -> int:
     """Return the threads that `n_jobs` asks for: -1 is one for each core that we may use."""
     if n_jobs != -1:
-        return as_count(n_jobs, "n_jobs, unless -1,", 1, _MOST_THREADS)
+        return as_count(n_jobs, f"{label}, unless -1,", 1, _MOST_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
