@@ -34,7 +34,7 @@ class Handover(Versioned):
         self.used = self.in_history = False
 
     def concerns(self, names: Iterable[str]) -> bool:
-        return not (self.ends.keys().isdisjoint(names) and self.unheard.keys().isdisjoint(names))
+        return any(some and not some.keys().isdisjoint(names) for some in (self.ends, self.unheard))
 
     def renew(self, names: Iterable[str]) -> None:
         """Call when names are admitted: their positions count from 0 again."""

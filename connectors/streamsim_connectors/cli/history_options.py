@@ -1,6 +1,6 @@
 """The options that name a history: a file, or a query to Prometheus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from streamsim.errors import InputError
@@ -56,6 +56,13 @@ class LearnOptions(QueryOptions):
         from streamsim_connectors.history.reading import History
 
         return History(query or self.learn, options)
+
+    def beside(self, options: "ReadOptions") -> "tuple[History | None, ReadOptions]":
+        """Return the history, and the options left for an input that is not a table."""
+        if not self.learn or self.query:
+            return self.history(options), options
+        past = replace(options, format=None, likely_format=options.format)
+        return self.history(past), type(options)(format=options.format)
 
 
 def learn_first(history: "History", start: "StartingState", bar: ProgressBar, quiet: bool) -> None:

@@ -1,6 +1,5 @@
 """Fetches the schemas that records name from a registry with Confluent's API."""
 
-import base64
 import time
 from collections.abc import Iterable
 from http.client import HTTPException
@@ -14,6 +13,7 @@ import msgspec
 from streamsim.formats.decoder import Decoder
 from streamsim.formats.registry.framed import PASSWORD_VARIABLE, Framed, Schema, SchemaText
 from streamsim_connectors.runtime.credentials import read_password, tls_context
+from streamsim_connectors.runtime.http import basic_login
 
 ANSWER_SECONDS = 10.0
 UNKNOWN_SECONDS = 1.0  # for which an id that the registry lacks is not asked for again
@@ -51,7 +51,7 @@ class SchemaRegistry:
         self._login = None
         if codec.username:
             password = read_password(codec.username, PASSWORD_VARIABLE, codec.password_file)
-            self._login = base64.b64encode(f"{codec.username}:{password}".encode()).decode()
+            self._login = basic_login(codec.username, password)
         self._unknown: set[int] = set()
         self._forget_at = 0.0
 
@@ -100,7 +100,7 @@ class SchemaRegistry:
     def _get(self, path: str) -> _Registered | None:
         request = Request(f"{self._url}/{path}", headers={"Accept": "application/json"})
         if self._login:
-            request.add_unredirected_header("Authorization", f"Basic {self._login}")
+            request.add_unredirected_header("Authorization", self._login)
         try:
             try:
                 with urlopen(request, timeout=ANSWER_SECONDS, context=self._tls) as answer:

@@ -15,6 +15,7 @@ from tests.support.shared_data import ROOT
 
 RULE = '[[rule]]\nname = "dip"\nkind = "match"\ntemplate = [3, 1, 0, 1, 3]\n'
 SLACK = '[[alert]]\nkind = "slack"\n'
+REGISTRY = '[kafka.format]\nname = "avro"\nregistry = "https://localhost"\nvalue = "v"\n'
 
 
 @pytest.fixture
@@ -69,6 +70,7 @@ def test_mistakes_are_named_even_without_secrets(check, text, cause):
         (SLACK + 'url_env = "UNSET_HOOK"', "UNSET_HOOK"),
         (SLACK + 'url = "http://localhost"\ntoken_file = "absent"', "token_file"),
         ('[kafka]\nusername = "ann"', "STREAMSIM_KAFKA_PASSWORD"),
+        (REGISTRY + 'username = "ann"', "needs STREAMSIM_REGISTRY_PASSWORD"),
         ('[kafka]\nca_file = "absent"', "TLS files"),
         ('[kafka]\nmechanism = "OAUTHBEARER"\ntoken_file = "absent"', "token_file"),
     ],

@@ -15,7 +15,9 @@ from streamsim_connectors.history.query import Query, QuerySource
 from streamsim_connectors.runtime.http import bind, serving
 from tests.connectors.cli.test_watch import ECG, RULE
 from tests.support.command_line import run
-from tests.support.prometheus_server import backfilled
+from tests.support.kafka import until
+from tests.support.prometheus import backfilled
+from tools.broker import free_port
 
 pytestmark = pytest.mark.slow
 
@@ -82,6 +84,23 @@ def test_a_watch_learns_the_first_half_and_reports_the_second(capfd, address, tm
     assert result.events == [event for event in every if event["end_time"] > START + 150] != []
     assert "Learnt 18,001 points of 1 series" in result.err
     assert "18,001 points: dropped, as no later than the end of the history" in result.err
+
+
+async def test_remote_write_goes_on_with_the_series_that_a_query_taught(tmp_path, commands):
+    """Its own `up` is 0 for a target that is away, and was about 20 in the history."""
+    port, times = free_port(), time.time() // 1 - np.arange(3000.0, 0, -1)
+    target = {"targets": [f"127.0.0.1:{free_port()}"], "labels": {"instance": "a"}}
+    config = {
+        "global": {"external_labels": {"site": "north"}, "scrape_interval": "1s"},
+        "scrape_configs": [{"job_name": "j", "static_configs": [target]}],
+        "remote_write": [{"url": f"http://127.0.0.1:{port}/api/v1/write"}],
+    }
+    past = {'up{instance="a",job="j"}': (np.random.default_rng(0).normal(20, 1, 3000), times)}
+    with backfilled(tmp_path, past, config) as address:
+        query = "--query", "up", "--since", "2h", "--until", times[-1]
+        watch = commands("watch", "--receive", port, "--novelty", "--learn", address, *query)
+        [page, *_] = await until(lambda: watch.events)
+    assert (page["series"], page["onset"]) == ('up{instance="a",job="j",site="north"}', 3000)
 
 
 @pytest.mark.parametrize(

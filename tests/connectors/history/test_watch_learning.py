@@ -6,6 +6,7 @@ import pytest
 from tests.support.command_line import run
 from tests.support.kafka import until
 from tests.support.live import alert_toml
+from tools.broker import free_port
 
 ODD = '[[rule]]\nname = "odd"\nkind = "novelty"\n'
 VALUES = np.random.default_rng(0).normal(20, 1, 3000)
@@ -31,6 +32,12 @@ async def test_only_live_trouble_reaches_a_receiver(tmp_path, receiver, commands
     assert await watch.status() == 0
     assert story(watch.events) == [("novelty", 2100), ("resolved", 2100)]
     await until(lambda: receiver.ids == [event["id"] for event in watch.events])
+
+
+async def test_table_options_are_for_the_history_when_the_input_is_no_table(tmp_path, commands):
+    past = table(tmp_path / "past.csv", 0, 2000)
+    watch = commands("watch", "--receive", free_port(), "--novelty", "--learn", past, "--time", "1")
+    await watch.says("Learnt 2,000 points of 1 series")
 
 
 def test_a_restart_with_the_same_options_goes_on_from_its_state(capfd, tmp_path):

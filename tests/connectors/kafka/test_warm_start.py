@@ -11,7 +11,7 @@ from streamsim.formats.tables import ReadOptions
 from streamsim_connectors.history.reading import History, StoredHistory
 from tests.connectors.cli.test_watch import ECG
 from tests.support.kafka import MATCH, by_series, run_once, start_command, until
-from tests.support.prometheus_server import backfilled
+from tests.support.prometheus import backfilled
 
 RULES = MATCH, ss.NoveltyRule("odd")
 TIMES, SPLIT = 1.7e9 + 10.0 * np.arange(1500), 1000

@@ -16,7 +16,7 @@ from streamsim_connectors.cli.option_groups import option, switch, with_options
 from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
 from streamsim_connectors.cli.rule_options import RuleSetup, with_rule_options
 from streamsim_connectors.cli.sink_options import SinkOptions
-from streamsim_connectors.cli.source_options import BrokerOptions, Input
+from streamsim_connectors.cli.source_options import BrokerOptions, Input, is_mqtt, kafka_topic
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
 from streamsim_connectors.runtime.logs import log_to_stderr
 from streamsim_connectors.terminal.output import say
@@ -60,7 +60,8 @@ def watch(
     from streamsim_connectors.terminal.summary import summarise, warnings
 
     brokers.check(file)
-    began, history = time.monotonic(), past.history(options)
+    began, remote_input = time.monotonic(), brokers.receive or is_mqtt(file) or kafka_topic(file)
+    history, options = past.beside(options) if remote_input else (past.history(options), options)
     with ExitStack() as lasting, ExitStack() as stack:
         if state:
             lasting.enter_context(locked(state))
