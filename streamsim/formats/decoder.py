@@ -63,8 +63,9 @@ class Run:
     def add(self, points: Points, record: Any) -> None:
         self.records += [record] * len(points.names)
         self.names += points.names
-        self.values.fromlist(points.values)
-        self.times.fromlist(points.times)
+        pack = struct.Struct(f"{len(points.names)}d").pack  # several times quicker than `fromlist`
+        self.values.frombytes(pack(*points.values))
+        self.times.frombytes(pack(*points.times))
 
     def extend(self, other: "Run") -> None:
         self.counts |= {len(self.names) + entry: size for entry, size in other.counts.items()}
@@ -74,14 +75,16 @@ class Run:
         self.times += other.times
 
     def for_each_point(self, entries: np.ndarray) -> np.ndarray:
+        if not self.counts:
+            return entries
         counts = np.ones(len(entries), np.intp)
         counts[list(self.counts)] = list(self.counts.values())
-        return entries.repeat(counts) if self.counts else entries
+        return entries.repeat(counts)
 
     def chunk(self, *, distinct: bool = True) -> Chunk:
         """Without `distinct`, names may repeat, which a monitor allows and is quicker."""
         names, codes = self.names, np.arange(len(self.names), dtype=np.int32)
-        if distinct:
+        if distinct and len(set(names)) < len(names):
             numbers: dict[str, int] = defaultdict(count().__next__)
             codes, names = np.fromiter(map(numbers.__getitem__, names), np.int32), list(numbers)
         values = np.frombuffer(self.values, (float, self.channels) if self.channels > 1 else float)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from itertools import chain, repeat
+from typing import Any, Literal
 
 from line_protocol_parser import LineFormatError, parse_line
 
@@ -13,7 +14,6 @@ from streamsim.labels import series_name
 
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
-_BACKSLASH = ord("\\")
 _SPACE = re.compile(rb"(?<!\\) ")
 _find_lines = re.compile(  # a field's text may hold line ends
     rb'(?m)^[ \t]*+(?:#[^\n]*+|(?:\\ |[^ \n])*+(?:\\=|="(?s:[^"\\]|\\.)*+"|[^\n])*+)'
@@ -27,33 +27,45 @@ class LineProtocol(Codec):
 
     def decode(self, record: RawRecord) -> Points:
         raw, arrived = record.value, arrival_time(record)
-        per_second = PER_SECOND[self.precision or "s"]
-        has_text = b'="' in raw
-        keys: list[Key] = []
-        values: list[float] = []
-        times: list[float] = []
-        try:
-            for line in map(bytes.strip, _find_lines(raw) if has_text else raw.split(b"\n")):
-                if not line or not (point := parse_line(line)):  # or a comment
-                    continue
-                head, fields, time = line.partition(b" ")[0], point["fields"], point["time"]
-                if head[-1] == _BACKSLASH:
-                    head = _SPACE.split(line, 1)[0]
-                if has_text:
-                    fields = {key: value for key, value in fields.items() if type(value) is not str}
-                keys.append((head, *fields))
-                values += fields.values()
-                times += [arrived if time is None else time / per_second] * len(fields)
-            return Points(_NAMES.names(keys), values, times)
-        except (LineFormatError, UnicodeDecodeError) as error:
-            start = line[:80].decode(errors="replace")
-            raise InputError(f"{start!r} is not line protocol: {str(error).rstrip('.')}") from None
+        has_text, per_second = b'="' in raw, PER_SECOND[self.precision or "s"]
+        lines = list(
+            filter(None, map(bytes.strip, _find_lines(raw) if has_text else raw.split(b"\n")))
+        )
+        if b"#" in raw:
+            lines = [line for line in lines if not line.startswith(b"#")]
+        rows, times = _parse(lines)
+        if has_text:
+            rows = [{key: x for key, x in row.items() if type(x) is not str} for row in rows]
+        if b"\\" in raw:
+            heads = [_SPACE.split(line, 1)[0] for line in lines]
+        else:
+            heads = [line.partition(b" ")[0] for line in lines]
+        names = _NAMES.names(list(zip(heads, map("\0".join, rows), strict=True)))
+        times = [arrived if time is None else time / per_second for time in times]
+        if has_text or len(names) > len(rows):
+            times = list(chain.from_iterable(map(repeat, times, map(len, rows))))
+        return Points(names, list(chain.from_iterable(map(dict.values, rows))), times)
+
+
+def _parse(lines: list[bytes]) -> tuple[list[dict[str, Any]], list[Any]]:
+    """Return each line's fields, and its time."""
+    rows, times = [], []
+    try:
+        for point in map(parse_line, lines):
+            rows.append(point["fields"])
+            times.append(point["time"])
+    except (LineFormatError, UnicodeDecodeError) as error:
+        start = lines[len(rows)][:80].decode(errors="replace")
+        raise InputError(f"{start!r} is not line protocol: {str(error).rstrip('.')}") from None
+    return rows, times
 
 
 def _names(key: Key) -> Iterator[str]:
-    head, *fields = key  # the measurement and tags, as they were written
+    head, fields = (
+        key  # the measurement and tags as written, and keys joined by NUL, which none has
+    )
     point = parse_line(head + b" x=0")
-    for field in fields:
+    for field in filter(None, fields.split("\0")):
         # Or the field `b.c` of `a` would be mixed with the field `c` of `a.b`.
         last = field.replace("%", "%25").replace(".", "%2E")
         yield series_name(f"{point['measurement']}.{last}", point["tags"])

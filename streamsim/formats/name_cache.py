@@ -26,13 +26,13 @@ class NameCache:
     def __init__(self, make: Callable[[Key], Iterable[str]]) -> None:
         self._make = make
         self._names: dict[Key, tuple[str, ...]] = {}
-        self._offered_bytes = 0
+        self._offered_bytes = self._longest = 0
 
     def names(self, keys: Sequence[Key]) -> list[str]:
         """Return the names of each key in turn."""
         try:
             names = list(chain.from_iterable(map(self._names.__getitem__, keys)))
-            if sum(map(len, names)) <= MAX_NAME_CHARACTERS:
+            if len(names) * self._longest <= MAX_NAME_CHARACTERS:
                 return names
         except KeyError:
             pass
@@ -53,5 +53,6 @@ class NameCache:
         self._offered_bytes += _ENTRY_BYTES + sum(map(getsizeof, (key, names, *key, *names)))
         if self._offered_bytes <= CACHE_BYTES:
             self._names[key] = names
+            self._longest = max([self._longest, *map(len, names)])
         elif self._offered_bytes > _REFILL_AFTER * CACHE_BYTES:
-            self._names, self._offered_bytes = {}, 0
+            self._names, self._offered_bytes, self._longest = {}, 0, 0

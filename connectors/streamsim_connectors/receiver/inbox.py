@@ -32,17 +32,27 @@ class Inbox:
 
     async def deliver(self, request: Request) -> None:
         """Return once its points are safe, or raise a Refusal."""
-        answered = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        answered, deadline = (
+            loop.create_future(),
+            loop.call_later(WAIT_SECONDS, self._expire, request),
+        )
         with self._changed:
             self._waiting[request] = answered
             self._changed.notify()
-        await asyncio.wait([answered], timeout=WAIT_SECONDS)
-        with self._changed:
-            if self._waiting.pop(request, None):
-                raise Refusal(503, "streamsim is behind, or Kafka is away; send it again")
-        await answered  # one that is in hand cannot be called back
+        await answered
+        deadline.cancel()
         if request.refusal:
             raise request.refusal
+
+    def _expire(self, request: Request) -> None:
+        """One that has been taken cannot be called back, so it waits on."""
+        with self._changed:
+            if answered := self._waiting.pop(request, None):
+                request.refusal = Refusal(
+                    503, "streamsim is behind, or Kafka is away; send it again"
+                )
+                answered.set_result(None)
 
     def take(self, seconds: float) -> list[Request]:
         """Return the oldest request and others of its format, or none if none comes in time."""

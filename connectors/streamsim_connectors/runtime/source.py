@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import filterfalse
 
 from streamsim.errors import ChannelError, InputError
 from streamsim.formats.chunk import NO_POINTS as NO_POINTS
@@ -78,8 +79,8 @@ class SeenNames:
         self._room = 128 * DEFAULT_MAX_SERIES  # characters
 
     def add(self, names: Iterable[str]) -> None:
-        for name in names if self._room > 0 else ():
-            if name not in self._names and self._room > 0:
+        for name in filterfalse(self._names.__contains__, names) if self._room > 0 else ():
+            if self._room > 0:
                 self._names[name] = None
                 self._room -= max(128, len(name))
 
