@@ -17,7 +17,7 @@ from streamsim_connectors.runtime.shapes import sketch, without_shapes
 from streamsim_connectors.runtime.text import counted, printable
 
 SHOWN = 10  # the events of a group that are drawn or listed
-_LONGEST_NAME = 80
+_LONGEST_NAME = 150  # room for labels, with ten lines still within Slack's limit
 _BARS = "▁▂▃▄▅▆▇█"
 _SKETCH_WIDTH = 24
 _ENDINGS: dict[str | None, str] = {"recovered": "recovered", "settled": "settled at a new level"}

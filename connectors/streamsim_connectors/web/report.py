@@ -1,7 +1,8 @@
 """`streamsim watch --report`: every series with its events, in one file that opens offline."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -30,7 +31,8 @@ class Report(Sink):
 
     def __init__(self, path: Path, title: str) -> None:
         self.path, self._title, self._written = path, title, False
-        self._thinner = Thinner()
+        # By number of channels, in which the senders of a live stream may differ.
+        self._thinners: defaultdict[int, Thinner] = defaultdict(Thinner)
         self._events: list[msgspec.Raw] = []
         self._by_rule: Counter[str] = Counter()
         self._by_series: Counter[str] = Counter()
@@ -41,7 +43,7 @@ class Report(Sink):
         self._monitor, self._first_positions = monitor, monitor.positions()
 
     def points(self, chunk: Chunk) -> None:
-        self._thinner.add(chunk)
+        self._thinners[chunk.values[:1].size].add(chunk)
 
     def events(self, events: list[Event]) -> None:
         for event in events:
@@ -60,7 +62,7 @@ class Report(Sink):
         series: list[dict[str, Any]] = []
         columns: list[NDArray[Any]] = [np.empty(0)]
         offset = 0
-        for name, count, run, points in self._thinner.series():
+        for name, count, run, points in chain(*map(Thinner.series, self._thinners.values())):
             timed = not np.isnan(points.times).any()
             x = points.times if timed else points.positions + self._first_positions.get(name, 0)
             order = np.argsort(x, kind="stable")

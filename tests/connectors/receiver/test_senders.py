@@ -19,7 +19,7 @@ from examples.prometheus_demo import PROGRAMS
 from tests.support import metric_senders as senders
 from tests.support.command_line import ENVIRONMENT
 from tests.support.ecg_stream import PVC_OPTIONS, PVC_RULE, assert_pvcs
-from tests.support.kafka import until
+from tests.support.kafka import rules_toml, until
 from tests.support.live import program
 from tests.support.prometheus import PROMETHEUS_ECG, scraping_ecg
 from tests.support.shared_data import ROOT
@@ -70,7 +70,12 @@ def standard(part):
 
 
 async def test_every_client_at_once_through_watch(commands, tmp_path):
-    watch, url = await receiving(commands, "watch", *PVC_OPTIONS, "--report", tmp_path / "r.html")
+    (rules := tmp_path / "rules.toml").write_text(
+        rules_toml([PVC_RULE.replace(series='{bed="7"}')])
+    )
+    report = tmp_path / "report.html"
+    watch, url = await receiving(commands, "watch", "--rules", rules, "--report", report)
+    await post(f"{url}/v1/points", json={"series": "arm", "value": [1, 2, 3]})
 
     async def send_json():
         for part in senders.ecg_parts():
@@ -92,7 +97,8 @@ async def test_every_client_at_once_through_watch(commands, tmp_path):
         senders.assert_pvcs_on_time([each for each in events if each["series"] == series], series)
     watch.process.terminate()
     assert await watch.status() == 143
-    assert "1 request refused" in watch.errors
+    assert "answered 400: /api/v2/write: 'cpu idle='" in watch.errors
+    assert report.exists()
 
 
 async def test_a_real_prometheus_through_watch(commands, tmp_path):
