@@ -9,6 +9,8 @@ from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.profile import stampi
+from streamsim.kernels.profile.groups import pays
+from streamsim.kernels.profile.screen import GROUP
 from streamsim.kernels.profile.stampi import CURRENT, TRIED, ProfileState
 from streamsim.kernels.profile.table import PLANES, SAMPLE
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY, MAX_WINDOW
@@ -17,6 +19,7 @@ from streamsim.online.arrays import aligned_zeros, load_into, round_up
 from streamsim.validation import as_count, as_flag, as_point, as_samples
 
 _EXTEND, _ACCEPT, _REBUILD = map(Pinned, (stampi.extend, stampi.accept, stampi.rebuild))
+_EXTEND_IN_GROUPS = Pinned(stampi.extend_in_groups)
 
 _SLACK_SHARE, _LEAST_SLACK = 1 / 8, 64  # room beyond the history, so that the table seldom slides
 
@@ -115,7 +118,10 @@ class LeftProfile:
         samples = as_samples(xs, self.channels)
         distances, neighbors = np.empty(samples.shape[1]), np.empty(samples.shape[1], np.int64)
         self._tried = None
-        _EXTEND.call(self.state, CURRENT, samples, distances, neighbors)
+        rows = len(distances)
+        in_groups = rows >= GROUP and pays(self.channels, min(self.count + rows, self.history))
+        kernel = _EXTEND_IN_GROUPS if in_groups else _EXTEND
+        kernel.call(self.state, CURRENT, samples, distances, neighbors)
         return distances, neighbors
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -151,4 +157,4 @@ def load_profile(state: ProfileState, stored: dict[str, Any]) -> None:
     views = dump_profile(state)
     for name in ("samples", "covariances", "peaks", "keys"):
         load_into(views[name], stored[name])
-    _REBUILD.call(state, np.zeros(len(state.table)))
+    _REBUILD.call(state)

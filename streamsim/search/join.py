@@ -11,6 +11,7 @@ from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.profile import join
+from streamsim.kernels.profile.groups import band_start, pays
 from streamsim.kernels.profile.join import Comparison, Neighborhoods
 from streamsim.kernels.profile.keys import NO_KEY
 from streamsim.kernels.profile.sweep import BAND, Covariances, Diagonals
@@ -27,6 +28,7 @@ Result = TypeVar("Result")
 Memo = dict[tuple[int, int], tuple[Floats, Ints]]
 
 _SWEEP, _RESOLVE, _NEIGHBORHOODS = map(Pinned, (join.sweep_part, join.resolve, join.neighborhoods))
+_SWEEP_IN_GROUPS = Pinned(join.sweep_part_in_groups)
 
 _MOST_ROWS = 1 << 16  # in one task
 _MOST_NEIGHBORS = 1 << 17  # held at once by one thread
@@ -72,6 +74,7 @@ class Join:
         height, width, mirrored = rows.stop, columns.stop, criteria.zone >= 0
         shift = 1 - height
         stop = -shift - criteria.zone if mirrored else width - shift
+        kernel = _SWEEP_IN_GROUPS if pays(len(rows.table), stop) else _SWEEP
         by_thread: dict[int, tuple[Floats, Floats, Floats]] = {}
 
         def buffers() -> tuple[Floats, Floats, Floats]:
@@ -86,12 +89,12 @@ class Join:
                 by_thread[thread] = buffers()
             (covariances, row_keys, column_keys), span = by_thread[thread], crossing(band)
             part = Windows(rows.table, rows.anchors, span.start, span.stop)
-            diagonals = Diagonals(shift, band, min(band + BAND, stop))
+            diagonals = Diagonals(shift, max(band, 0), min(band + BAND, stop))
             fresh, row_keys = Covariances(covariances, covariances, True), row_keys[span.start :]
-            _SWEEP.call(part, columns, diagonals, metric, fresh, row_keys, column_keys)
+            kernel.call(part, columns, diagonals, metric, fresh, row_keys, column_keys)
             return len(span)
 
-        bands = range(0, stop, BAND)
+        bands = [band_start(stop, turn) for turn in range(-(-stop // BAND))]
         done, total = 0, sum(len(crossing(band)) for band in bands)
         for swept in in_threads(work, bands, self.threads):
             done += swept

@@ -90,7 +90,7 @@ def test_a_name_that_returns_is_recognised_among_many_more_than_are_remembered()
 
 
 def test_series_that_no_rule_wants_are_cheap_and_give_way_at_once():
-    rule = ss.MotifRule("repeat", 24, series="pump-*")
+    rule = ss.MotifRule("repeat", 24, history=16_384, series="pump-*")
     monitor = ss.Monitor([rule], max_memory="5MB")
     monitor.update("pump-1", 1.0)
     watched = monitor.stats.memory

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import streamsim as ss
-from streamsim.monitor.rules import motif
-from streamsim.online import left_profile
+from streamsim.online import left_profile, motif_bank
 from streamsim.online.sax import collection
 
 VALUES = np.sin(np.arange(6000) / 7) + np.random.default_rng(0).normal(0, 0.05, 6000)
@@ -17,7 +16,7 @@ VALUES[3500:3540], VALUES[5000:5030] = 0, 4
 TUNINGS = [
     {(left_profile, "_SLACK_SHARE"): 0, (left_profile, "_LEAST_SLACK"): 3},
     {(left_profile, "_SLACK_SHARE"): 2, (left_profile, "WIDTH"): 4 * left_profile.WIDTH},
-    {(motif, "ROWS_AT_ONCE"): 512},
+    {(motif_bank, "ROWS_AT_ONCE"): 7},
 ]
 
 

@@ -9,6 +9,7 @@ from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel, par
 from streamsim.kernels.core.simd import TAG_MASK
 from streamsim.kernels.core.top_k import Flags, MinTree, lowest_index, lowest_value, refresh, strike
 from streamsim.kernels.core.windows import EPSILON
+from streamsim.kernels.profile.groups import sweep_in_groups
 from streamsim.kernels.profile.keys import NO_KEY, has_neighbor, neighbor_of
 from streamsim.kernels.profile.sweep import Covariances, Diagonals, sweep
 from streamsim.kernels.profile.table import (
@@ -21,6 +22,7 @@ from streamsim.kernels.profile.table import (
     describe,
     distance_between,
     is_missing,
+    take_moments,
 )
 
 _KEY_ERROR = 1e-7  # relative to a cell's scale, and well above what the keys lose
@@ -51,7 +53,7 @@ class Neighborhoods(NamedTuple):
     squares: Floats
 
 
-sweep_part = parallel_kernel(sweep)
+sweep_part, sweep_part_in_groups = parallel_kernel(sweep), parallel_kernel(sweep_in_groups)
 
 
 @kernel
@@ -60,6 +62,7 @@ def tabulate(
 ) -> int:
     """Describe every window, the banned ones as if missing, and return the number of anchors."""
     count = 0
+    take_moments(table, 0, len(banned), metric.length)
     for window in range(len(banned)):
         anchor = describe(table, window, metric, peaks, window % anchor_period(metric.length) == 0)
         if banned[window] or (ban_flat and metric.normalize and table[0, BASE, window] == 0):

@@ -10,19 +10,38 @@ hovers at the threshold would be discovered again and again.
 """
 
 import math
+from typing import NamedTuple
 
-from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel
+from streamsim.kernels.core.jit import Floats, Ints, helper, inline
 from streamsim.kernels.core.occurrences import Ledger, expire, offer
-from streamsim.kernels.core.windows import measure, moments, squared_distance
-from streamsim.kernels.euclidean.sliding import Query
-from streamsim.kernels.profile.stampi import CURRENT, ROWS_AT_ONCE, ProfileState, make_room, step
-from streamsim.kernels.profile.table import BASE, SAMPLE
+from streamsim.kernels.core.windows import (
+    all_flat,
+    frame_of,
+    measure,
+    moments,
+    squared_distance,
+    squared_gap,
+)
+from streamsim.kernels.profile.keys import diagonal_of, has_neighbor
+from streamsim.kernels.profile.stampi import CURRENT, ProfileState, diagonals_of
+from streamsim.kernels.profile.table import SAMPLE
 
 FIRM, LOOSE = range(2)
 
 # A repeat is marginal, or a miss near, within this factor of the squared threshold.
 _MARGIN = 2.0
 _EXACT = 1e-16  # of the squared threshold: only rounding is left
+
+
+class Wanted(NamedTuple):
+    """The repeats that a rule asks for, and room to measure a pair of windows."""
+
+    template: Floats  # what they must resemble, unless it is 0 points long
+    frames: Floats  # `[NEW, EARLIER or TEMPLATE, channel, column]`
+    every_repeat: bool
+
+
+NEW, EARLIER, TEMPLATE = range(3)
 
 
 @inline
@@ -61,28 +80,31 @@ def _note_repeat(known_since: Ints, start: int, neighbor: int, length: int, marg
 
 
 @helper
-def _is_eligible(
-    profile: ProfileState, template: Query, start: int, neighbor: int, limit: float
-) -> bool:
-    cursor, table = profile.cursors[CURRENT], profile.table
-    values, wanted, frames, normalize = template
-    column, length = start - cursor.dropped, values.shape[1]
-    if normalize and min(table[0, BASE, column], table[0, BASE, neighbor - cursor.dropped]) == 0:
-        return False
-    if not length:
-        return True
-    squares = 0.0
+def _cost(profile: ProfileState, wanted: Wanted, start: int, neighbor: int, limit: float) -> float:
+    """Return the squared distance of a pair, or infinity if the rule does not want it."""
+    cursor, table, frames = profile.cursors[CURRENT], profile.table, wanted.frames
+    length, normalize, template = cursor.length, cursor.normalize != 0, wanted.template
+    i, j, squares, unlikeness = start - cursor.dropped, neighbor - cursor.dropped, 0.0, 0.0
     for channel in range(len(table)):
         x, one = table[channel, SAMPLE : SAMPLE + 1], slice(channel, channel + 1)
-        measure(x, column, length, frames)
-        squares += squared_distance(
-            x, column, frames, values[one], 0, wanted[one], length, normalize, limit
-        )
-    return squares <= limit
+        new, earlier, model = frames[NEW, one], frames[EARLIER, one], frames[TEMPLATE, one]
+        measure(x, i, length, new)
+        measure(x, j, length, earlier)
+        a, b = frame_of(new, 0, normalize), frame_of(earlier, 0, normalize)
+        squares += squared_gap(x[0], i, a, x[0], j, b, length, math.inf)
+        if template.shape[1]:
+            values = template[one]
+            unlikeness += squared_distance(x, i, new, values, 0, model, length, normalize, limit)
+    # Squared from the distance, which events then give with the bits that a profile would.
+    distance = math.sqrt(squares * length if normalize else squares)
+    flat = normalize and (all_flat(frames[NEW]) or all_flat(frames[EARLIER]))
+    return math.inf if flat or unlikeness > limit else distance * distance
 
 
-@helper
-def _offer(profile: ProfileState, ledger: Ledger, start: int, neighbor: int, cost: float) -> None:
+@inline
+def _offer(
+    profile: ProfileState, ledger: Ledger, row: int, start: int, neighbor: int, cost: float
+) -> None:
     """Offer a repeat. Its hold keeps the neighbour as `detail` and the cost as `offset`."""
     cursor, table = profile.cursors[CURRENT], profile.table
     rank, column = cost, start - cursor.dropped
@@ -91,51 +113,35 @@ def _offer(profile: ProfileState, ledger: Ledger, start: int, neighbor: int, cos
         rank = 0.0
         for channel in range(len(table)):
             rank -= moments(table[channel, SAMPLE], column, cursor.length)[1]
-    if offer(ledger, 0, 0, start, start + cursor.length, rank, 0.0, cost):
-        ledger.holds[0, 0].detail = neighbor
+    if offer(ledger, row, 0, start, start + cursor.length, rank, 0.0, cost):
+        ledger.holds[row, 0].detail = neighbor
 
 
-@kernel
-def scan(
-    profile: ProfileState,
-    ledger: Ledger,
-    known_since: Ints,
-    template: Query,
-    every_repeat: bool,
-    samples: Floats,
-    begin: int,
-    stop: int,
-    distances: Floats,
-    neighbors: Ints,
-) -> int:
-    """Advance by a run of samples, and return how many reports wait.
-
-    Repeats must resemble the template, unless that is 0 points long.
-    """
-    cursor, reports, loose = ledger.cursors[0], ledger.reports, known_since[LOOSE]
+@helper
+def judge(
+    profile: ProfileState, known_since: Ints, wanted: Wanted, keys: Floats, ledger: Ledger, row: int
+) -> None:
+    """Take the keys of the windows that a series' newest samples end, and report what is due."""
+    cursor, reports, loose = ledger.cursors[row], ledger.reports, known_since[LOOSE]
     length, limit = profile.cursors[CURRENT].length, ledger.terms[0].limit
-    while begin < stop:
-        count = min(make_room(profile), ROWS_AT_ONCE, stop - begin)
-        step(profile, CURRENT, samples, begin, distances[:count], neighbors[:count])
-        begin += count
-        for at in range(count):
-            end = cursor.seen = cursor.seen + 1
-            start, neighbor, cost = end - length, neighbors[at], distances[at] * distances[at]
-            place = start % len(loose)
-            known_since[FIRM, place] = loose[place] = 0
-            near = cost <= _MARGIN * limit and cost < math.inf
-            if near and _is_eligible(profile, template, start, neighbor, limit):
-                if cost > limit:
-                    loose[place] = loose[neighbor % len(loose)]
-                else:
-                    marginal = _MARGIN * cost > limit
-                    new = _note_repeat(known_since, start, neighbor, length, marginal)
-                    if new or every_repeat:
-                        _offer(profile, ledger, start, neighbor, cost)
-            waiting = ledger.reported[0]
-            expire(ledger, 0, end)
-            if ledger.reported[0] > waiting:
-                for middle in (reports[waiting].start, reports[waiting].detail):
-                    for window in range(*_around(loose, middle, length, start)):
-                        _set_known(loose, window, end)
-    return int(ledger.reported[0])
+    shift = diagonals_of(profile.cursors[CURRENT]).shift
+    for at in range(len(keys)):
+        end = cursor.seen = cursor.seen + 1
+        start, cost = end - length, math.inf
+        place, neighbor = start % len(loose), start + shift + diagonal_of(keys[at])
+        known_since[FIRM, place] = loose[place] = 0
+        if has_neighbor(keys[at]):
+            cost = _cost(profile, wanted, start, neighbor, limit)
+        if cost <= _MARGIN * limit and cost < math.inf:
+            if cost > limit:
+                loose[place] = loose[neighbor % len(loose)]
+            else:
+                new = _note_repeat(known_since, start, neighbor, length, _MARGIN * cost > limit)
+                if new or wanted.every_repeat:
+                    _offer(profile, ledger, row, start, neighbor, cost)
+        waiting = ledger.reported[0]
+        expire(ledger, row, end)
+        if ledger.reported[0] > waiting:
+            for middle in (reports[waiting].start, reports[waiting].detail):
+                for window in range(*_around(loose, middle, length, start)):
+                    _set_known(loose, window, end)

@@ -3,7 +3,8 @@
 The table is a flat buffer with slack, slid back when full, since a ring would not vectorise.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, in
 from streamsim.kernels.core.ring import copy
 from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.core.windows import cleaned
+from streamsim.kernels.profile.groups import sweep_in_groups
 from streamsim.kernels.profile.keys import NO_KEY, diagonal_of, has_neighbor
 from streamsim.kernels.profile.sweep import Covariances, Diagonals, first_at_least, sweep
 from streamsim.kernels.profile.table import (
@@ -19,7 +21,9 @@ from streamsim.kernels.profile.table import (
     Windows,
     anchor_period,
     describe,
+    describe_again,
     distance_between,
+    take_moments,
 )
 
 CURSOR = np.dtype(
@@ -41,7 +45,7 @@ CURRENT, TRIED = range(2)
 # Rows of the keys, which only a two-sided profile keeps.
 LEFT, RIGHT = range(2)
 
-ROWS_AT_ONCE = 256
+ROWS_AT_ONCE = 512
 
 
 class ProfileState(NamedTuple):
@@ -99,53 +103,89 @@ def _slide(plane: Floats, gone: int) -> None:
         copy(plane[at + gone : at + 2 * gone], plane[at:])
 
 
-@helper
-def step(
-    profile: ProfileState, which: int, x: Floats, begin: int, distances: Floats, neighbors: Ints
-) -> None:
-    """Append one sample for each element of `distances`, which `make_room` must have allowed.
+@inline
+def newest_windows(cursor: Record, count: int) -> tuple[int, int]:
+    """Return the range of the table's windows that its last samples end."""
+    stop = max(cursor.used + 1 - cursor.length, 0)
+    return max(stop - count, 0), stop
 
-    Gives each new window's distance and neighbour's position, or NaN and -1. With `which` set to
-    TRIED, a single sample is tried and the current state stays valid until `accept`.
+
+@helper
+def begin_rows(profile: ProfileState, which: int, row_keys: Floats) -> Any:
+    """Describe the windows that the newest samples end, once their moments have been taken.
+
+    There is a row key for each of those samples. Return the arguments for their `sweep`.
     """
-    cursors, table, peaks, keys = profile.cursors, profile.table, profile.peaks, profile.keys
-    old_side = cursors[CURRENT].side
-    if which == TRIED:
-        cursors[TRIED] = cursors[CURRENT]
-        cursors[TRIED].side = 1 - old_side
-        copy(peaks[old_side], peaks[1 - old_side])
-    cursor = cursors[which]
-    length, count, metric = cursor.length, len(distances), metric_of(cursor)
-    for channel in range(len(table)):
-        for at in range(count):
-            table[channel, SAMPLE, cursor.used + at] = cleaned(x[channel, begin + at])
-    first = cursor.used + 1 - length
-    cursor.used += count
+    cursor, count = profile.cursors[which], len(row_keys)
+    (first, stop), metric = newest_windows(cursor, count), metric_of(cursor)
+    right = profile.keys[RIGHT] if len(profile.keys) and which == CURRENT else row_keys[:0]
     for at in range(count):
-        distances[at], neighbors[at] = NO_KEY, -1
-    ready, stop = max(first, 0), max(first + count, 0)
-    for window in range(ready, stop):
-        forced = (cursor.dropped + window) % anchor_period(length) == 0
-        if describe(table, window, metric, peaks[cursor.side], forced):
+        row_keys[at] = NO_KEY
+    for window in range(first, stop):
+        forced = (cursor.dropped + window) % anchor_period(cursor.length) == 0
+        if describe(profile.table, window, metric, profile.peaks[cursor.side], forced):
             profile.anchors[cursor.anchors] = window
             cursor.anchors += 1
-    two_sided = len(keys) > 0 and which == CURRENT
-    right = keys[RIGHT] if two_sided else distances[:0]
-    for window in range(ready, stop if two_sided else 0):
-        right[window] = NO_KEY
-    rows, columns = windows_of(profile, cursor, ready, stop), windows_of(profile, cursor, 0, stop)
-    carried = Covariances(profile.covariances[old_side], profile.covariances[cursor.side], False)
-    diagonals = diagonals_of(cursor)
-    sweep(rows, columns, diagonals, metric, carried, distances[ready - first :], right)
-    for at in range(count):
+        if len(right):
+            right[window] = NO_KEY
+    rows, columns = windows_of(profile, cursor, first, stop), windows_of(profile, cursor, 0, stop)
+    old, new = profile.covariances[profile.cursors[CURRENT].side], profile.covariances[cursor.side]
+    carried, keys = Covariances(old, new, False), row_keys[count - stop + first :]
+    return rows, columns, diagonals_of(cursor), metric, carried, keys, right
+
+
+@inline
+def _resolve(profile: ProfileState, which: int, distances: Floats, neighbors: Ints) -> None:
+    """Replace the newest windows' keys by their distances, and name their neighbours."""
+    cursor, table = profile.cursors[which], profile.table
+    first, shift = cursor.used + 1 - cursor.length - len(distances), diagonals_of(cursor).shift
+    for at in range(len(distances)):
         key, window = distances[at], first + at
-        distances[at] = np.nan
-        if two_sided and window >= 0:
-            keys[LEFT, window] = key
+        distances[at], neighbors[at] = np.nan, -1
+        if len(profile.keys) and which == CURRENT and window >= 0:
+            profile.keys[LEFT, window] = key
         if has_neighbor(key):
-            neighbor = window + diagonals.shift + diagonal_of(key)
-            distances[at] = distance_between(table, window, table, neighbor, metric)
+            neighbor = window + shift + diagonal_of(key)
+            distances[at] = distance_between(table, window, table, neighbor, metric_of(cursor))
             neighbors[at] = cursor.dropped + neighbor
+
+
+def _extending_by(sweeper: Callable[..., None]) -> Callable[..., float]:
+    """Make a kernel for each way to sweep, so that small inputs need not compile the screen."""
+
+    def extend(
+        profile: ProfileState, which: int, samples: Floats, distances: Floats, neighbors: Ints
+    ) -> float:
+        """Give each new window's distance and neighbour's position, or NaN and -1.
+
+        Return the first distance. With `which` set to TRIED, a single sample is tried and the
+        current state stays valid until `accept`.
+        """
+        cursors, table, done = profile.cursors, profile.table, 0
+        while done < samples.shape[1]:
+            count = min(make_room(profile), ROWS_AT_ONCE, samples.shape[1] - done)
+            if which == TRIED:
+                old_side = cursors[CURRENT].side
+                cursors[TRIED] = cursors[CURRENT]
+                cursors[TRIED].side = 1 - old_side
+                copy(profile.peaks[old_side], profile.peaks[1 - old_side])
+            cursor, part = cursors[which], slice(done, done + count)
+            for channel in range(len(table)):
+                for at in range(count):
+                    table[channel, SAMPLE, cursor.used + at] = cleaned(samples[channel, done + at])
+            cursor.used += count
+            first, stop = newest_windows(cursor, count)
+            take_moments(table, first, stop, cursor.length)
+            sweeper(*begin_rows(profile, which, distances[part]))
+            _resolve(profile, which, distances[part], neighbors[part])
+            done += count
+        return float(distances[0]) if len(distances) else np.nan
+
+    extend.__qualname__ += f"_{sweeper.__name__}"
+    return kernel(extend)
+
+
+extend, extend_in_groups = _extending_by(sweep), _extending_by(sweep_in_groups)
 
 
 @kernel
@@ -155,25 +195,9 @@ def accept(profile: ProfileState) -> None:
 
 
 @kernel
-def extend(
-    profile: ProfileState, which: int, samples: Floats, distances: Floats, neighbors: Ints
-) -> float:
-    """As `step`, for any number of samples. Return the first distance."""
-    done = 0
-    while done < samples.shape[1]:
-        stop = min(done + min(make_room(profile), ROWS_AT_ONCE), samples.shape[1])
-        step(profile, which, samples, done, distances[done:stop], neighbors[done:stop])
-        done = stop
-    return float(distances[0]) if len(distances) else np.nan
-
-
-@kernel
-def rebuild(profile: ProfileState, scratch_peaks: Floats) -> None:
+def rebuild(profile: ProfileState) -> None:
     """Describe every window again from the samples and the anchors, as after a restore."""
-    cursor, table, next_anchor = profile.cursors[CURRENT], profile.table, 0
-    for window in range(cursor.used + 1 - cursor.length):
-        forced = next_anchor < cursor.anchors and profile.anchors[next_anchor] == window
-        next_anchor += forced
-        for channel in range(len(table)):
-            scratch_peaks[channel] = 0.0
-        describe(table, window, metric_of(cursor), scratch_peaks, forced)
+    cursor = profile.cursors[CURRENT]
+    _, stop = newest_windows(cursor, 0)
+    take_moments(profile.table, 0, stop, cursor.length)
+    describe_again(profile.table, stop, metric_of(cursor), profile.anchors[: cursor.anchors])

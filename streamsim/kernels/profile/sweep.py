@@ -57,7 +57,7 @@ class Covariances(NamedTuple):
     fresh: bool
 
 
-class _RowSweep(NamedTuple):
+class RowSweep(NamedTuple):
     rows: Floats
     row: int
     columns: Floats
@@ -65,10 +65,22 @@ class _RowSweep(NamedTuple):
     old: Floats
     new: Floats
     level_weight: float  # of a gap between raw levels; 0 if windows are z-normalised
+    first_tag: int  # what keys call diagonal 0
+
+
+@inline
+def level_weight_of(metric: Metric) -> float:
+    return 0.0 if metric.normalize else 0.5 * metric.length
+
+
+@inline
+def stepped(covariances: Lanes, dfs: Lanes, dgs: Lanes, df: float, dg: float) -> Lanes:
+    """Take the recurrence to the cells of a row in some columns, from those before them."""
+    return fma(dfs, dg, fma(dgs, df, covariances))
 
 
 @helper
-def _seed(this: _RowSweep, length: int, listed: Ints, first: int, stop: int) -> None:
+def _seed(this: RowSweep, length: int, listed: Ints, first: int, stop: int) -> None:
     """Set old covariances so that the next step of the recurrence lands on their true values.
 
     They are those of the columns `listed[first:stop]`, or `first` up to `stop` if none is listed.
@@ -96,25 +108,25 @@ def first_at_least(ordered: Ints, value: int) -> int:
 
 
 @inline
-def _row_terms(this: _RowSweep, channel: int) -> _Terms:
+def _row_terms(this: RowSweep, channel: int) -> _Terms:
     own, row = this.rows[channel], this.row
     return own[DF, row], own[DG, row], -own[WEIGHT, row], own[SAMPLE, row], own[MEAN, row]
 
 
 @inline
 def _add_channel(
-    costs: Lanes, this: _RowSweep, terms: _Terms, channel: int, diagonal: int, count: int, raw: bool
+    costs: Lanes, this: RowSweep, terms: _Terms, channel: int, diagonal: int, count: int, raw: bool
 ) -> Lanes:
     """Step one channel's covariances on `count` diagonals, and add its share to the costs."""
     df, dg, minus_weight, first, mean = terms
     columns, column = this.columns, this.offset + diagonal
-    stepped = fma(load(columns, (channel, DG, column)), df, load(this.old, (channel, diagonal)))
-    stepped = fma(load(columns, (channel, DF, column)), dg, stepped)
+    dfs, dgs = load(columns, (channel, DF, column)), load(columns, (channel, DG, column))
+    new = stepped(load(this.old, (channel, diagonal)), dfs, dgs, df, dg)
     if count == WIDTH:
-        simd.store(this.new, (channel, diagonal), stepped)
+        simd.store(this.new, (channel, diagonal), new)
     else:
-        simd.store_first(this.new, (channel, diagonal), stepped, count)
-    costs = fma(stepped * load(columns, (channel, WEIGHT, column)), minus_weight, costs)
+        simd.store_first(this.new, (channel, diagonal), new, count)
+    costs = fma(new * load(columns, (channel, WEIGHT, column)), minus_weight, costs)
     if raw:
         gap = load(columns, (channel, SAMPLE, column)) - first
         gap += load(columns, (channel, MEAN, column)) - mean
@@ -124,7 +136,7 @@ def _add_channel(
 
 @inline
 def _cells(
-    this: _RowSweep,
+    this: RowSweep,
     begin: int,
     stop: int,
     column_keys: Floats,
@@ -134,7 +146,8 @@ def _cells(
 ) -> Lanes:
     """Return a row's least keys on some diagonals: `whole` vectors of them, or part of one."""
     terms, own = _row_terms(this, 0), this.rows[0, BASE, this.row]
-    best, tags, mirrored = simd.splat(NO_KEY), simd.ramp(begin), TAG_MASK - simd.ramp(begin)
+    best, tags = simd.splat(NO_KEY), simd.ramp(this.first_tag + begin)
+    mirrored = TAG_MASK - tags
     count = WIDTH if whole else stop - begin
     diagonal = begin
     while diagonal < stop:
@@ -155,41 +168,50 @@ def _cells(
             costs, theirs = costs + own, costs + bases
         best = minimum(tag(costs, tags), best)
         if len(column_keys):
-            keys = load(column_keys, column)
+            keys, theirs = load(column_keys, column), tag(theirs, mirrored)
             if simd.not_below(keys, theirs):  # rare, and an unaligned store is dear
-                simd.store(column_keys, column, minimum(tag(theirs, mirrored), keys))
+                simd.store(column_keys, column, minimum(theirs, keys))
         tags += WIDTH
         mirrored -= WIDTH
         diagonal += WIDTH
     return best
 
 
-def _specialised(raw: bool) -> Callable[[_RowSweep, int, int, Floats], float]:
+def _specialised(raw: bool) -> Callable[[RowSweep, int, int, Floats, Floats], None]:
     """Give a common case a function of its own, so that its loop has the registers to itself."""
 
-    def whole_cells(this: _RowSweep, begin: int, stop: int, keys: Floats) -> float:
+    def whole_rows(this: RowSweep, begin: int, stop: int, row_keys: Floats, keys: Floats) -> None:
         stay_out_of_line()
-        return float(least(_cells(this, begin, stop, keys, 1, raw, True)))
+        rows, row, columns, offset, old, new, weight, first_tag = this
+        for at in range(len(row_keys)):
+            one = RowSweep(rows, row + at, columns, offset + at, old, new, weight, first_tag)
+            row_keys[at] = min(row_keys[at], least(_cells(one, begin, stop, keys, 1, raw, True)))
 
-    whole_cells.__qualname__ += f"_{raw}"
-    return helper(whole_cells)
+    whole_rows.__qualname__ += f"_{raw}"
+    return helper(whole_rows)
 
 
-_raw_cells, _normalized_cells = _specialised(True), _specialised(False)
+_raw_rows, _normalized_rows = _specialised(True), _specialised(False)
 
 
 @inline
-def _row_key(this: _RowSweep, begin: int, stop: int, keys: Floats) -> float:
+def plain_rows(this: RowSweep, begin: int, stop: int, row_keys: Floats, keys: Floats) -> None:
+    """Sweep a row for each row key, on whole vectors of one channel's diagonals, with no seeds."""
+    if this.level_weight > 0:
+        _raw_rows(this, begin, stop, row_keys, keys)
+    else:
+        _normalized_rows(this, begin, stop, row_keys, keys)
+
+
+@inline
+def _one_row(this: RowSweep, begin: int, stop: int, row_key: Floats, keys: Floats) -> None:
     channels, raw, body = len(this.rows), this.level_weight > 0, stop - (stop - begin) % WIDTH
     if channels > 1:
-        key = least(_cells(this, begin, body, keys, channels, raw, True))
-    elif raw:
-        key = _raw_cells(this, begin, body, keys)
+        row_key[0] = min(row_key[0], least(_cells(this, begin, body, keys, channels, raw, True)))
     else:
-        key = _normalized_cells(this, begin, body, keys)
+        plain_rows(this, begin, body, row_key, keys)
     if body < stop:
-        key = min(key, least(_cells(this, body, stop, keys, channels, raw, False)))
-    return float(key)
+        row_key[0] = min(row_key[0], least(_cells(this, body, stop, keys, channels, raw, False)))
 
 
 @helper
@@ -208,7 +230,7 @@ def sweep(
     indexed by column or diagonal has `WIDTH` spare elements at its end.
     """
     length, new, anchors = metric.length, covariances.new, columns.anchors
-    level_weight = 0.0 if metric.normalize else 0.5 * length
+    level_weight = level_weight_of(metric)
     band_width = BAND if rows.stop - rows.first > 1 else max(diagonals.stop, 1)
     for band in range(diagonals.first, diagonals.stop, band_width):
         row_anchor = first_at_least(rows.anchors, rows.first)
@@ -223,7 +245,7 @@ def sweep(
                 continue
             whole_row = anchored or (covariances.fresh and row == rows.first)
             old = covariances.old if row == rows.first and not whole_row else new
-            this = _RowSweep(rows.table, row, columns.table, offset, old, new, level_weight)
+            this = RowSweep(rows.table, row, columns.table, offset, old, new, level_weight, 0)
             left, right = offset + begin, offset + stop
             if whole_row or left == columns.first:
                 _seed(this, length, anchors[:0], left, right if whole_row else left + 1)
@@ -233,5 +255,5 @@ def sweep(
                 high += 1
             if low < high and not whole_row:
                 _seed(this, length, anchors, low, high)
-            key = _row_key(this, begin, stop, column_keys)
-            row_keys[row - rows.first] = min(row_keys[row - rows.first], key)
+            at = row - rows.first
+            _one_row(this, begin, stop, row_keys[at : at + 1], column_keys)

@@ -61,39 +61,85 @@ def distance_between(a: Floats, i: int, b: Floats, j: int, metric: Metric) -> fl
     return math.sqrt(squares * length if normalize else squares)
 
 
+@inline
+def take_moments(table: Floats, first: int, stop: int, length: int) -> None:
+    """Put some windows' means in MEAN, and their energies in DF until they are described."""
+    for channel in range(len(table)):
+        planes = table[channel]
+        for window in range(first, stop):
+            planes[MEAN, window], planes[DF, window] = moments(planes[SAMPLE], window, length)
+
+
+@inline
+def _weight_and_base(level: float, energy: float, metric: Metric) -> tuple[float, float]:
+    """Return a channel's weight and its share of the base, which is NaN if a sample is missing."""
+    if metric.normalize:
+        weight = unit_weight(level, energy, metric.length)
+        return weight, (0.5 if weight else 0.0) + 0.0 * energy
+    return 1.0 if energy > 0 else 0.0, 0.5 * (1 - TIE / math.pi) * energy
+
+
+@inline
+def _steps(planes: Floats, window: int, length: int) -> tuple[float, float]:
+    """Return the DF and DG that lead to a window from the one before."""
+    # Unsigned, since a check for negative indexes would keep a caller's loop scalar.
+    before, own = np.uint64(window - 1), np.uint64(window)
+    newest = planes[SAMPLE, np.uint64(window + length - 1)]
+    rise = newest - planes[SAMPLE, own] - planes[MEAN, own]
+    return 0.5 * (newest - planes[SAMPLE, before]), rise - planes[MEAN, before]
+
+
+@inline
+def _blank(table: Floats, window: int, missing: bool) -> None:
+    """Keep the recurrence from leading to an anchor or a missing window."""
+    for channel in range(len(table)):
+        table[channel, DF, window] = table[channel, DG, window] = 0.0
+        if missing:
+            table[channel, MEAN, window] = table[channel, WEIGHT, window] = 0.0
+            table[0, BASE, window] = MISSING
+
+
 @helper
 def describe(table: Floats, window: int, metric: Metric, peaks: Floats, forced: bool) -> bool:
-    """Fill in a window whose samples are in the table, and say whether it is an anchor.
+    """Fill in a window whose moments have been taken, and say whether it is an anchor.
 
     `peaks` carries each channel's greatest energy since the last anchor.
     """
-    length, normalize = metric
     base, anchor = 0.0, forced or window == 0 or is_missing(table, window - 1)
     for channel in range(len(table)):
         planes = table[channel]
-        first = planes[SAMPLE, window]
-        mean, energy = moments(planes[SAMPLE], window, length)
+        level, energy = planes[SAMPLE, window] + planes[MEAN, window], planes[DF, window]
         anchor |= 0 < energy < _QUIETER * peaks[channel]
         peaks[channel] = max(peaks[channel], energy)
-        weight = (
-            unit_weight(first + mean, energy, length) if normalize else (1.0 if energy > 0 else 0.0)
-        )
-        base += (0.5 if weight else 0.0) if normalize else 0.5 * (1 - TIE / math.pi) * energy
-        # DF holds the energy until it is known whether this is an anchor.
-        planes[MEAN, window], planes[WEIGHT, window], planes[DF, window] = mean, weight, energy
-        base = np.nan if math.isnan(energy) else base
-    missing = math.isnan(base)
-    table[0, BASE, window] = MISSING if missing else base
+        planes[WEIGHT, window], share = _weight_and_base(level, energy, metric)
+        base += share
+    table[0, BASE, window], missing = base, math.isnan(base)
     for channel in range(len(table)):
         planes = table[channel]
         if anchor or missing:
             peaks[channel] = 0.0 if missing else planes[DF, window]
-            planes[DF, window] = planes[DG, window] = 0.0
         else:
-            newest = planes[SAMPLE, window + length - 1]
-            planes[DF, window] = 0.5 * (newest - planes[SAMPLE, window - 1])
-            rise = newest - planes[SAMPLE, window] - planes[MEAN, window]
-            planes[DG, window] = rise - planes[MEAN, window - 1]
-        if missing:
-            planes[MEAN, window] = planes[WEIGHT, window] = 0.0
+            planes[DF, window], planes[DG, window] = _steps(planes, window, metric.length)
+    if anchor or missing:
+        _blank(table, window, missing)
     return anchor and not missing
+
+
+@helper
+def describe_again(table: Floats, stop: int, metric: Metric, anchors: Ints) -> None:
+    """Fill in the first windows, whose moments have been taken and whose anchors are known."""
+    bases, missing = table[0, BASE], 0
+    for channel in range(len(table)):
+        planes = table[channel]
+        for window in range(stop):
+            level, energy = planes[SAMPLE, window] + planes[MEAN, window], planes[DF, window]
+            planes[WEIGHT, window], share = _weight_and_base(level, energy, metric)
+            bases[window] = bases[window] + share if channel else share
+            missing += math.isnan(share)
+        for window in range(1, stop):
+            planes[DF, window], planes[DG, window] = _steps(planes, window, metric.length)
+    for window in range(stop if missing else min(stop, 1)):
+        if window == 0 or math.isnan(bases[window]):
+            _blank(table, window, math.isnan(bases[window]))
+    for at in range(len(anchors)):
+        _blank(table, anchors[at], False)

@@ -2,34 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core import occurrences
-from streamsim.kernels.core.jit import Floats, Pinned
-from streamsim.kernels.core.windows import measure
-from streamsim.kernels.euclidean.sliding import Query
-from streamsim.kernels.profile import motif
-from streamsim.kernels.profile.stampi import ROWS_AT_ONCE
+from streamsim.kernels.core.jit import Floats, Ints, Records
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY
 from streamsim.monitor.events import Event
-from streamsim.monitor.migrations import profiles
-from streamsim.monitor.rules.base import Strictness
-from streamsim.monitor.rules.detector import Detector, DetectorRule
-from streamsim.monitor.rules.runner import Finding
+from streamsim.monitor.migrations import motif_1
+from streamsim.monitor.rules.base import Rule, Strictness
+from streamsim.monitor.rules.runner import Finding, RowFinding, Runner
 from streamsim.monitor.rules.thresholds import quiet_correlation, window_strictness
-from streamsim.online.arrays import load_into
-from streamsim.online.left_profile import LeftProfile, checked_sizes, dump_profile, load_profile
+from streamsim.monitor.series_index import SeriesIndex
+from streamsim.online.left_profile import checked_sizes
 from streamsim.online.matching.template import Threshold, cooldown_for, correlation_of
+from streamsim.online.motif_bank import MotifBank
 from streamsim.validation import as_count, as_flag, as_template, by_point
 
-_SCAN = Pinned(motif.scan)
 
-
-class MotifRule(DetectorRule):
+class MotifRule(Rule):
     """Fires when a shape first repeats, and then not until it has been absent for a whole history.
 
     Args:
@@ -42,7 +36,7 @@ class MotifRule(DetectorRule):
         72
     """
 
-    kind = "motif"
+    kind: ClassVar[str] = "motif"
 
     def __init__(
         self,
@@ -77,9 +71,6 @@ class MotifRule(DetectorRule):
         self.normalize = threshold.normalize
         self.every_repeat = as_flag(every_repeat, "every_repeat")
         self.window, self.history, _ = checked_sizes(window, history, self.normalize)
-        self.frames = np.zeros((channels, 4))
-        if template is not None:
-            measure(self.values, 0, self.window, self.frames)
         if threshold == Threshold(None, None, True):
             threshold = Threshold(
                 quiet_correlation(self.window, channels, self.history), None, True
@@ -90,7 +81,6 @@ class MotifRule(DetectorRule):
             self.window // 2 if settle is None else as_count(settle, "settle", 0, MAX_HISTORY)
         )
         self.cooldown = cooldown_for(self.window, cooldown)
-        self.lookback = self.history + self.settle
         terms = limit, 0, math.inf, self.settle, self.cooldown, True
         self.terms = np.array([terms], occurrences.TERMS)
         settings = {
@@ -120,69 +110,54 @@ class MotifRule(DetectorRule):
         what, comma, fit = super().describe(event).partition(",")
         return what + earlier + comma + fit
 
-    def detector(self) -> Detector:
-        return MotifDetector(self)
+    def runner(self, rules: Sequence[Self], index: SeriesIndex) -> Runner[Any]:
+        return MotifRunner(self, index)
 
 
-class MotifDetector(Detector):
-    migrations = (profiles.motif_without_slack,)
+class MotifRunner(Runner[MotifRule]):
+    """Its bank keeps no samples, and reads the runner's recent ones."""
 
-    def __init__(self, rule: MotifRule) -> None:
-        self._rule = rule
-        self._profile = LeftProfile(
-            rule.window, rule.history, rule.normalize, channels=rule.channels
+    migrations = (motif_1.into_bank,)
+
+    def __init__(self, rule: MotifRule, index: SeriesIndex) -> None:
+        super().__init__([rule], index, rule.history + rule.settle)
+        self._bank = MotifBank(
+            rule.window, rule.history, rule.normalize, rule.values, rule.terms, rule.every_repeat
         )
-        self._known_since = np.zeros((2, rule.history), np.int64)
-        self._cursor = np.zeros(1, occurrences.CURSOR)
-        self._hold = np.zeros((1, 1), occurrences.HOLD)
-        # A report can fall due at most once in each cooldown, plus one that was held.
-        self._reports = np.empty(
-            ROWS_AT_ONCE // (rule.terms["cooldown"][0] + 1) + 2, occurrences.REPORT
-        )
-        self._reported = np.zeros(1, np.int64)
-        self._ledger = occurrences.Ledger(
-            rule.terms, self._cursor, self._hold, self._reports, self._reported
-        )
-        self._template = Query(rule.values, rule.frames, np.zeros((1, 4)), rule.normalize)
-        self._row = np.empty(ROWS_AT_ONCE), np.empty(ROWS_AT_ONCE, np.int64)
 
-    def scan(self, values: Floats, times: Floats, seen: int) -> list[Finding]:
-        found, samples, stop = [], np.ascontiguousarray(values.T), len(values)
-        state = self._profile.state, self._ledger, self._known_since, self._template
-        for first in range(0, stop, ROWS_AT_ONCE):
-            run = first, min(first + ROWS_AT_ONCE, stop)
-            if _SCAN.call(*state, self._rule.every_repeat, samples, *run, *self._row):
-                found += self._collect()
-        return found
+    def reset(self, row: int) -> None:
+        self._bank.reset(row)
 
-    def release(self) -> list[Finding]:
-        occurrences.flush(self._ledger, 0)
-        return self._collect()
+    def row_bytes(self) -> int:
+        return self._bank.rows.row_bytes
 
-    def is_holding(self) -> bool:
-        return bool(self._hold["due"].any())
+    def keep_rows(self, rows: Sequence[int]) -> None:
+        self._bank.keep(rows)
 
-    def _collect(self) -> list[Finding]:
-        reports = self._reports[: self._reported[0]][["due", "start", "end", "offset", "detail"]]
-        self._reported[0] = 0
-        rule, found = self._rule, []
-        for due, start, end, cost, neighbor in reports.tolist():
+    def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
+        return self._findings(self._bank.advance(runs, samples, self.recent.rows["ring"]))
+
+    def release(self, row: int) -> list[RowFinding]:
+        return self._findings(self._bank.flush(row, self.recent.rows["ring"]))
+
+    def holding_rows(self) -> list[int]:
+        return self._bank.holding(self.recent.rows["ring"])
+
+    def _findings(self, reports: Records) -> list[RowFinding]:
+        if not len(reports):
+            return []
+        rule, found = self.rules[0], []
+        columns = ["row", "due", "start", "end", "offset", "detail"]
+        for row, due, start, end, cost, neighbor in reports[columns].tolist():
             correlation = (
                 correlation_of(cost, rule.window * rule.channels) if rule.normalize else None
             )
             fields = {"distance": math.sqrt(cost), "correlation": correlation}
-            found.append(Finding(due, start, end, fields, neighbor))
+            found.append(RowFinding(row, rule, Finding(due, start, end, fields, neighbor)))
         return found
 
-    def dump(self) -> dict[str, Any]:
-        return {
-            "profile": dump_profile(self._profile.state),
-            "cursor": self._cursor,
-            "hold": self._hold,
-            "known_since": self._known_since[:, : self._profile.count],
-        }
+    def dump_state(self) -> Any:
+        return self._bank.dump(self.recent.rows["ring"])
 
-    def load(self, stored: dict[str, Any]) -> None:
-        load_profile(self._profile.state, stored["profile"])
-        for name in ("cursor", "hold", "known_since"):
-            load_into(self.dump()[name], stored[name])
+    def load_state(self, stored: Any) -> None:
+        self._bank.load(stored)

@@ -131,7 +131,7 @@ async def test_a_quiet_partition_gives_up_its_idle_series_for_another(group):
         await until(admitted)
 
 
-@pytest.mark.parametrize("history", [81_920, 4_000_000], ids=["for all series", "for one"])
+@pytest.mark.parametrize("history", [163_840, 4_000_000], ids=["for all series", "for one"])
 async def test_a_published_rule_that_cannot_fit_is_refused(group, caplog, history):
     caplog.set_level(logging.INFO, "streamsim_connectors")
     await group.create()
@@ -154,7 +154,9 @@ async def test_a_rule_of_the_file_that_cannot_fit_fails_health_and_the_rest_go_o
     await send(group, named("s", 20), FIRST)
     await run_once(group)
     await send(group, named("s", 20), SECOND)
-    async with group.serving([MATCH, ss.MotifRule("repeat", 24)], max_memory="10MB"):
+    async with group.serving(
+        [MATCH, ss.MotifRule("repeat", 24, history=16_384)], max_memory="10MB"
+    ):
         await group.caught_up()
         assert "with rule 'repeat'" in await page(group, "/health")
     assert await found(group) == sorted(named("s", 20))
