@@ -45,7 +45,10 @@ def _has_missed_rounds(fleet: Fleet, one: Record) -> bool:
     feed, time, flow, patience = fleet.feeds[0], one.heard_time, one.heard_flow, one.patience
     if math.isnan(fleet.after):
         patience = max(patience, LONGEST_WAITS * one.turn_span)
-    if one.absent:  # while others are still coming back, it may too
+    if one.absent or abs(time - feed.away_since) <= max(one.patience, feed.away_patience):
+        # While others are still coming back, it may too. Their backlogs unsettle the feed's time.
+        if feed.flow - feed.return_flow <= one.patience:
+            return False
         time, flow = max(time, feed.return_time), max(flow, feed.return_flow)
     flowed, a_round = feed.flow - flow, max(one.spacing, feed.expected / feed.rate)
     # The flow alone decides for a series whose clock is ahead of the rest.
@@ -64,7 +67,7 @@ def _give_up(fleet: Fleet, row: int, point: int, others: int) -> None:
     one, feed = fleet.series[row], fleet.feeds[0]
     if one.told != OPEN:
         report(fleet, row, STOPPED, point, feed_time(feed), others)
-    one.leads = others > 0
+    one.in_crowd = one.leads = others > 0
     _stop_expecting(feed, one)
 
 
@@ -115,7 +118,7 @@ def pass_time(fleet: Fleet, now: float) -> None:
             if now - one.heard_time <= one.patience:
                 continue
             if not feed.gap_has_ended and is_shared_gap(feed, one.heard_time, one.patience):
-                one.told = OPEN if one.told == OPEN else COVERED
+                one.told, one.in_crowd = OPEN if one.told == OPEN else COVERED, True
                 _stop_expecting(feed, one)
             elif one.heard_time + one.patience < due:
                 first, due = row, one.heard_time + one.patience

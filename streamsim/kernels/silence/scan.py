@@ -9,7 +9,6 @@ from streamsim.kernels.core.jit import Floats, Ints, Record, helper, inline, ker
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP
 from streamsim.kernels.silence.review import is_shared_gap, review, share_gap
 from streamsim.kernels.silence.state import (
-    COVERED,
     LONGEST_WAITS,
     NOTHING,
     NULLS,
@@ -64,7 +63,7 @@ def _take_sample(fleet: Fleet, row: int, samples: Floats, at: int) -> None:
     if not one.samples or one.timed != timed:
         one.timed, one.samples, one.nulls_began = timed, 0, math.nan
         one.moment = one.good_moment = one.turn_began = moment
-        one.good_position = position
+        one.good_position, one.heard_moment = position, math.inf
     allowed, step = _longest_gap(one, fleet.after), max(moment - one.moment, 0.0)
     feed = fleet.feeds[0]
     if step > allowed and one.told == NOTHING and not is_shared_gap(feed, one.moment, allowed):
@@ -110,28 +109,43 @@ def _begins_turn(fleet: Fleet, row: int) -> bool:
     return True
 
 
+@inline
+def _note_return(feed: Record, one: Record) -> None:
+    """If a series has been away, others may be about to follow it, and it may bring a backlog."""
+    missed = feed.present - one.heard_time - one.patience
+    if one.moment < one.heard_moment - one.patience:  # its clock has started afresh
+        one.backlog_end = one.latest_heard = -math.inf
+    elif missed > 0:
+        one.backlog_end = one.heard_moment + missed
+    if one.in_crowd or (missed > 0 and one.patience and not one.absent):
+        feed.return_time, feed.return_flow = feed_time(feed), feed.flow
+        feed.away_since, feed.away_patience = one.heard_time, one.patience
+    one.absent = one.in_crowd = one.leads = False
+
+
 @helper
 def _hear(fleet: Fleet, row: int) -> None:
     """Take note of a point, even one that the clock holds back or drops."""
     one, feed = fleet.series[row], fleet.feeds[0]
-    _vote(feed, one.moment, max(_LEAST_SECONDS, _SPACINGS * one.spacing))
+    is_current = one.moment >= one.backlog_end
+    _note_return(feed, one)
+    if one.moment >= one.backlog_end:
+        _vote(feed, one.moment, max(_LEAST_SECONDS, _SPACINGS * one.spacing))
     now = max(feed_time(feed), one.moment)
-    if one.absent and (one.told == COVERED or one.leads):
-        feed.return_time, feed.return_flow = feed_time(feed), feed.flow
-    one.absent = one.leads = False
     set_rate(feed, one, 1 / one.spacing if one.spacing > 1e-12 else 0.0)
     # Within its usual turn, a series says nothing about the others: theirs are still to come.
     counts = _begins_turn(fleet, row)
     counts |= bool(one.turns) and one.moment - one.turn_began > 2 * one.turn_span
-    counts &= one.moment >= feed.advanced - one.patience  # nor does its backlog
+    counts &= is_current and one.moment >= feed.advanced - one.patience  # nor does its backlog
     is_due = feed.flow - one.counted_flow >= _LEAST_SHARE * one.spacing
     if counts and one.rate and (is_due or one.counted_flow < feed.thinned_flow):
         one.counted_flow = feed.flow
         feed.flow += 1 / max(feed.rate, one.rate)
     elif not one.rate:
         one.counted_flow = -math.inf
-    if 0 < one.patience < math.inf and now > one.heard_time:
-        _learn(one.delays, now - one.heard_time, one.patience)
+    if 0 < one.patience < math.inf and now > one.latest_heard:
+        _learn(one.delays, now - one.latest_heard, one.patience)
+    one.latest_heard, one.heard_moment = max(one.latest_heard, now), one.moment
     one.heard_time, one.heard_flow, one.patience = now, feed.flow, _longest_gap(one, fleet.after)
     if math.isnan(fleet.after):
         one.patience = max(one.patience, LONGEST_WAITS * one.delays.longest)

@@ -30,6 +30,9 @@ SERIES = np.dtype(
         ("patience", "f8"),  # how long it may go unheard
         ("heard_time", "f8"),  # the feed's time at its latest point
         ("heard_flow", "f8"),  # and the feed's flow
+        ("heard_moment", "f8"),  # and its own
+        ("latest_heard", "f8"),  # the greatest `heard_time`, which steps back in a replay
+        ("backlog_end", "f8"),  # until this moment, it is catching up with the others
         ("counted_flow", "f8"),  # the flow when it last added to it
         ("rate", "f8"),  # its part of the feed's
         ("turn_began", "f8"),  # a turn is a run of its points with no other series' between
@@ -40,6 +43,7 @@ SERIES = np.dtype(
         ("timed", "i1"),
         ("told", "i1"),
         ("absent", "i1"),  # it is not expected until it is heard again
+        ("in_crowd", "i1"),  # it went absent in a silence that one event reported for several
         ("leads", "i1"),  # its event stands for the covered ones
     ]
 )
@@ -57,8 +61,10 @@ FEED = np.dtype(
         ("votes", "i8"),
         ("advanced", "f8"),  # the last time given to `advance_to`
         ("turn_row", "i8"),
-        ("return_time", "f8"),  # when a covered series last came back
+        ("return_time", "f8"),  # when a series last came back with no event of its own
         ("return_flow", "f8"),
+        ("away_since", "f8"),  # when that one had last been heard
+        ("away_patience", "f8"),
         ("gap_began", "f8"),  # of the last silence that one event reported for several series
         ("gap_patience", "f8"),
         ("gap_has_ended", "i8"),  # it was found as a series came back, so it covers none still away
@@ -90,7 +96,7 @@ class Fleet(NamedTuple):
 
 def new_feed() -> Records:
     feed = np.zeros(1, FEED)
-    for field in ("present", "advanced", "return_time", "gap_began"):
+    for field in ("present", "advanced", "return_time", "away_since", "gap_began"):
         feed[field] = -np.inf
     feed["turn_row"] = -1
     return feed

@@ -207,3 +207,35 @@ def test_series_that_ended_at_many_different_times():
     events = monitor.advance_to(EPOCH + 1e6)
     assert sum(1 + event.details.get("others", 0) for event in events) == 300
     assert len(events) == 101
+
+
+def test_a_backlog_of_half_the_fleet_does_not_make_the_other_half_silent():
+    monitor = warmed(100)
+    events = send(monitor, *points(range(50, 100), range(40, 100)))
+    events += send(monitor, *points(range(50), range(40, 100)))
+    events += send(monitor, *points(range(100), range(100, 130)))
+    changes = ("stopped", "recovered")
+    assert sorted(told(events)) == sorted((f"s{n}", each) for n in range(50) for each in changes)
+
+
+@pytest.mark.parametrize("stall_seen", [True, False])
+@pytest.mark.parametrize("backlog", [True, False])
+def test_hosts_that_come_back_one_by_one_while_the_first_go_on(stall_seen, backlog):
+    monitor = warmed(40)
+    events = live(monitor, [], range(40, 100)) if stall_seen else []
+    for back in range(40):
+        events += send(monitor, *points([back], range(40, 100 + back))) if backlog else []
+        events += send(monitor, *points(range(back + 1), [100 + back]))
+        events += monitor.advance_to(EPOCH + 60 * (101 + back)) if stall_seen else []
+    assert sum(event.is_trouble for event in events) == (stall_seen or not backlog)
+    events = live(monitor, range(1, 40), range(140, 150))
+    assert told(events) == [("s0", "stopped")]
+
+
+def test_a_stall_does_not_delay_the_next_page():
+    monitor = warmed(20)
+    live(monitor, [], range(40, 400))
+    for first in range(40, 400, 120):  # a worker's time follows the backlog
+        send(monitor, *points(range(20), range(first, first + 120)))
+        monitor.advance_to(monitor.time_reached(20))
+    assert told(live(monitor, range(1, 20), range(400, 410))) == [("s0", "stopped")]
