@@ -287,6 +287,23 @@ def test_the_backlog_of_an_outage_is_matched(overlap):
     assert (tally.repeated, tally.pauses) == (overlap, 3)
 
 
+@pytest.mark.parametrize("before", [5000, 0], ids=["in a hole", "before the series began"])
+@pytest.mark.parametrize("stop", [6001, 6050, 9000, 9500])
+def test_a_backfill_that_runs_on_into_points_already_had(before, stop):
+    rows = np.r_[:before, 6000:9000, 5000:stop, max(stop, 9000) : 10_000]
+    samples, tally = through_clock(EPOCH + rows, rows)
+    assert sorted(samples[np.isfinite(samples[:, 0]), 0]) == sorted(set(rows))
+    assert tally.repeated == min(stop, 9000) - 6000
+
+
+@pytest.mark.parametrize("origin", [0, EPOCH])
+def test_a_clock_that_restarts_before_the_series_began_loses_nothing(origin):
+    values = noise(5000)
+    values[3000] = values[3000] if origin else values[0]  # the same time and value again
+    samples, _ = through_clock(origin + np.r_[1000:3000, :3000], values)
+    np.testing.assert_array_equal(samples[:, 0], values)
+
+
 @pytest.mark.parametrize(("value", "other"), [(55_546_132, 3955.0), (6_375_573, 0.0)])
 def test_a_fingerprint_that_agrees_by_chance_costs_no_point(value, other):
     times, values = np.r_[:4000, 2100:4100], np.r_[:4000, noise(2000)]

@@ -11,8 +11,17 @@ from streamsim.kernels.core.jit import helper, inline
 from streamsim.kernels.time.fingerprints import RECENT, is_landmark, is_recent, passes_landmark
 from streamsim.kernels.time.jumps import FEWEST_TO_BELIEVE, is_believed, is_jump
 from streamsim.kernels.time.queues import WHEN, discard, free, insert, remove
-from streamsim.kernels.time.series import MOST_HELD, Timeline, fingerprint_of, put_break, put_sample
+from streamsim.kernels.time.series import (
+    FILLING,
+    MOST_HELD,
+    REPEATING,
+    Timeline,
+    fingerprint_of,
+    put_break,
+    put_sample,
+)
 from streamsim.kernels.time.spacing import LONG, is_regular
+from streamsim.kernels.time.units import EARLIEST_DATE
 from streamsim.kernels.time.waiting import enqueue, note_lateness, release
 
 _LATEST_STEPS = 1000  # a point later than this teaches nothing about how long to wait
@@ -59,6 +68,28 @@ def _drop_held(line: Timeline) -> None:
     state.doubts, state.contradicted = 0, False
 
 
+@inline
+def _note_backfill(line: Timeline, first: float, in_hole: bool) -> None:
+    """Note what the series has had, in case points from `first` on run into it."""
+    state, memory = line.state, line.memory
+    # Other times than dates may come again, and with the same value, after any restart.
+    before_all = EARLIEST_DATE <= first < memory.landmark_times[0]
+    state.backfill = FILLING * (in_hole or before_all)
+    state.had_from = state.hole_end if in_hole else memory.landmark_times[0]
+    state.had_mark = state.hole_mark if in_hole else memory.landmarks[0]
+
+
+@helper
+def repeats_after_backfill(line: Timeline, node: int) -> bool:
+    """Tell whether a backfill has run on into the points that the series had before it."""
+    state, time = line.state, line.pool[node, WHEN]
+    if fingerprint_of(line.pool, node) == state.had_mark:
+        state.backfill = REPEATING
+    if time > (state.had_until if state.backfill == REPEATING else state.had_from):
+        state.backfill = 0
+    return bool(state.backfill == REPEATING and time >= state.had_from)
+
+
 @helper
 def restart(line: Timeline) -> None:
     """End the series' old clock, and start a new one with the held points."""
@@ -70,7 +101,9 @@ def restart(line: Timeline) -> None:
         while line.pool[line.behind.first, WHEN] <= state.hole_begin:  # it has had these
             free(line.pool, remove(line.pool, line.behind, 0))
             line.tally.repeated += 1
+    _note_backfill(line, first, backlog)
     release(line, math.inf)
+    state.had_until = state.newest
     if backlog or line.call.step:
         put_break(line, 0)
     line.tally.restarts += state.steps > 0

@@ -12,7 +12,7 @@ from streamsim.kernels.core.jit import Floats, Ints, Records, helper, inline, ke
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP
 from streamsim.kernels.core.windows import EPSILON, cleaned
 from streamsim.kernels.time.arrival import SampleBatch, SlottedPoints, sort_by_series, stamp
-from streamsim.kernels.time.behind import catch_up, restart, take_behind
+from streamsim.kernels.time.behind import catch_up, repeats_after_backfill, restart, take_behind
 from streamsim.kernels.time.fingerprints import (
     LANDMARK_EVERY,
     RECENT,
@@ -22,7 +22,7 @@ from streamsim.kernels.time.fingerprints import (
     set_landmark,
 )
 from streamsim.kernels.time.jumps import FEWEST_TO_BELIEVE
-from streamsim.kernels.time.queues import FREE_COUNT, VALUES, WHEN, new_node
+from streamsim.kernels.time.queues import FREE_COUNT, VALUES, WHEN, free, new_node
 from streamsim.kernels.time.series import LONGEST_BREAK, MOST_TIES, Timeline
 from streamsim.kernels.time.spacing import (
     LONG,
@@ -159,7 +159,10 @@ def _take(line: Timeline, time: float, values: Floats) -> None:
     if abs(time - state.newest) <= min(_ROUNDING * abs(time), state.spacing / 8):
         time = state.newest  # the same time, worked out in another way
     node = new_node(line.pool, time, values)
-    if state.taken and time < state.newest and not state.untimed:
+    if state.backfill and repeats_after_backfill(line, node):
+        line.tally.repeated += 1
+        free(line.pool, node)
+    elif state.taken and time < state.newest and not state.untimed:
         take_behind(line, node)
     else:
         if state.is_behind:
@@ -170,6 +173,7 @@ def _take(line: Timeline, time: float, values: Floats) -> None:
     state.steady = state.steps > 1 and not (
         line.waiting.size
         or state.is_behind
+        or state.backfill
         or state.coarse
         or state.disordered
         or state.copies

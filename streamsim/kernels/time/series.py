@@ -29,6 +29,10 @@ SERIES = np.dtype(
         *SPACING_FIELDS,
         ("hole_begin", "f8"),  # the times around the last hole that was given up
         ("hole_end", "f8"),
+        ("had_from", "f8"),  # during a backfill, the times that the series had before it
+        ("had_until", "f8"),
+        ("hole_mark", "u4"),  # the fingerprint of the point at `hole_end`
+        ("had_mark", "u4"),  # and of that at `had_from`
         ("lateness", "f8"),  # how late its points have been seen to come
         ("disordered", "i4"),  # for how many more samples that counts
         ("overtaken", "i4"),  # points that came far before a waiting one
@@ -39,7 +43,7 @@ SERIES = np.dtype(
         ("is_behind", "i1"),
         ("resending", "i1"),  # one of them was a repeat
         ("contradicted", "i1"),  # they differ from what is remembered
-        ("unused", "i1"),
+        ("backfill", "i1"),  # FILLING until it meets that point, and then REPEATING
     ]
 )
 
@@ -62,6 +66,7 @@ CALL = np.dtype(
 # samples then finds the same points in a block as it would have without the hole.
 LONGEST_BREAK = 16
 MOST_HELD = 1 << 15  # points in one queue
+FILLING, REPEATING = 1, 2
 MOST_TIES = 1 << 30
 COARSE_CHANGES = 64  # of value with no shared time, after which times no longer count as coarse
 

@@ -8,7 +8,7 @@ from streamsim.kernels.core.jit import Floats, Record, Records, inline, kernel
 
 # As seconds, this lies in the year 5138. Larger numbers are epoch milli-, micro- or nanoseconds.
 LARGEST_SECONDS = 1e11
-_EARLIEST_DATE, _LATEST_DATE = 9.5e8, 4.1e9  # the years 2000 and 2100
+EARLIEST_DATE, _LATEST_DATE = 9.5e8, 4.1e9  # the years 2000 and 2100
 
 UNIT_FIELDS = [
     ("per_second", "f8"),  # 0 until the first time
@@ -31,7 +31,7 @@ def _is_near(time: float, other: float) -> bool:
 
 @inline
 def _is_date(seconds: float) -> bool:
-    return _EARLIEST_DATE < seconds < _LATEST_DATE
+    return EARLIEST_DATE < seconds < _LATEST_DATE
 
 
 @inline

@@ -185,6 +185,7 @@ def _move_on(line: Timeline, time: float) -> None:
         slowed = missing > 0 and _has_slowed(line, time - state.newest)
         if far or (missing and not slowed):
             state.hole_begin, state.hole_end = state.newest, time
+            state.hole_mark = fingerprint_of(line.pool, line.waiting.first)
             if 0 < missing <= LONGEST_FILL and not far:
                 put_fill(line, int(line.waiting.first), missing)
             elif not line.call.step and not (far and state.paused):
