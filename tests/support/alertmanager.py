@@ -59,7 +59,7 @@ class Alertmanager:
 
         await until(exactly, 60)
 
-    def told(self, status="firing"):
-        """The series that someone has been notified of."""
+    def told(self, status="firing", by="series"):
+        """The series, or another label or annotation, that someone has been notified of."""
         alerts = (alert for message in self._pager.accepted for alert in message["alerts"])
-        return {alert["labels"]["series"] for alert in alerts if alert["status"] == status}
+        return {(a["labels"] | a["annotations"])[by] for a in alerts if a["status"] == status}

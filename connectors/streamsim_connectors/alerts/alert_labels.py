@@ -12,6 +12,7 @@ _NOT_ALLOWED = re.compile(r"[^A-Za-z0-9_]|^(?=\d)|^$")
 
 def alert_labels(alert: FiringAlert, added: Mapping[str, str]) -> dict[str, str]:
     own = {"alertname": alert.rule, "series": alert.series, "kind": alert.kind}
+    own |= {"escalation": alert.escalation} if alert.escalation else {}
     labels = {**added, **{key: printable(text) for key, text in own.items()}}
     given = parse_series(alert.series)[1]
     # A label that needs no new name comes first, and so keeps it.

@@ -22,6 +22,12 @@ _CLOCK_SKEW = 5.0  # an end is sent again until it lies this far in the past
 _BACKLOG_SECONDS = 3.0  # after a start, for ends that are waiting to arrive first
 
 
+def _key_of(event: Event) -> AlertKey:
+    """Alertmanager notifies only of new labels, so an incident's later pages need their own."""
+    escalation = "" if event.stage in (None, "opened") else f"{event.stage}-{event.id}"
+    return event.rule, event.series, event.kind, escalation
+
+
 class Alertmanager:
     """One alert for each rule, series and kind, so that Alertmanager can route and silence by them.
 
@@ -36,7 +42,6 @@ class Alertmanager:
         self._store, self._resumable = store, resumable
         self._interval = min(destination.resend_interval, destination.resolve_after / 3)
         self._alerts: dict[AlertKey, FiringAlert] = {}
-        self._kinds: set[str] = set()  # an incident's end does not say what kind opened it
         self._lock = asyncio.Lock()  # or a repeat could overtake an end
         self._next_resend = 0.0
         self.failure: Failure | None = None  # of the last repeat
@@ -66,14 +71,12 @@ class Alertmanager:
     def _fired(self, events: Sequence[Event], now: float) -> Iterator[FiringAlert]:
         by_key: dict[AlertKey, list[Event]] = {}
         for event in events:
-            by_key.setdefault((event.rule, event.series, event.kind), []).append(event)
+            by_key.setdefault(_key_of(event), []).append(event)
         for key, own in by_key.items():
             last = own[-1]
             alert = self._alerts.get(key)
             if alert is None or alert.ends <= now:
-                alert = FiringAlert(
-                    rule=key[0], series=key[1], kind=key[2], annotations={}, starts=now, ends=now
-                )
+                alert = FiringAlert(*key, annotations={}, starts=now, ends=now)
             annotations = {
                 "summary": headline(own),
                 "description": description(last),
@@ -95,14 +98,14 @@ class Alertmanager:
             yield alert
 
     def _ended(self, events: Sequence[Event], now: float) -> Iterator[FiringAlert]:
-        for event in events:
-            for kind in self._kinds:
-                alert = self._alerts.get((event.rule, event.series, kind))
-                if alert and event.incident and alert.incident == event.incident:
-                    # Alertmanager tells nobody of an alert that ends before its group is due.
-                    ends = max(min(now, alert.ends), alert.starts + self._destination.min_firing)
-                    annotations = alert.annotations | {"resolution": description(event)}
-                    yield replace(alert, annotations=annotations, ends=ends)
+        by_incident = {(each.rule, each.series, each.incident): each for each in events}
+        for alert in self._alerts.values():
+            end = by_incident.get((alert.rule, alert.series, alert.incident))
+            if end and alert.incident:
+                # Alertmanager tells nobody of an alert that ends before its group is due.
+                ends = max(min(now, alert.ends), alert.starts + self._destination.min_firing)
+                annotations = alert.annotations | {"resolution": description(end)}
+                yield replace(alert, annotations=annotations, ends=ends)
 
     async def keep_firing(self) -> None:
         """Send every alert again at intervals, until cancelled."""
@@ -172,7 +175,6 @@ class Alertmanager:
             if not self._destination.takes_series(alert.rule, alert.series):
                 alert = replace(alert, ends=min(alert.ends, now))  # its end would not come here
             self._alerts[alert.key] = alert
-            self._kinds.add(alert.kind)
         wait = min(self._interval, self._destination.group_wait + _BACKLOG_SECONDS)
         self._next_resend = time.monotonic() + wait
 
@@ -180,7 +182,6 @@ class Alertmanager:
         self, alerts: Sequence[FiringAlert], ended: Sequence[FiringAlert], now: float
     ) -> None:
         self._alerts |= {alert.key: alert for alert in alerts}
-        self._kinds |= {alert.kind for alert in alerts}
         for alert in ended:
             del self._alerts[alert.key]
         if alerts or ended:

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import msgspec
 
-AlertKey = tuple[str, str, str]
+AlertKey = tuple[str, str, str, str]
 
 
-class FiringAlert(msgspec.Struct, kw_only=True, frozen=True):
+class FiringAlert(msgspec.Struct, frozen=True):
     """Times are Unix times by our clock: an event's own may lie far in the past."""
 
     rule: str
     series: str
     kind: str
+    escalation: str  # tells an incident's later pages from its first, and from each other
     annotations: dict[str, str]
     starts: float
     ends: float  # for an open incident, the latest that it may end
@@ -23,7 +24,7 @@ class FiringAlert(msgspec.Struct, kw_only=True, frozen=True):
 
     @property
     def key(self) -> AlertKey:
-        return self.rule, self.series, self.kind
+        return self.rule, self.series, self.kind, self.escalation
 
 
 class FiringStore:

@@ -114,6 +114,19 @@ async def test_an_incident_lasts_across_restarts_until_its_own_end(alertmanager,
     assert not await alertmanager.firing()
 
 
+async def test_an_incident_that_gets_worse_pages_again_and_ends_once(alertmanager, tmp_path):
+    with watching(alertmanager, tmp_path) as sink:
+        sink.events([opened(1, stage="opened")])
+        await until(alertmanager.told, 30)
+        for id_ in ("w1", "w2"):
+            sink.events([opened(1, stage="worse", id=id_)])
+            await until(lambda id_=id_: id_ in alertmanager.told(by="event_id"), 30)
+        assert not alertmanager.told("resolved")
+    with watching(alertmanager, tmp_path) as sink:
+        sink.events([resolved(1)])
+        await alertmanager.holds()
+
+
 async def test_an_incident_that_ends_at_once_still_tells_someone(alertmanager, tmp_path):
     with watching(alertmanager, tmp_path, min_firing=4) as sink:
         sink.events([opened(1), resolved(1)])
