@@ -1,7 +1,8 @@
 """A batch of points, and the numbering of series across batches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,6 +88,24 @@ class SeriesNumbering:
             self._names, self._table = chunk.names, np.array(table, np.int32)
         is_same = len(self._table) == len(self.numbers) == 1
         return chunk.codes if is_same else self._table.take(chunk.codes)
+
+    def keep(self, wanted: Callable[[str], bool]) -> NDArray[np.bool_]:
+        """Forget the other series, and number these afresh. Return which old numbers were kept."""
+        kept = np.fromiter(map(wanted, self.numbers), bool, len(self.numbers))
+        self.numbers = {name: number for number, name in enumerate(compress(self.numbers, kept))}
+        self._names = []
+        return kept
+
+
+def renumbered(codes: Codes, kept: NDArray[np.bool_]) -> Codes:
+    """Return the new codes of series that `SeriesNumbering.keep` kept."""
+    new: Codes = kept.cumsum(dtype=np.int32) - 1
+    return new.take(codes)
+
+
+def kept_rows(table: np.ndarray, kept: NDArray[np.bool_]) -> np.ndarray:
+    """Return the rows of the series that were kept, from a table that may be longer or shorter."""
+    return table[np.flatnonzero(kept[: len(table)])]
 
 
 def grown(array: np.ndarray, length: int, fill: object) -> np.ndarray:

@@ -5,12 +5,14 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import Any, BinaryIO, Self, cast
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from streamsim.atomic_files import write_atomically
 from streamsim.errors import ChannelError, InputError
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.time.arrival import SlottedPoints
@@ -434,18 +436,26 @@ class Monitor:
         self.save(file := io.BytesIO())
         return file.getvalue()
 
-    def save(self, file: BinaryIO) -> None:
-        """Write a snapshot to a binary file in pieces, with no second copy in memory."""
-        file.writelines(snapshot.SnapshotWriter(self.dump()))
+    def save(self, file: BinaryIO | str | os.PathLike[str]) -> None:
+        """Write a snapshot to a path or an open binary file, with no second copy in memory.
+
+        A path keeps its old contents until the new ones are whole.
+        """
+        pieces = snapshot.SnapshotWriter(self.dump())
+        if isinstance(file, str | os.PathLike):
+            write_atomically(Path(file), pieces)
+        else:
+            file.writelines(pieces)
 
     @classmethod
-    def restore(cls, data: bytes | BinaryIO) -> Self:
-        """Rebuild a monitor from a snapshot, or a binary file of one. Damage raises InputError."""
-        return cls.load(
-            snapshot.decode(
-                io.BytesIO(data) if isinstance(data, bytes | bytearray | memoryview) else data
-            )
-        )
+    def restore(cls, data: bytes | BinaryIO | str | os.PathLike[str]) -> Self:
+        """Rebuild a monitor from a snapshot's bytes, path or file. Damage raises InputError."""
+        if isinstance(data, str | os.PathLike):
+            with open(data, "rb") as file:
+                return cls.restore(file)
+        if isinstance(data, bytes | bytearray | memoryview):
+            data = io.BytesIO(data)
+        return cls.load(snapshot.decode(data))
 
     def dump(self) -> dict[str, Any]:
         """Return what a snapshot holds. Its arrays are the monitor's own, not copies."""

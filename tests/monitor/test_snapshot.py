@@ -83,6 +83,14 @@ def test_a_snapshot_is_read_in_pieces_of_any_size(size):
     assert ss.Monitor.load(reader.finish()).snapshot() == data
 
 
+@pytest.mark.parametrize("spelling", [str, lambda path: path])
+def test_saving_to_a_path_and_restoring_from_it(tmp_path, spelling):
+    monitor = ss.Monitor([ss.MatchRule("q", ECG[:72])])
+    monitor.extend("s", ECG[:100])
+    monitor.save(spelling(tmp_path / "snapshot"))
+    assert ss.Monitor.restore(spelling(tmp_path / "snapshot")).snapshot() == monitor.snapshot()
+
+
 def test_saving_and_restoring_make_no_second_copy(tmp_path):
     monitor = ss.Monitor([ss.MatchRule("long", ECG[:4096])])
     monitor.extend([f"s{number}" for number in range(256)], np.zeros(256))

@@ -17,10 +17,10 @@ import msgspec
 from platformdirs import user_state_path
 
 from streamsim import Event, InputError
+from streamsim.atomic_files import write_atomically
 from streamsim_connectors.alerts.firing import FiringAlert, FiringStore
 from streamsim_connectors.alerts.queue import DeadLetter, read_dead_letter
 from streamsim_connectors.files.locks import locked
-from streamsim_connectors.files.writing import write_atomically
 
 _VERSION = 1
 _POLL_SECONDS = 0.05

@@ -6,8 +6,8 @@ from pathlib import Path
 import tomli_w
 
 from streamsim import Rule
+from streamsim.atomic_files import remove_drafts, write_atomically
 from streamsim.monitor.config import load_config
-from streamsim_connectors.files.writing import remove_drafts, write_atomically
 
 
 def rules_toml(rules: Iterable[Rule]) -> str:

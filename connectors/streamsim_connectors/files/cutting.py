@@ -69,3 +69,11 @@ def _moment(source: PointSource, text: str | None, option: str, default: float) 
         return to_seconds(float(text) if re.fullmatch(r"-?\d+\.?\d*", text) else text)
     except BadCell as fault:
         raise InputError(f"{option}: {fault.cause}") from None
+
+
+def template_csv(values: NDArray[np.float64]) -> bytes:
+    """Return the text of a template file, with every digit that the values need."""
+    rows = values.reshape(len(values), -1)
+    channels = [f"channel_{number + 1}" for number in range(rows.shape[1])]
+    header = ",".join(channels) if len(channels) > 1 else "value"
+    return "\n".join([header, *(",".join(map(repr, row)) for row in rows.tolist()), ""]).encode()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Codes, grown
+from streamsim.formats.chunk import Codes, grown, kept_rows, renumbered
 from streamsim.kernels.core.jit import Floats, Record, Records, inline, kernel
 from streamsim.kernels.time.jumps import FEWEST_TO_BELIEVE, JUMP_SPACINGS, is_jump
 
@@ -51,6 +51,12 @@ class OrderCheck:
         jumps, self._ends = np.flatnonzero(verdicts == JUMP), doubted["end"]
         self._jump_codes, self._jump_times = codes[jumps], times[jumps]
         return Judged(carried, codes, times, verdicts, steps)
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        self.timings, self._ends = kept_rows(self.timings, kept), kept_rows(self._ends, kept)
+        stay = kept[self._jump_codes]
+        self._jump_codes = renumbered(self._jump_codes[stay], kept)
+        self._jump_times = self._jump_times[stay]
 
     def is_beyond(self, codes: Codes, times: Floats) -> NDArray[np.bool_]:
         """Flag the times far ahead of where their series have got to."""

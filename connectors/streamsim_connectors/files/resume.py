@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from collections.abc import Container
 
 import numpy as np
 from msgspec.structs import replace
@@ -39,7 +40,8 @@ class Resumption:
     A file that starts as an earlier one did is the same file, perhaps grown, and that start is
     skipped. Beyond that, timed points are skipped where they overlap what was read, and refused
     where they are older but differ. A file is checked whole before any point is passed on.
-    Once a pipe has caught up, its repeats and late points are left to the monitor.
+    Once a pipe has caught up, its repeats and late points are left to the monitor. So is all of a
+    series whose clock has restarted.
     """
 
     def __init__(
@@ -52,7 +54,8 @@ class Resumption:
         waits: bool = False,
     ) -> None:
         self._history, self._source, self._skip_old = history, source, skip_old
-        self._watermarks, self._digest = Watermarks(history, source.live), _Digest()
+        self._watermarks = Watermarks(history, source.live, source.live and not skip_old)
+        self._digest = _Digest()
         self._late_is_fine = source.live and waits  # the monitor has a `lateness`
         self._timed, self._files = history.timed, list(history.files)
         source.drop_wild()
@@ -92,6 +95,9 @@ class Resumption:
         if self._source.live:
             self._check(self._watermarks, ended=True)
         return self._release_last_line() if self._last_run else []
+
+    def keep_series(self, held: Container[str]) -> None:
+        self._watermarks.keep(held)
 
     def history(self) -> ReadHistory:
         """Return the record of everything admitted so far."""

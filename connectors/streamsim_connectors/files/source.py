@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache
@@ -146,6 +146,15 @@ class PointSource(Source):
     def names(self) -> list[str]:
         """The series of a file, or those that a pipe has brought so far."""
         return self._series_of(list(self._index.numbers))
+
+    @property
+    def series_tracked(self) -> int:
+        return len(self._index) * self._width
+
+    def keep_series(self, held: Container[str]) -> None:
+        kept = self._index.keep(lambda owner: any(n in held for n in self._series_of([owner])))
+        self._units.keep(kept)
+        self._order.keep(kept)
 
     @property
     def newest_first(self) -> bool:

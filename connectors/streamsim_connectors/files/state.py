@@ -9,8 +9,8 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 
 from streamsim import InputError, Monitor
+from streamsim.atomic_files import write_atomically
 from streamsim.monitor import snapshot
-from streamsim_connectors.files.writing import write_atomically
 
 _MAGIC = b"streamsim-state\n"
 _VERSION = 2
@@ -33,7 +33,7 @@ class LastLine(msgspec.Struct):
 
 
 class ReadHistory(msgspec.Struct):
-    """What earlier runs have read. `watermarks` and `timings` go by `names`."""
+    """What earlier runs have read. `watermarks`, `timings` and `openings` go by `names`."""
 
     files: list[Fingerprint] = []
     names: list[str] = []
@@ -42,6 +42,7 @@ class ReadHistory(msgspec.Struct):
     timed: bool | None = None
     wild_points: bytes = msgspec.field(default=b"", name="strays")
     timings: bytes = msgspec.field(default=b"", name="paces")
+    openings: bytes = b""
     offsets: dict[str, dict[int, int]] = {}  # of Kafka topics, by partition
 
 

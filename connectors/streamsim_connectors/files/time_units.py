@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Codes, grown
+from streamsim.formats.chunk import Codes, grown, kept_rows
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.time.units import LARGEST_SECONDS, UNIT_FIELDS, convert, per_second_by_size
 from streamsim.times import as_times
@@ -30,6 +31,10 @@ class TimeUnits:
         times = times.copy()
         convert(np.require(codes, None, ["C", "W"]), times, self._units)
         return times
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        self._units = kept_rows(self._units[: self._count], kept)
+        self._count = len(self._units)
 
 
 def _unit_after(ended: float, number: float) -> float:

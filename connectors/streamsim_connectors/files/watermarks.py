@@ -1,12 +1,14 @@
 """Where each timed series got to, and which points of a new input lie before that."""
 
 from collections import deque
+from collections.abc import Container
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering, group_by, grown
-from streamsim.kernels.time.jumps import WAIT_POINTS
+from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering, group_by, grown, kept_rows
+from streamsim.kernels.time.jumps import FEWEST_TO_BELIEVE, WAIT_POINTS
+from streamsim.kernels.time.units import EARLIEST_DATE
 from streamsim_connectors.files.state import ReadHistory
 from streamsim_connectors.files.wild_points import WILD_REMEMBERED, WildPoints
 
@@ -20,6 +22,13 @@ WATERMARK = np.dtype(
     ]
 )
 _NO_WATERMARK = np.array((-np.inf, 0, 0, np.inf, 0), WATERMARK)
+# How a series' last input opened and ended, which tells a replay of it from a restarted clock.
+_OPENING = np.dtype(
+    [
+        ("first", "<u8"),  # the hash of its first point; 0 if unknown
+        ("behind", "<i8"),  # how many points before the watermark it ended with
+    ]
+)
 # What the present input has shown of a series.
 _SEEN = np.dtype(
     [
@@ -31,6 +40,7 @@ _SEEN = np.dtype(
         ("ties", "<i8"),  # how many points had the watermark's time
         ("new_ties", "<i8"),  # how many of those were new
         ("total", "<u8"),  # the sum of the old points' hashes after the watermark's `since`
+        ("top", "<i8"),  # scratch: the chunk's last row at the series' latest time, or -1
     ]
 )
 Flags = NDArray[np.bool_]
@@ -42,17 +52,22 @@ def ends_of(history: ReadHistory) -> dict[str, float]:
 
 
 class Watermarks:
-    """Sorts one input's points into old and new. Unless it is `live`, they come in time order."""
+    """Sorts one input's points into old and new. Unless it is `live`, they come in time order.
 
-    def __init__(self, history: ReadHistory, live: bool = False) -> None:
-        size, self._live = len(history.names), live
+    With `restarts`, a series that opens on a restarted clock loses its watermark.
+    """
+
+    def __init__(self, history: ReadHistory, live: bool = False, restarts: bool = False) -> None:
+        size, self._live, self._restarts = len(history.names), live, restarts
         self._index = SeriesNumbering()
         self._index.numbers = {name: number for number, name in enumerate(history.names)}
-        self._saved = np.frombuffer(history.watermarks, WATERMARK, size)
+        self._saved = np.frombuffer(history.watermarks, WATERMARK, size).copy()
+        self._saved_openings = grown(np.frombuffer(history.openings, _OPENING), size, 0)
+        self._openings = np.zeros(size, _OPENING)
         self._reached = np.full(size, _NO_WATERMARK)
         self._seen = np.zeros(size, _SEEN)
         self._wild = WildPoints(history.wild_points, history.timings)
-        self._aside: deque[tuple[int, float]] = deque(maxlen=WILD_REMEMBERED)
+        self._aside: deque[tuple[str, float]] = deque(maxlen=WILD_REMEMBERED)
 
     def admit(self, chunk: Chunk, known: int = 0) -> Flags:
         """Flag the new points. The first `known` are already proven old."""
@@ -62,8 +77,11 @@ class Watermarks:
         self._saved, self._reached = (
             grown(a, size, _NO_WATERMARK) for a in (self._saved, self._reached)
         )
-        self._seen = grown(self._seen, size, 0)
+        self._seen, self._openings, self._saved_openings = (
+            grown(a, size, 0) for a in (self._seen, self._openings, self._saved_openings)
+        )
         hashes = _hashes(times, chunk.values)
+        self._open(codes, times, hashes)
         fresh = times > self._saved["time"][codes]
         confirmed, aside, repeated = self._wild.sift(codes, times, hashes, fresh)
         if self._live and not fresh.all():
@@ -76,8 +94,20 @@ class Watermarks:
         usual = ~aside if aside.any() else slice(None)
         self._seen["fresh"][codes[fresh & ~aside]] = True
         self._advance(codes[usual], times[usual], hashes[usual])
-        self._aside += zip(codes[aside].tolist(), times[aside].tolist(), strict=True)
+        self._aside += ((chunk.names[chunk.codes[i]], times[i]) for i in np.flatnonzero(aside))
+        if self._live:
+            self._count_behind(codes, times)
         return fresh
+
+    def keep(self, held: Container[str]) -> None:
+        """Forget all other series."""
+        kept = self._index.keep(held.__contains__)
+        self._saved, self._reached, self._seen = (
+            kept_rows(a, kept) for a in (self._saved, self._reached, self._seen)
+        )
+        self._openings = kept_rows(self._openings, kept)
+        self._saved_openings = kept_rows(self._saved_openings, kept)
+        self._wild.keep(kept)
 
     def conflict(self, ended: bool) -> str | None:
         """Name a series whose skipped points are not those read before, if there is one."""
@@ -97,7 +127,7 @@ class Watermarks:
         if code is None:
             return False
         reached = self._reached[code]
-        return reached["since"] <= time <= reached["time"] or (code, time) in self._aside
+        return reached["since"] <= time <= reached["time"] or (name, time) in self._aside
 
     def export(self) -> ReadHistory:
         size = len(self._index)
@@ -107,10 +137,38 @@ class Watermarks:
         watermarks["first"][unmoved] = saved["first"][unmoved]
         watermarks["ties"][unmoved] = (saved["ties"] + seen["new_ties"])[unmoved]
         wild_points, timings = self._wild.export(watermarks["since"])
-        names = list(self._index.numbers)
+        openings = np.where(seen["fresh"], self._openings[:size], self._saved_openings[:size])
         return ReadHistory(
-            names=names, watermarks=watermarks.tobytes(), wild_points=wild_points, timings=timings
+            names=list(self._index.numbers),
+            watermarks=watermarks.tobytes(),
+            wild_points=wild_points,
+            timings=timings,
+            openings=openings.tobytes(),
         )
+
+    def _open(self, codes: Codes, times: NDArray[np.float64], hashes: NDArray[np.uint64]) -> None:
+        """Note each series' first point, and whether it shows a restart.
+
+        A counter since boot then reads under a tenth of what it did, and a date becomes no date.
+        """
+        rows = np.flatnonzero(self._openings["first"][codes] == 0)
+        new, firsts = np.unique(codes[rows], return_index=True)
+        time, first = times[rows[firsts]], hashes[rows[firsts]] | np.uint64(1)
+        self._openings["first"][new] = first
+        if self._restarts:
+            before, watermark = self._saved_openings[new], self._saved["time"][new]
+            low = np.where(watermark > EARLIEST_DATE, EARLIEST_DATE, watermark / 10)
+            fell = time < np.minimum(low, watermark)
+            is_replay = (before["first"] == first) | (before["first"] == 0)
+            fell |= (time < watermark) & (before["behind"] >= FEWEST_TO_BELIEVE)
+            self._saved[new[fell & ~is_replay]] = _NO_WATERMARK
+
+    def _count_behind(self, codes: Codes, times: NDArray[np.float64]) -> None:
+        top, behind = self._seen["top"], self._openings["behind"]
+        rows = np.flatnonzero(times >= self._reached["time"][codes])
+        top[codes] = -1
+        top[codes[rows]], behind[codes[rows]] = rows, 0
+        np.add.at(behind, codes[np.arange(len(codes)) > top[codes]], 1)
 
     def _stragglers(self, codes: Codes, times: NDArray[np.float64], usual: Flags) -> Flags:
         """Flag the points that are before one at or past the watermark, and yet come after it."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from streamsim.formats.chunk import renumbered
 from streamsim_connectors.files.order import JUMP, WILD, OrderCheck
 
 POINT = np.dtype([("code", "<i4"), ("time", "<f8"), ("hash", "<u8")])
@@ -50,6 +51,15 @@ class WildPoints:
         self._wild = np.concatenate([self._wild, open_jumps[earlier == WILD], points(wild)])
         self._wild = self._wild[-WILD_REMEMBERED:]
         return Sifted(open_jumps[(earlier != JUMP) & (earlier != WILD)], aside, repeated)
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        def own(points: np.ndarray) -> np.ndarray:
+            points = points.compress(kept[points["code"]])
+            points["code"] = renumbered(points["code"], kept)
+            return points
+
+        self._saved, self._wild, self._jumps = map(own, (self._saved, self._wild, self._jumps))
+        self._order.keep(kept)
 
     def export(self, since: NDArray[np.float64]) -> tuple[bytes, bytes]:
         """Return the points and the timings. No overlap is checked before a series' `since`."""

@@ -1,6 +1,6 @@
 """Where a watch sends what it reads and finds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from threading import Lock
 
 from streamsim import Event, Monitor
@@ -20,6 +20,13 @@ class Sink:
 
     def events(self, events: list[Event]) -> None:
         """Take one or more events."""
+
+    def keep_series(self, held: Container[str]) -> None:
+        """Drop what is kept for all other series: a stream has brought a flood of names."""
+
+    def released(self) -> list[Event]:
+        """Hand over any events that the sink's own calls of the monitor gave, for all sinks."""
+        return []
 
     def end(self, announce: Callable[[str], None], stopped: bool) -> None:
         """Called however the watch ends; `stopped` is by a signal. `announce` any long work."""

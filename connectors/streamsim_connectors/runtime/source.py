@@ -1,7 +1,7 @@
 """Where `watch` and `feed` get their points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 
 from streamsim.errors import ChannelError, InputError
@@ -62,6 +62,14 @@ class Source(ABC):
     def channel_names(self) -> Sequence[str]:
         """What the input calls its channels, if it names them."""
         return ()
+
+    @property
+    def series_tracked(self) -> int:
+        """How many series it keeps notes on, if their number has no bound of its own."""
+        return 0
+
+    def keep_series(self, held: Container[str]) -> None:  # noqa: B027
+        """Drop a stream's notes on all other series."""
 
     def drop_wild(self) -> None:  # noqa: B027
         """Leave out a recording's times that lie far past its end, before a state takes them."""

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Protocol
 
@@ -18,6 +18,7 @@ from streamsim_connectors.runtime.stream_time import StreamTime
 from streamsim_connectors.runtime.text import counted
 
 SAVE_INTERVAL = 30.0  # seconds, while points keep coming
+SPARE_NAMES = 50_000  # that a stream may bring before those that the monitor lacks are forgotten
 
 Progress = Callable[[str, int, int | None], None]  # stage, done, total
 
@@ -29,6 +30,7 @@ class StateKeeper(Protocol):
 
     def admit(self, chunk: Chunk) -> list[Chunk]: ...
     def finish(self) -> list[Chunk]: ...
+    def keep_series(self, held: Container[str]) -> None: ...
     def save(self) -> None: ...
     def notes(self, points: int) -> Iterator[str]: ...
     def warnings(self) -> Iterator[str]: ...
@@ -58,6 +60,7 @@ class Watch:
         self.busy_since: float | None = None  # by the monotonic clock; None while awaiting input
         self._saved_at = self._advanced_at = time.monotonic()
         self._time = StreamTime(monitor)
+        self._most_tracked = SPARE_NAMES
 
     def run(self, progress: Progress = lambda *_: None) -> None:
         """Read to the input's end, a signal or bad input. Any other fault saves nothing."""
@@ -103,6 +106,9 @@ class Watch:
             fresh = self.keeper.admit(chunk) if self.keeper and sifts else [chunk]
             if all(map(self._feed, fresh)):
                 self.source.acknowledge()
+            self._emit_released()
+            if self.source.live and self.source.series_tracked > self._most_tracked:
+                self._forget_others()
             if self.source.live and time.monotonic() - self._advanced_at >= IDLE_SECONDS:
                 self._advance(self._time.now)
             if time.monotonic() - self._saved_at > SAVE_INTERVAL:
@@ -124,6 +130,17 @@ class Watch:
         self._emit(events)
         return True
 
+    def _forget_others(self) -> None:
+        """Keep the tables around the monitor in proportion to it, and so to its budget."""
+        held = self.monitor.positions()
+        for part in (self.source, self.keeper, *self.sinks):
+            if part is not None:
+                part.keep_series(held)
+        self._most_tracked = 2 * self.source.series_tracked + SPARE_NAMES
+
+    def _emit_released(self) -> None:
+        self._emit([event for sink in self.sinks for event in sink.released()])
+
     def _advance(self, now: Callable[[], float | None]) -> None:
         with self.lock:
             reached = now()
@@ -140,6 +157,7 @@ class Watch:
             sink.events(list(map(without_shapes, events)) if unwanted else events)
 
     def _end(self, flush: bool) -> None:
+        self._emit_released()
         if flush:
             with self.lock:
                 events = self.monitor.flush()

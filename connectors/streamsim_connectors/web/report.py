@@ -1,7 +1,7 @@
 """`streamsim watch --report`: every series with its events, in one file that opens offline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import chain
 from pathlib import Path
 from threading import Lock
@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsim import Event, Monitor
+from streamsim.atomic_files import write_atomically
 from streamsim.formats.chunk import Chunk
 from streamsim.monitor.rules.registry import KINDS
-from streamsim_connectors.files.writing import write_atomically
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.page import render
@@ -44,6 +44,10 @@ class Report(Sink):
 
     def points(self, chunk: Chunk) -> None:
         self._thinners[chunk.values[:1].size].add(chunk)
+
+    def keep_series(self, held: Container[str]) -> None:
+        for thinner in self._thinners.values():
+            thinner.keep(lambda name: name in held or name in self._by_series)
 
     def events(self, events: list[Event]) -> None:
         for event in events:

@@ -1,12 +1,20 @@
 """Keeps a bounded sample of each series for drawing: the extremes of each run of points."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Chunk, Codes, SeriesNumbering, group_by, grown
+from streamsim.formats.chunk import (
+    Chunk,
+    Codes,
+    SeriesNumbering,
+    group_by,
+    grown,
+    kept_rows,
+    renumbered,
+)
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -88,6 +96,15 @@ class Thinner:
             self._digest()
             if self._kept_size > 2 * self._compacted_size + TOTAL_RUNS or len(self._kept) > 1000:
                 self._compact()
+
+    def keep(self, wanted: Callable[[str], bool]) -> None:
+        if self._fresh:
+            self._digest()
+        kept = self._index.keep(wanted)
+        self._counts = kept_rows(self._counts, kept)
+        parts = (part.pick(np.flatnonzero(kept[part.codes])) for part in self._kept)
+        self._kept = [p._replace(codes=renumbered(p.codes, kept)) for p in parts if len(p.codes)]
+        self._kept_size = sum(len(part.codes) for part in self._kept)
 
     def _shifts(self) -> Ints:
         runs = np.clip(TOTAL_RUNS // len(self._index), FEWEST_RUNS, MOST_RUNS)

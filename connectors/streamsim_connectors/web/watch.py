@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+from collections import deque
 from collections.abc import Callable
 
 from streamsim import Event, Monitor, Rule
@@ -34,6 +35,7 @@ class LivePage(PageBackend, Sink):
         self.problem = "Waiting for the input"
         self._monitor, self._lock = Monitor(), threading.Lock()
         self._added = added
+        self._ends: deque[Event] = deque()  # of the incidents of removed rules
         listener, self.address = access.bind()
         self._server = Background(self._serve(access, listener))
 
@@ -48,6 +50,9 @@ class LivePage(PageBackend, Sink):
 
     def events(self, events: list[Event]) -> None:
         self._server.call(self.recent.add, events)
+
+    def released(self) -> list[Event]:
+        return [self._ends.popleft() for _ in range(len(self._ends))]
 
     def end(self, announce: Callable[[str], None], stopped: bool) -> None:
         self.ended = True
@@ -76,7 +81,7 @@ class LivePage(PageBackend, Sink):
     def _change(self, rules: list[Rule], added: list[Rule]) -> None:
         with self._lock:
             before = self._monitor.rules
-            self._monitor.set_rules(rules)
+            self._ends += self._monitor.set_rules(rules)
             try:
                 self._added.replace(added)
             except OSError:

@@ -105,7 +105,7 @@ def test_a_replayed_pipe(tmp_path):
             [*stream(10, 12), ("a", 12, 7), *stream(13, 25)], id="an old value was edited"
         ),
         pytest.param([*stream(10, 13), ("a", 12.5, 7), *stream(13, 25)], id="a late row"),
-        pytest.param(stream(0, 10), id="an earlier day"),
+        pytest.param([("a", 9.6, 7), ("a", 9.8, 7)], id="from before it began"),
     ],
 )
 def test_old_points_that_were_never_read_are_refused(tmp_path, rows, live):
@@ -115,6 +115,25 @@ def test_old_points_that_were_never_read_are_refused(tmp_path, rows, live):
         runs.run(rows, live=live)
     assert runs.run(rows, live=live, skip_old=True).forced
     assert runs.passed == values(stream(10, 20) + [row for row in rows if row[1] >= 20])
+
+
+def test_an_earlier_days_file_is_refused(tmp_path):
+    runs = Runs(tmp_path)
+    runs.run(stream(10, 20))
+    with pytest.raises(ValueError, match="has points from before"):
+        runs.run(stream(0, 10))
+
+
+@pytest.mark.parametrize("origin", [0, 1_700_000_000])
+@pytest.mark.parametrize("cut", [100, 110, 170])
+@pytest.mark.parametrize("piece", [1, 1000])
+def test_a_pipe_whose_clock_restarts_between_runs_or_in_one(tmp_path, origin, cut, piece):
+    runs, times = Runs(tmp_path), [*range(origin, origin + 100), *range(150)]
+    rows = [("a", time, 1000 + number) for number, time in enumerate(times)]
+    for part in (rows[:cut], rows[cut:180], rows[180:]):
+        runs.run(part, live=True, piece=piece)
+    assert runs.run(rows[180:], live=True, piece=piece).skipped == 70
+    assert runs.passed == values(rows)
 
 
 def test_a_new_series_may_start_in_the_past(tmp_path):

@@ -117,7 +117,8 @@ def _events(
 
 
 def _save(folder: Path, shapes: "list[Floats]") -> None:
-    from streamsim_connectors.files.writing import template_csv, write_atomically
+    from streamsim.atomic_files import write_atomically
+    from streamsim_connectors.files.cutting import template_csv
 
     folder.mkdir(parents=True, exist_ok=True)
     for rank, shape in enumerate(shapes, 1):

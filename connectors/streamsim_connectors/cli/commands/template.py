@@ -27,9 +27,9 @@ def template(
     output: Path | None = option("--output -o", "FILE", "Default: standard output."),
 ) -> None:
     """Cut a template from a file, by rows or by times."""
+    from streamsim.atomic_files import write_atomically
     from streamsim_connectors.files import PointSource
-    from streamsim_connectors.files.cutting import cut_template
-    from streamsim_connectors.files.writing import template_csv, write_atomically
+    from streamsim_connectors.files.cutting import cut_template, template_csv
 
     if rows and (first or last):
         raise InputError("give either --rows or --from and --to, not both")

@@ -1,12 +1,12 @@
 import subprocess
 import sys
 
-from streamsim_connectors.files.writing import write_atomically
+from streamsim.atomic_files import write_atomically
 from tests.support.command_line import ENVIRONMENT
 
 STALLED_WRITE = """
 import pathlib, sys
-from streamsim_connectors.files.writing import write_atomically
+from streamsim.atomic_files import write_atomically
 
 def pieces():
     print(flush=True)

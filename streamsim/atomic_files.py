@@ -9,9 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-from numpy.typing import NDArray
-
 
 def write_atomically(path: Path, data: bytes | Iterable[bytes | memoryview]) -> None:
     """Replace a file's contents. If that fails, as on a full disk, the old ones stay."""
@@ -59,11 +56,3 @@ def _lock(file: BinaryIO) -> None:
         import fcntl
 
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-def template_csv(values: NDArray[np.float64]) -> bytes:
-    """Return the text of a template file, with every digit that the values need."""
-    rows = values.reshape(len(values), -1)
-    channels = [f"channel_{number + 1}" for number in range(rows.shape[1])]
-    header = ",".join(channels) if len(channels) > 1 else "value"
-    return "\n".join([header, *(",".join(map(repr, row)) for row in rows.tolist()), ""]).encode()
