@@ -1,6 +1,7 @@
 """One motif rule's state for any number of series, advanced in one kernel call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -89,10 +90,22 @@ class MotifBank:
             self._bind()
 
     def keep(self, rows: Sequence[int]) -> None:
-        self._pack()
-        self._unpacked_row[0] = -1
+        self._put_back()
         self.rows.keep(rows)
         self._bind()
+
+    def _put_back(self) -> None:
+        self._pack()
+        self._unpacked_row[0] = -1
+
+    @contextmanager
+    def borrowing(self, owner: "MotifBank") -> Iterator[None]:
+        owner._put_back()
+        with self.rows.borrowing(owner.rows, self._bind):
+            try:
+                yield
+            finally:
+                self._put_back()
 
     def advance(self, runs: Ints, samples: Floats, rings: Floats) -> Records:
         """Advance each run's row, before the rings are. The reports last until the next call."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel
+from streamsim.kernels.core.jit import Floats, Ints, helper, inline, kernel, parallel_kernel
 from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.core.ring import BEGIN, ROW, STOP, copy
 from streamsim.kernels.core.windows import cleaned
@@ -165,7 +165,7 @@ def _advancing_by(sweeper: Callable[..., None]) -> Callable[..., int]:
         return int(ledger.reported[0])
 
     advance.__qualname__ += f"_{sweeper.__name__}"
-    return kernel(advance)
+    return parallel_kernel(advance)
 
 
 advance, advance_in_groups = _advancing_by(sweep), _advancing_by(sweep_in_groups)

@@ -1,7 +1,8 @@
 """The rule that looks for repeats of any shape."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -118,6 +119,7 @@ class MotifRunner(Runner[MotifRule]):
     """Its bank keeps no samples, and reads the runner's recent ones."""
 
     migrations = (motif_1.into_bank,)
+    uses_threads = True
 
     def __init__(self, rule: MotifRule, index: SeriesIndex) -> None:
         super().__init__([rule], index, rule.history + rule.settle)
@@ -136,6 +138,11 @@ class MotifRunner(Runner[MotifRule]):
 
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
         return self._findings(self._bank.advance(runs, samples, self.recent.rows["ring"]))
+
+    @contextmanager
+    def borrowing(self, owner: Self) -> Iterator[None]:
+        with self._bank.borrowing(owner._bank), self.recent.rows.borrowing(owner.recent.rows):
+            yield
 
     def release(self, row: int) -> list[RowFinding]:
         return self._findings(self._bank.flush(row, self.recent.rows["ring"]))

@@ -13,6 +13,7 @@ RULES = {
     "templates": [ss.MatchRule("a", PVC), ss.NearestRule("b", PVC[:40], k=2)],
     "some series": [ss.MatchRule("a", np.diff(PVC), series="s*[0-4]", transform="diff")],
     "a method with state": [ss.MatchRule("a", PVC, method="bop")],
+    "motif": [ss.MotifRule("a", 72, history=1024)],
     "novelty": [ss.NoveltyRule("a", sensitivity=3)],
 }
 
