@@ -37,8 +37,8 @@ class RecentSamples(Versioned):
         return count
 
     def cause(self, row: int, count: int) -> float:
-        """Return the index of the point that took a row to `count` samples in this batch."""
-        return self._samples.item(CAUSE, self._begins[row] + count - 1 - self.seen(row))
+        """Return the index of the point that brought a row `count` samples of this batch."""
+        return self._samples.item(CAUSE, self._begins[row] + count - 1)
 
     def span(self, row: int, start: int, end: int, with_shape: bool) -> Span:
         seen = self.seen(row)

@@ -59,7 +59,7 @@ class RowFinding(NamedTuple):
     finding: Finding
 
 
-class CausedEvent(NamedTuple):
+class CausedEvent(msgspec.Struct, gc=False):
     """An event, and where it stands among those of its batch."""
 
     point: float  # the index of the point that caused it
@@ -231,8 +231,8 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
             self.recent.look_at(runs, samples)
             for row, rule, finding in found:
                 if event := self.publish(row, rule, finding, shapes):
-                    point, seen = self.recent.cause(row, finding.due), self.recent.seen(row)
-                    caused.append(CausedEvent(point, finding.due - seen, event))
+                    sample = finding.due - self.recent.seen(row)
+                    caused.append(CausedEvent(self.recent.cause(row, sample), sample, event))
         self.recent.record(runs, samples)
         return caused
 
