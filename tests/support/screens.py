@@ -8,8 +8,9 @@ SCREENS = ("sketches", "spectra", "columns")
 
 
 def screened_by(screen):
-    def chosen(method, runs, samples):
+    def scan(method, runs, samples, rings, ledger):
         usable = method.normalize or screen != "columns"  # raw matching never takes that one
-        return getattr(method, f"_{screen}") if usable else method._sketches
+        chosen = getattr(method, f"_{screen}") if usable else method._sketches
+        return chosen.kernel.call(runs, samples, rings, ledger, chosen.work, chosen.extra, True)
 
-    return mock.patch.object(Euclidean, "_screen_for", chosen)
+    return mock.patch.object(Euclidean, "scan", scan)

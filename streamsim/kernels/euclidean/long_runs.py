@@ -38,11 +38,11 @@ BAND = np.dtype([(name, "i8") for name in ("first", "stop", "size", "longest", "
 STRETCH = 256  # windows estimated at once
 
 _SHARED_GAINS = 1.06  # templates up to this many times as long as the shortest share its gains
-_SCORE_SLACK = 1e-5  # for each channel, in correlation
 
 
 class Transforms(NamedTuple):
     bands: Records
+    least_scores: Floats  # by template: a match's correlations add up to at least this
     twiddles: Singles
     templates: Singles  # spectra by channel, divided by their size
     spectra: Singles  # by channel and block, like the next five
@@ -163,13 +163,10 @@ def _offer_block(
     library, index, part, count = work.library, windows.template, windows.part, windows.size
     terms, hold, length = ledger.terms[index], ledger.holds[row, index], length_of(library, index)
     scores = space.scores[: (count + SINGLE_WIDTH - 1) & -SINGLE_WIDTH]
-    limit, needed, channels = terms.limit, -np.inf, len(work.flat)
-    if library.normalize:
-        needed = dots.shaped_channels(library.frames[index]) - limit / (2 * length)
-        needed -= _SCORE_SLACK * channels
-        for channel in range(channels):
-            products, gains = space.dots[channel, part], space.gains[channel, part]
-            _add_scores(products, gains, windows.dot_error, channel > 0, scores)
+    limit, needed = terms.limit, space.least_scores[index]
+    for channel in range(len(work.flat)):
+        products, gains = space.dots[channel, part], space.gains[channel, part]
+        _add_scores(products, gains, windows.dot_error, channel > 0, scores)
     held, stop = MEASURED, 0
     while True:
         begin, stop = _next_stretch(scores, stop, needed)
@@ -199,7 +196,7 @@ def _match(ledger: Ledger, work: ExactWork, space: Transforms, new: NewSamples) 
             gains_length = 0
             for index in range(band.first, band.stop):
                 length = length_of(work.library, index)
-                if work.library.normalize and length > _SHARED_GAINS * gains_length:
+                if length > _SHARED_GAINS * gains_length:
                     _fill_gains(space, longest, length)
                     gains_length = length
                 column = band.at + (index - band.first) * size

@@ -26,24 +26,23 @@ class Euclidean(Method):
         starts, values = self.end_to_end()
         starts = np.append(starts, values.shape[1])
         self._library = Library(starts, values, self.frames(), self.normalize)
-        self._long_run = spectra.shortest_run(np.diff(starts), self.channels)
+        self._limits = np.array([template.limit for template in templates])
+        self._long_run = spectra.shortest_run(self._library, self._limits)
         self._short_run = columns.longest_run(np.diff(starts)) if self.normalize else 0
 
     @cached_property
     def _sketches(self) -> Screen:
-        return sketches.by_sketches(self._library, [each.limit for each in self.templates])
+        return sketches.by_sketches(self._library, self._limits.tolist())
 
     @cached_property
     def _spectra(self) -> Screen:
-        return spectra.by_spectra(self._library)
+        return spectra.by_spectra(self._library, self._limits)
 
     @cached_property
     def _columns(self) -> Screen:
         return columns.by_columns(self._library)
 
-    def _screen_for(self, runs: Ints, samples: Floats) -> Screen:
-        if not self._short_run and samples.size < self._long_run:
-            return self._sketches
+    def _screen_for(self, runs: Ints) -> Screen:
         if len(runs) == 1:
             usual = runs.item(STOP) - runs.item(BEGIN)
         else:
@@ -53,6 +52,9 @@ class Euclidean(Method):
         return self._columns if 0 < usual <= self._short_run else self._sketches
 
     def scan(self, runs: Ints, samples: Floats, rings: Floats, ledger: Ledger) -> int:
-        kernel, work, extra = self._screen_for(runs, samples)
-        waiting: int = kernel.call(runs, samples, rings, ledger, work, extra, True)
+        has_choice = self._short_run or samples.size >= self._long_run
+        screen = self._screen_for(runs) if has_choice else self._sketches
+        waiting: int = screen.kernel.call(
+            runs, samples, rings, ledger, screen.work, screen.extra, True
+        )
         return waiting

@@ -1,8 +1,9 @@
 """What the screens share."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Pinned
@@ -10,7 +11,7 @@ from streamsim.kernels.euclidean.exact import ExactWork, Library
 from streamsim.online.sliding import unit_template
 
 
-class Screen(NamedTuple):
+class Screen(msgspec.Struct):
     """A kernel from `scan_kernel`, and what it takes under these names."""
 
     kernel: Pinned
