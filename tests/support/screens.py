@@ -1,16 +1,26 @@
 """Send every batch through one of the Euclidean screens, whatever its size."""
 
+from contextlib import contextmanager
 from unittest import mock
 
-from streamsim.online.matching.methods.euclidean import Euclidean
+from streamsim.online.matching.methods import euclidean
+from streamsim.online.matching.screens import columns, sketches, spectra
 
-SCREENS = ("sketches", "spectra", "columns")
+SCREENS = {
+    "sketches": sketches.by_sketches,
+    "spectra": spectra.by_spectra,
+    "columns": columns.by_columns,
+}
 
 
+@contextmanager
 def screened_by(screen):
-    def scan(method, runs, samples, rings, ledger):
-        usable = method.normalize or screen != "columns"  # raw matching never takes that one
-        chosen = getattr(method, f"_{screen}") if usable else method._sketches
-        return chosen.kernel.call(runs, samples, rings, ledger, chosen.work, chosen.extra, True)
+    def build(library, limits):
+        usable = library.normalize or screen != "columns"  # raw matching never takes that one
+        return SCREENS[screen if usable else "sketches"](library, limits)
 
-    return mock.patch.object(Euclidean, "scan", scan)
+    with (
+        mock.patch.object(euclidean, "by_sketches", build),
+        mock.patch.object(euclidean.Euclidean, "_builder_for", return_value=build),
+    ):
+        yield

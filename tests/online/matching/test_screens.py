@@ -21,7 +21,7 @@ def pieces_of(rng, x, lengths):
 
 
 def built(matcher):
-    return {screen for screen in SCREENS if f"_{screen}" in vars(matcher._bank.method)}
+    return {name for name, build in SCREENS.items() if build in matcher._bank.method._screens}
 
 
 @pytest.mark.parametrize("size", [64, 256, 4096, 65536])

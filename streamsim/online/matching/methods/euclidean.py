@@ -1,7 +1,6 @@
 """Euclidean distance between each window and each template."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,9 +9,12 @@ from streamsim.kernels.core.occurrences import Ledger
 from streamsim.kernels.core.ring import BEGIN, STOP
 from streamsim.kernels.euclidean.exact import Library
 from streamsim.online.matching.method import Method
-from streamsim.online.matching.screens import columns, sketches, spectra
+from streamsim.online.matching.screens import columns, spectra
 from streamsim.online.matching.screens.base import Screen
+from streamsim.online.matching.screens.sketches import by_sketches
 from streamsim.online.matching.template import Template
+
+Builder = Callable[[Library, Floats], Screen]  # from the templates and their limits
 
 
 class Euclidean(Method):
@@ -29,32 +31,22 @@ class Euclidean(Method):
         self._limits = np.array([template.limit for template in templates])
         self._long_run = spectra.shortest_run(self._library, self._limits)
         self._short_run = columns.longest_run(np.diff(starts)) if self.normalize else 0
+        self._screens: dict[Builder, Screen] = {}
 
-    @cached_property
-    def _sketches(self) -> Screen:
-        return sketches.by_sketches(self._library, self._limits.tolist())
-
-    @cached_property
-    def _spectra(self) -> Screen:
-        return spectra.by_spectra(self._library, self._limits)
-
-    @cached_property
-    def _columns(self) -> Screen:
-        return columns.by_columns(self._library)
-
-    def _screen_for(self, runs: Ints) -> Screen:
+    def _builder_for(self, runs: Ints) -> Builder:
         if len(runs) == 1:
             usual = runs.item(STOP) - runs.item(BEGIN)
         else:
             usual = (runs[:, STOP] - runs[:, BEGIN]).sum() / max(len(runs), 1)
         if usual >= self._long_run:
-            return self._spectra
-        return self._columns if 0 < usual <= self._short_run else self._sketches
+            return spectra.by_spectra
+        return columns.by_columns if 0 < usual <= self._short_run else by_sketches
 
     def scan(self, runs: Ints, samples: Floats, rings: Floats, ledger: Ledger) -> int:
         has_choice = self._short_run or samples.size >= self._long_run
-        screen = self._screen_for(runs) if has_choice else self._sketches
-        waiting: int = screen.kernel.call(
-            runs, samples, rings, ledger, screen.work, screen.extra, True
-        )
+        build = self._builder_for(runs) if has_choice else by_sketches
+        if build not in self._screens:
+            self._screens[build] = build(self._library, self._limits)
+        kernel, work, extra = self._screens[build]
+        waiting: int = kernel.call(runs, samples, rings, ledger, work, extra, True)
         return waiting

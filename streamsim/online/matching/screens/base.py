@@ -3,20 +3,14 @@
 import itertools
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Pinned
 from streamsim.kernels.euclidean.exact import ExactWork, Library
 from streamsim.online.sliding import unit_template
 
-
-class Screen(msgspec.Struct):
-    """A kernel from `scan_kernel`, and what it takes under these names."""
-
-    kernel: Pinned
-    work: Any
-    extra: Any
+# A kernel from `scan_kernel`, with its `work` and its `extra`.
+Screen = tuple[Pinned, Any, Any]
 
 
 def unit_templates(library: Library) -> list[Floats]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Ints
+from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.simd import SINGLE_WIDTH
 from streamsim.kernels.core.windows import WEIGHT
 from streamsim.kernels.euclidean import many_lengths
@@ -31,7 +31,7 @@ def longest_run(lengths: Ints) -> int:
     return _ROWS_PER_SKETCH * more_sketches // cost
 
 
-def by_columns(library: Library) -> Screen:
+def by_columns(library: Library, limits: Floats) -> Screen:
     channels, lengths = len(library.values), np.diff(library.starts)
     count, longest, first_rows = len(lengths), lengths[-1], np.cumsum([0, *_rows(lengths)])
     starts = np.cumsum([0] + [round_up(length, SINGLE_WIDTH) for length in lengths])
@@ -65,4 +65,4 @@ def by_columns(library: Library) -> Screen:
         squares=np.zeros(count),
         errors=np.zeros(count),
     )
-    return Screen(many_lengths.scan, work, space)
+    return many_lengths.scan, work, space

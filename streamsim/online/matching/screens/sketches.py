@@ -15,7 +15,7 @@ from streamsim.online.matching.screens.base import Screen
 _SKETCH = Pinned(matching.sketch_template)
 
 
-def by_sketches(library: Library, limits: list[float]) -> Screen:
+def by_sketches(library: Library, limits: Floats) -> Screen:
     channels, groups = len(library.values), _groups(library, limits)
     features = screen.CHANNELS_FROM + channels * (screen.SEGMENTS + 2)
     context = int(groups["length"][-1]) - 1
@@ -39,10 +39,10 @@ def by_sketches(library: Library, limits: list[float]) -> Screen:
             work.flat[:, :length] = library.values[:, library.starts[index] :][:, :length]
             _SKETCH.call(work, groups, number, library.normalize)
             sketches[:, index] = _with_threshold(work.sketches[:, 0], limits[index], stretch)
-    return Screen(matching.scan, work, screen.SketchedTemplates(library, sketches, groups))
+    return matching.scan, work, screen.SketchedTemplates(library, sketches, groups)
 
 
-def _groups(library: Library, limits: list[float]) -> Records:
+def _groups(library: Library, limits: Floats) -> Records:
     lengths, frames = np.diff(library.starts).tolist(), library.frames
     counts = [len(list(same_length)) for _, same_length in itertools.groupby(lengths)]
     groups = np.zeros(len(counts), screen.GROUP)

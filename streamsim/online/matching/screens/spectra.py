@@ -90,4 +90,4 @@ def by_spectra(library: Library, limits: Floats) -> Screen:
         scores=aligned_zeros((largest,), np.float32),
         estimates=aligned_zeros((3, long_runs.STRETCH)),
     )
-    return Screen(long_runs.scan, exact_work(library, round_up(_LEAST_BLOCK, 2 * spacing)), space)
+    return long_runs.scan, exact_work(library, round_up(_LEAST_BLOCK, 2 * spacing)), space
