@@ -27,13 +27,13 @@ from streamsim_connectors.kafka.memory import Share
 from streamsim_connectors.kafka.publisher import Publisher
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.recovery import Journal, Recovery
+from streamsim_connectors.kafka.schemas import SchemaLearner
 from streamsim_connectors.kafka.state import SPLIT_REMEDY, Change, PartitionState
 from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store, in_chunks
 from streamsim_connectors.kafka.strays import StrayGuard
 from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.warm_start import WarmStart
 from streamsim_connectors.kafka.worker import Worker
-from streamsim_connectors.runtime.schema_registry import SchemaRegistry, registry_of
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,6 @@ async def run_partition(worker: Worker, partition: int, alive: Callable[[], None
         finally:
             worker.running.discard(partition)
             worker.metrics.forget(partition)
-            worker.health.mended(f"schemas of partition {partition}")
 
 
 class PartitionRunner:
@@ -113,13 +112,17 @@ class PartitionRunner:
         self._snapshot_cost = 0.0
         self._moved = self._probed = self._swept = time.monotonic()
         self._quiet_until: dict[str, float] = {}
-        self._guard = StrayGuard(worker.homes, partition, state, self._record_strays)
+        self._guard = StrayGuard(
+            worker.homes, partition, state, lambda found: self._change_in_batch(strays=found)
+        )
         self._refused_in_a_row = 0
-        self._registry: tuple[object, SchemaRegistry | None] = None, None  # and whose it is
+        self._schemas = SchemaLearner(
+            partition, worker.health, lambda found: self._change_in_batch(schemas=found), alive
+        )
         self._warm = None if worker.history is None else WarmStart(worker, partition, state, alive)
 
     async def run(self) -> None:
-        with closing(self._share):
+        with closing(self._share), closing(self._schemas):
             await self._run()
 
     async def _run(self) -> None:
@@ -154,7 +157,9 @@ class PartitionRunner:
         if self._publisher.full:
             await self._publisher.commit()
         records = await self._reader.read()
-        if records and not await self._learn_schemas(records):
+        if records and (cause := await self._schemas.learn(self._state.decoder, records)):
+            self._warn("records wait for the schema registry", reason=cause)
+            await asyncio.sleep(RETRY_SECONDS)
             self._reader.seek(self._offset)
             return True
         if records and await self._learn(records, tasks):
@@ -178,27 +183,6 @@ class PartitionRunner:
         if now - self._moved > DEADLINE:
             raise TimeoutError
         return False
-
-    async def _learn_schemas(self, records: list[ConsumerRecord]) -> bool:
-        """Return False, after a pause, if the records must wait for the schema registry."""
-        if self._registry[0] is not (decoder := self._state.decoder):
-            self._registry = decoder, registry_of(decoder)
-        if (registry := self._registry[1]) is None:
-            return True
-        part = f"schemas of partition {self._partition}"
-        for number in registry.wanted(records):
-            try:
-                schema = await asyncio.to_thread(registry.fetch, number)
-            except ConnectionError as error:
-                self._worker.health.fault(part, str(error))
-                self._warn("records wait for the schema registry", reason=str(error))
-                await asyncio.sleep(RETRY_SECONDS)
-                return False
-            self._alive()
-            if schema:
-                await self._change_in_batch(schemas={number: schema})
-        self._worker.health.mended(part)
-        return True
 
     async def _learn(self, records: list[ConsumerRecord], tasks: asyncio.TaskGroup) -> bool:
         """Give new series their history. Return whether the records are to be read again."""
@@ -263,9 +247,6 @@ class PartitionRunner:
                 if n in strays
             }
             self._metrics.strays.inc(len(records))
-
-    async def _record_strays(self, strays: dict[str, int | None]) -> None:
-        await self._change_in_batch(strays=strays)
 
     async def _change_in_batch(self, **facts: Any) -> None:
         if self._saving is not None:
