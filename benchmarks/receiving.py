@@ -4,6 +4,10 @@ import http.client
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,25 +25,35 @@ def cpu_seconds(process: subprocess.Popen[str]) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def remote_write_through_watch() -> Row:
+def send(address: str, requests: list[bytes]) -> None:
+    """As one of Prometheus' shards does: each request once the last has been answered."""
+    with closing(http.client.HTTPConnection(address)) as connection:
+        for body in requests:
+            connection.request("POST", "/api/v1/write", body, {"Content-Encoding": "snappy"})
+            with connection.getresponse() as response:
+                assert response.status == 204, response.read()
+
+
+def samples_a_second(requests: list[bytes], shards: int) -> float:
     """Count from when it listens, so that making each series' name and state is included."""
-    walks = np.cumsum([bodies.round_values(seed) - 100 for seed in range(ROUNDS)], axis=0)
-    requests = list(bodies.remote_write(walks))
     command = [sys.executable, "-m", "streamsim_connectors.cli", "watch", "--receive", "0"]
     command += ["--template", str(TEMPLATE), "--min-correlation", "0.95"]
-    with subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as watch:
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as watch, ThreadPoolExecutor(shards) as pool:
         try:
-            connection = http.client.HTTPConnection(watch.stderr.readline().split("//")[1].strip())
-            began = cpu_seconds(watch)
-            for body in requests:
-                connection.request("POST", "/api/v1/write", body, {"Content-Encoding": "snappy"})
-                with connection.getresponse() as response:
-                    assert response.status == 204, response.read()
-            rate = walks.size / (cpu_seconds(watch) - began)
+            address, began = watch.stderr.readline().split("//")[1].strip(), cpu_seconds(watch)
+            list(pool.map(partial(send, address), (requests[n::shards] for n in range(shards))))
+            spent = cpu_seconds(watch) - began
         finally:
             watch.terminate()
-        assert f"{walks.size:,} points" in watch.stderr.read()
-    work = "Remote write through `watch` with a match rule, samples a CPU-second"
-    return Row(work, f"{rate:,.0f}", f"a goal of {TARGET:,}", rate / TARGET, 1.0)
+        assert f"{ROUNDS * bodies.SERIES:,} points" in watch.stderr.read()
+    return ROUNDS * bodies.SERIES / spent
+
+
+def remote_write_through_watch() -> Iterator[Row]:
+    walks = np.cumsum([bodies.round_values(seed) - 100 for seed in range(ROUNDS)], axis=0)
+    requests = list(bodies.remote_write(walks))
+    for shards in (1, 4):
+        rate = samples_a_second(requests, shards)
+        work = f"Remote write through `watch` with a match rule, {shards} at a time, a CPU-second"
+        yield Row(work, f"{rate:,.0f} samples", f"a goal of {TARGET:,}", rate / TARGET, 1.0)

@@ -104,4 +104,4 @@ def run() -> Iterator[Row]:
     )
     for case in registry_cases(values.ravel().tolist()):
         yield decoding(*case)
-    yield remote_write_through_watch()
+    yield from remote_write_through_watch()

@@ -37,14 +37,11 @@ _SCHEMA: dict[str, dict[str, tuple[int, str | list[str]]]] = {
         "sum": (3, "double"),
         "timestamp": (15, "int64"),
     },
-    # A request whose series stay encoded, and one in which they have only their labels or samples.
+    # A request whose series stay encoded, and those in which they have only labels or points.
     "Encoded": {"items": (1, ["bytes"])},
     "LabelsOnly": {"timeseries": (1, ["Encoded"])},
-    "SamplesOnly": {"timeseries": (1, ["Samples"])},
-    "Samples": {"samples": (2, ["bytes"])},
-    # Protobuf merges the repeats of a single message, which here joins the points of all series.
-    "Merged": {"all": (1, "AllPoints")},
-    "AllPoints": {"samples": (2, ["Sample"]), "histograms": (4, ["Histogram"])},
+    "PointsOnly": {"timeseries": (1, ["EncodedPoints"])},
+    "EncodedPoints": {"samples": (2, ["bytes"]), "histograms": (4, ["bytes"])},
 }
 
 
@@ -86,13 +83,10 @@ def _unpacked(raw: bytes) -> bytes:
 
 
 def _points(raw: bytes) -> Points:
-    labels, points = _each_series(raw, "LabelsOnly"), _MESSAGES["Merged"].FromString(raw).all
+    labels, encoded = _each_series(raw, "LabelsOnly"), _each_series(raw, "PointsOnly")
+    points = _MESSAGES["TimeSeries"].FromString(b"".join(encoded))  # joined messages merge
     samples = points.samples[:]
-    if (
-        len(samples) == len(labels)
-        and all(_each_series(raw, "SamplesOnly"))
-        and not points.histograms
-    ):
+    if len(samples) == len(labels) and all(encoded) and not points.histograms:
         keys: list[Key] = list(zip(labels))  # one sample for each series, as Prometheus sends them
         histograms = []
     else:
