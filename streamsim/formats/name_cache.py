@@ -6,6 +6,7 @@ from sys import getsizeof
 from typing import Any
 
 from streamsim.errors import InputError
+from streamsim.limits import MAX_NAME_LENGTH
 
 CACHE_BYTES = 64 << 20
 MAX_NAME_CHARACTERS = 64 << 20  # of one record, which may give long labels to many points
@@ -45,7 +46,7 @@ class NameCache:
                     raise InputError(
                         f"the series' names have over {MAX_NAME_CHARACTERS:,} characters"
                     )
-            if known is None:
+            if known is None and max(map(len, own), default=0) <= MAX_NAME_LENGTH:
                 self._offer(key, tuple(own))
         return list(chain.from_iterable(map(found.__getitem__, keys)))
 

@@ -1,7 +1,7 @@
 """OpenTelemetry's metrics (OTLP), in protobuf and in JSON."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -10,7 +10,6 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.metrics.v1 import metrics_pb2
 from opentelemetry.proto.metrics.v1.metrics_pb2 import Metric, MetricsData
-from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
 from streamsim.errors import InputError
 from streamsim.formats.codec import Codec, Points, RawRecord, arrival_time
@@ -89,7 +88,7 @@ def _points(data: MetricsData, arrived: float) -> Points:
 def _metrics(data: MetricsData) -> Iterator[tuple[Key, Metric]]:
     for group in data.resource_metrics:
         kept = (x for x in group.resource.attributes if not x.key.startswith(_DESCRIPTIONS))
-        resource = Resource(attributes=kept).SerializeToString()
+        resource = msgspec.json.encode(_labels(kept))
         for scoped in group.scope_metrics:
             origin = resource, scoped.scope.name
             for metric in scoped.metrics:
@@ -118,9 +117,13 @@ def _name(key: Key) -> Iterator[str]:
         raise InputError("a metric has no name")
     own = {TYPE_LABEL: series_type, "otel_scope_name": scope, "quantile": quantile}
     labels = {label: text for label, text in own.items() if text}
-    for attributes in (map(KeyValue.FromString, key[6:]), Resource.FromString(key[0]).attributes):
-        add_labels(labels, {each.key: _text(each.value) for each in attributes})
+    add_labels(labels, _labels(map(KeyValue.FromString, key[6:])))
+    add_labels(labels, msgspec.json.decode(key[0]))
     yield series_name(name + suffix, labels)
+
+
+def _labels(attributes: Iterable[KeyValue]) -> dict[str, str]:
+    return {each.key: _text(each.value) for each in attributes}
 
 
 def _text(value: AnyValue) -> str:

@@ -22,7 +22,8 @@ PROMETHEUS_ECG = 'ecg{bed="7",instance="ward",job="beds"}'
 async def scraping_ecg(folder, url, token):
     """Each scrape gives the next minute of the ECG, with its own times.
 
-    They start now, since Prometheus writes on nothing that is older than its own start.
+    They start now, since Prometheus writes on nothing that is older than its own start. Another
+    series leaves on the way, for which Prometheus sends a staleness marker.
     """
     path, points = program("prometheus", "prometheus"), ecg_points()
     shift = cache(lambda: round(1000 * time.time()) + 30_000 - points[0][0])
@@ -30,7 +31,7 @@ async def scraping_ecg(folder, url, token):
 
     async def metrics(_):
         lines = (f'ecg{{bed="7"}} {value} {at + shift()}\n' for at, value in (left or [[]]).pop(0))
-        return web.Response(text="".join(lines))
+        return web.Response(text="".join(lines) + "leaving 1\n" * (len(left) > 2))
 
     (app := web.Application()).router.add_get("/metrics", metrics)
     listener = bind("127.0.0.1", 0, "")

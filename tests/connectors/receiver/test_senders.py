@@ -107,7 +107,10 @@ async def test_a_real_prometheus_through_watch(commands, tmp_path):
         await until(lambda: len(watch.lines) >= 84)
     assert_pvcs(watch.events, PROMETHEUS_ECG)
     assert watch.events[0]["labels"] == {"bed": "7", "instance": "ward", "job": "beds"}
+    watch.process.terminate()
+    await watch.status()
     assert "answered" not in watch.errors
+    assert "missing value" not in watch.errors
 
 
 async def test_killing_feed_loses_no_acknowledged_point(commands, group):
