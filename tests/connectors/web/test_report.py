@@ -164,3 +164,15 @@ def test_a_report_overwrites_no_data_and_fails_before_the_work(tmp_path, capsys,
     assert (result.status, result.out) == (2, "")
     assert "--report" in result.err
     assert {path.read_text() for path in tmp_path.iterdir()} == {"value\n1\n2\n"}
+
+
+@in_browser
+async def test_a_silence_is_not_said_to_have_lost_its_shape(page, tmp_path):
+    monitor, report = ss.Monitor([ss.SilenceRule("quiet", "1m")]), Report(tmp_path / "r.html", "t")
+    report.begin(monitor, threading.Lock())
+    chunk = Chunk(["pump"], np.zeros(3, np.int32), np.ones(3), np.arange(3.0))
+    report.points(chunk)
+    report.events(monitor.extend("pump", chunk.values, chunk.times) + monitor.advance_to(100))
+    report.end(lambda _: None, False)
+    await show(page, report.path)
+    await expect(page.locator("#legend")).to_contain_text("about one sample")

@@ -68,6 +68,7 @@ class Detail {
   }
 
   show(event, template, whyNoShape) {
+    if (event.end - event.start === 1) whyNoShape = "This event is about one sample, so it has no shape.";
     Object.assign(this, { event, whyNoShape, reference: referenceOf(event, template) });
     byId("detail-empty").hidden = true;
     byId("detail-body").hidden = false;
