@@ -7,7 +7,8 @@ import itertools
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from benchmarks.harness import Row, compare, ecg, median_seconds, random_walk
 ROOT = Path(__file__).parents[2]
 DATA = ROOT.parent / "shared" / "data"
 RELEASE = "a712b6a"
+MONITOR_POINTS = 100_000  # of each signal, since events take most of its time
 
 Templates = dict[str, np.ndarray]
 
@@ -86,15 +88,6 @@ def scipy_matches(x: np.ndarray, wanted: Templates, correlation: float) -> list[
     return found
 
 
-def by_matcher(wanted: Templates, correlation: float) -> Callable[[np.ndarray], object]:
-    return ss.TemplateMatcher(wanted, correlation).extend
-
-
-def by_monitor(wanted: Templates, correlation: float) -> Callable[[np.ndarray], object]:
-    monitor = ss.Monitor(ss.MatchRule(name, values, correlation) for name, values in wanted.items())
-    return lambda x: monitor.extend("series", x)
-
-
 def worst(work: str, peer: str, times: list[list[float]], target: float | None) -> Row:
     """Make a row of the signal with the lowest ratio, from pairs of our time and the peer's."""
     times = sorted(times, key=lambda pair: pair[1] / pair[0])
@@ -115,13 +108,16 @@ def extend(
     times = []
     for x in signals:
         wanted = about(x, count, length)
-        feeds = [way(wanted, correlation) for way in (by_matcher, by_monitor)]
+        matcher = ss.TemplateMatcher(wanted, correlation)
+        monitor = ss.Monitor(ss.MatchRule(*item, correlation) for item in wanted.items())
+        start = x[:MONITOR_POINTS]
         seconds = median_seconds(
-            *(lambda feed=feed, x=x: feed(x) for feed in feeds),
-            lambda x=x, wanted=wanted: scipy_matches(x, wanted, correlation),
+            partial(matcher.extend, x),
+            partial(monitor.extend, "series", start),
+            partial(scipy_matches, x, wanted, correlation),
             repeats=3 if count * len(x) > 2e6 else 9,
         )
-        times.append([each / len(x) for each in seconds])
+        times.append(np.divide(seconds, [len(x), len(start), len(x)]).tolist())
     work = f"{count} of about {length:,}, {kind}"
     yield worst(work, "SciPy", [[ours, peer] for ours, _, peer in times], target)
     yield worst("The same by `Monitor.extend`", "SciPy", [each[1:] for each in times], None)
@@ -200,14 +196,14 @@ def run() -> Iterator[Row]:
         print(f"Skipping the rows on real signals, which need {DATA}", file=sys.stderr)
     if not released:
         print(f"Skipping the rows that need commit {RELEASE}", file=sys.stderr)
+    for kind, signals in real.items() if released else ():
+        yield mixed_lengths(kind, signals[::2], released)
     for count, length, target in ((1, 256, 3), (10, 32, 3), (10, 4096, 4), (100, 256, 6)):
         for kind, signals in real.items():
             yield from extend(kind, signals, count, length, target)
     yield from extend("random walk at 0.95", [random_walk(500_000)], 100, 256, 20, 0.95)
     noise = np.random.default_rng(0).standard_normal(200_000)
     yield from extend("white noise", [noise], 100, 256, 6)
-    for kind, signals in real.items() if released else ():
-        yield mixed_lengths(kind, signals[::2], released)
     long = {"random walk": random_walk(1_000_000), "ECG": ecg(1_000_000)}
     for benchmark in (matcher_update, monitor_extend):
         for kind, x in long.items():
