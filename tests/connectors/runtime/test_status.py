@@ -63,7 +63,7 @@ async def test_health_fails_while_starting_stuck_or_full_but_not_while_idle(monk
     unstuck, more = threading.Event(), threading.Event()
 
     class Quiet(Source):
-        name, names = "quiet", ()
+        name, names, problem = "quiet", (), None
 
         def __iter__(self):
             for name in "ab":
