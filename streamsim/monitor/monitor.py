@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Self, cast
 
@@ -13,8 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.atomic_files import write_atomically
-from streamsim.errors import ChannelError, InputError
-from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.errors import InputError
 from streamsim.kernels.time.arrival import SlottedPoints
 from streamsim.kernels.time.units import LARGEST_SECONDS
 from streamsim.limits import DEFAULT_MAX_IDLE, DEFAULT_MAX_SERIES
@@ -25,6 +25,7 @@ from streamsim.monitor.budget import Costs
 from streamsim.monitor.config import load_config
 from streamsim.monitor.engine import Engine, Plan
 from streamsim.monitor.events import Event
+from streamsim.monitor.intake import Intake
 from streamsim.monitor.learning import Learning
 from streamsim.monitor.memory import UNLIMITED, size_text
 from streamsim.monitor.migrations import format_1, migrated, versioned
@@ -32,9 +33,9 @@ from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.match import TemplateRunner
 from streamsim.monitor.rules.nearest import NearestRule
 from streamsim.monitor.settings import Limits, Settings, Stats
-from streamsim.names import Coded, checked_name, first_appearances, split_names
-from streamsim.times import as_time, as_times, to_seconds
-from streamsim.validation import as_flag, as_number, as_point, as_samples
+from streamsim.names import Coded
+from streamsim.times import as_time, to_seconds
+from streamsim.validation import as_flag, as_number, as_point
 from streamsim.workers import thread_count
 
 Duration = float | str | timedelta | None
@@ -97,6 +98,7 @@ class Monitor:
         self._engine = Engine(self.settings)
         limits = Limits.checked(max_series, max_memory, max_idle, when_full)
         self._admission = Admission(self._engine, limits)
+        self._intake = Intake(self._engine, self._admission)
         self._learning = Learning(self._engine, self._admission)
         self.set_rules(rules)
         self._point = SlottedPoints(np.zeros(1, np.int64), np.zeros((1, 1)), np.zeros(1))
@@ -215,13 +217,15 @@ class Monitor:
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None
     ) -> list[Event]:
         """Take many points of one series, or with a series name for each."""
-        names, codes, samples, seconds = self._read(series, values, times)
+        names, codes, samples, seconds = self._intake.read(series, values, times)
         handover = self._engine.handover
         if names and handover.used and (handover.learning or handover.concerns(names)):
-            names, codes = self._checked(names, codes, len(samples))
+            names, codes = self._intake.checked(names, codes, len(samples))
             self._learning.end_history(self.shapes)
-            return self._learning.take_live(names, codes, samples, seconds, self._take_some)
-        return self._take(names, codes, samples, seconds)
+            return self._learning.take_live(
+                names, codes, samples, seconds, partial(self._intake.take_some, shapes=self.shapes)
+            )
+        return self._intake.take(names, codes, samples, seconds, self.shapes)
 
     def learn(
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None
@@ -243,95 +247,16 @@ class Monitor:
             >>> [event.start for event in monitor.extend("pump-1", [3, 2, 2, 4, 12, 4, 2, 3])]
             [10]
         """
-        names, codes, samples, seconds = self._read(series, values, times)
-        names, codes = self._checked(names, codes, len(samples))
-        return self._learning.learn(names, lambda: self._take(names, codes, samples, seconds))
-
-    def _read(
-        self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None
-    ) -> tuple[Sequence[str], Ints | None, Floats, Floats]:
-        samples = as_samples(values)
-        count = samples.shape[1]
-        seconds = np.full(count, np.nan) if times is None else as_times(times)
-        if len(seconds) != count:
-            raise InputError(f"there are {count} values but {len(seconds)} times")
-        names, codes = split_names(series, count) if count else ([], None)
-        self._check_timed(self.settings.step is None or not np.isnan(seconds).any())
-        return names, codes, samples, seconds
-
-    def _checked(
-        self, names: Sequence[str], codes: Ints | None, channels: int
-    ) -> tuple[Sequence[str], Ints]:
-        """Refuse now what any part of the points would raise. Return the distinct names."""
-        index, numbers = self._engine.index, dict[str, int]()
-        alike = index.channel_counts == {channels}
-        for name in names:
-            if not (alike and isinstance(name, str) and name in index.slots):
-                self._check_name(name, channels)
-        distinct = np.array([numbers.setdefault(str(name), len(numbers)) for name in names], int)
-        return list(numbers), distinct if codes is None else distinct[codes]
-
-    def _take_some(
-        self, names: Sequence[str], codes: Ints, samples: Floats, seconds: Floats
-    ) -> list[Event]:
-        return self._take(*split_names(Coded(names, codes), len(codes)), samples, seconds)
-
-    def _take(
-        self, names: Sequence[str], codes: Ints | None, samples: Floats, seconds: Floats
-    ) -> list[Event]:
-        if not names:
-            return []
-        slots = self._slots(names, codes, len(samples))
-        if slots is None:
-            each = names if codes is None else [names[code] for code in codes.tolist()]
-            return self._admission.extend(each, samples, seconds, self.shapes)
-        slots = slots if codes is None else slots[codes]
-        return self._engine.extend(slots, samples, seconds, self.shapes)
+        names, codes, samples, seconds = self._intake.read(series, values, times)
+        names, codes = self._intake.checked(names, codes, len(samples))
+        return self._learning.learn(
+            names, lambda: self._intake.take(names, codes, samples, seconds, self.shapes)
+        )
 
     def check(self, series: str, channels: int = 1, timed: bool = True) -> None:
         """Raise what `update` would for such a point, and change nothing."""
-        self._check_timed(timed)
-        self._check_name(series, channels)
-
-    def _check_name(self, series: str, channels: int) -> None:
-        index = self._engine.index
-        if (slot := index.slots.get(checked_name(series, "a series name"))) is not None:
-            if index.channels[slot] != channels:
-                raise ChannelError(
-                    f"series {series!r} has {index.channels[slot]} channel(s), not {channels}"
-                )
-            return
-        runners = self._engine.runners
-        misfits = [r for r in runners if r.channels != channels and r.pattern.matches(series)]
-        if misfits and not any(runner.wants(series, channels) for runner in runners):
-            rule = misfits[0].rules[0]
-            raise ChannelError(
-                f"series {series!r} has {channels} channel(s), "
-                f"but rule {rule.name!r} takes {rule.channels}"
-            )
-
-    def _check_timed(self, timed: bool) -> None:
-        if not timed and self.settings.step is not None:
-            raise InputError("with step set, every point needs a time")
-
-    def _slots(self, names: Sequence[str], codes: Ints | None, channels: int) -> Ints | None:
-        """Check the names and admit new ones. Return their slots, or None if some do not fit."""
-        index = self._engine.index
-        if alike := index.channel_counts == {channels}:
-            try:
-                return np.fromiter(map(index.slots.__getitem__, names), np.int64, len(names))
-            except KeyError:
-                pass
-        for name in dict.fromkeys(names):
-            if not (alike and name in index.slots):
-                self._check_name(name, channels)
-        arrivals: dict[str, int] = {}
-        for name, first in first_appearances(names, codes):
-            if name not in index.slots and name not in arrivals:
-                arrivals[str(name)] = first
-        if not self._admission.admit_all(arrivals, channels):
-            return None
-        return np.array([index.slots[name] for name in names])
+        self._intake.check_timed(timed)
+        self._intake.check_name(series, channels)
 
     def positions(self) -> dict[str, int]:
         """Return the position that each series' next sample will take."""
@@ -430,6 +355,8 @@ class Monitor:
                 np.arange(4) * (self.settings.step or 1),
             )
             Monitor.restore(trial.snapshot()).flush("trial")
+        for runner in self._engine.runners:
+            runner.load_kernels()
 
     def snapshot(self) -> bytes:
         """Return the settings, the rules and all state, for `restore`."""

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -203,3 +205,20 @@ def test_a_damaged_snapshot_is_refused(seed):
     for damaged in (bytes(flipped), good[: rng.integers(len(good))], good + b"\n"):
         with pytest.raises(ValueError, match="damaged"):
             ss.Monitor.restore(damaged)
+
+
+@pytest.mark.slow
+def test_no_batch_after_a_warm_up_needs_another_kernel():
+    script = """
+import numba, numpy as np, streamsim as ss
+x = np.random.default_rng(0).normal(size=9000).cumsum()
+rules = [ss.MatchRule(str(m), x[:m]) for m in range(32, 96, 4)]
+rules += [ss.NoveltyRule("odd"), ss.MotifRule("again", 32), ss.SilenceRule("quiet")]
+monitor = ss.Monitor(rules)
+monitor.warm_up()
+numba.core.dispatcher.Dispatcher.compile = None
+for part in np.split(np.arange(9000), [8000, 8100, 8101]):
+    monitor.extend("a", x[part], part)
+assert monitor.advance_to(1e6) + monitor.flush()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

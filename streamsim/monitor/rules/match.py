@@ -131,6 +131,9 @@ class TemplateRunner(Runner[MatchRule]):
     def borrowing(self, owner: Self) -> AbstractContextManager[None]:
         return self._bank.rows.borrowing(owner._bank.rows, lambda: self._bank.grow(0))
 
+    def load_kernels(self) -> None:
+        self._bank.load_kernels()
+
     def release(self, row: int) -> list[RowFinding]:
         found = self._bank.flush(row)
         return self._as_findings(found) if len(found) else []

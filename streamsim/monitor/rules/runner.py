@@ -104,6 +104,9 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         """Have `scan` work on the rows of another runner of the same rules. See `uses_threads`."""
         raise NotImplementedError
 
+    def load_kernels(self) -> None:
+        """Compile or load any kernels that a few samples would not need."""
+
     def pass_time(self, time: float) -> list[RowFinding]:
         """Hear that time has passed with no samples."""
         return []

@@ -129,6 +129,11 @@ class SilenceRunner(Runner[RuleScope]):
         scan.scan(fleet, self._arrivals, self._rows_by_slot, runs, samples)
         return self._findings()
 
+    def load_kernels(self) -> None:
+        review.pass_time(
+            self._fleet(0)._replace(series=np.empty(0, state.SERIES), feeds=state.new_feed()), 0.0
+        )
+
     def pass_time(self, time: float) -> list[RowFinding]:
         review.pass_time(self._fleet(0), time)
         return self._findings()

@@ -89,6 +89,9 @@ class Bank:
             part[:, BEGIN:] = np.minimum(np.maximum(part[:, BEGIN:], begin), stop)
             yield part
 
+    def load_kernels(self) -> None:
+        self.method.load_kernels(self._rings, self._ledger)
+
     def flush(self, row: int) -> Records:
         occurrences.flush(self._ledger, row)
         return self._collect()

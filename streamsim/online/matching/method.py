@@ -118,6 +118,9 @@ class Method:
         waiting: int = self.kernel.call(runs, samples, rings, ledger, self.work, self.extra, True)
         return waiting
 
+    def load_kernels(self, rings: Floats, ledger: Ledger) -> None:
+        """Compile or load each kernel, if `scan` chooses among several."""
+
     def fitted(self, stored: dict[str, Any]) -> dict[str, Any]:
         """Return stored rows in the shapes of `row_layouts`, where those depend on tuning."""
         return stored

@@ -1,6 +1,7 @@
 """Euclidean distance between each window and each template."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -50,3 +51,10 @@ class Euclidean(Method):
         kernel, work, extra = self._screens[build]
         waiting: int = kernel.call(runs, samples, rings, ledger, work, extra, True)
         return waiting
+
+    def load_kernels(self, rings: Floats, ledger: Ledger) -> None:
+        nothing = np.empty((0, 3), np.int64), np.empty((self.channels, 0))
+        builders = [by_sketches, spectra.by_spectra, columns.by_columns]
+        for build in compress(builders, [True, self._long_run < np.inf, self._short_run]):
+            kernel, work, extra = build(self._library, self._limits)  # not kept: it may go unused
+            kernel.call(*nothing, rings, ledger, work, extra, True)
