@@ -344,8 +344,11 @@ class Monitor:
         """
         self._engine.use_threads(thread_count(threads, "threads"))
 
-    def warm_up(self) -> None:
-        """Compile or load the kernels that these rules need, so that no point waits for that."""
+    def warm_up(self, every_batch_size: bool = True) -> None:
+        """Compile or load the kernels that these rules need, so that no point waits for that.
+
+        Without `every_batch_size`, those that only some batches need are left until one comes.
+        """
         for group in [runner.rules[:1] for runner in self._engine.runners] or [()]:
             rules = [rule.replace(series=None) for rule in group]
             trial = Monitor(rules, max_memory=UNLIMITED, **msgspec.structs.asdict(self.settings))
@@ -355,7 +358,7 @@ class Monitor:
                 np.arange(4) * (self.settings.step or 1),
             )
             Monitor.restore(trial.snapshot()).flush("trial")
-        for runner in self._engine.runners:
+        for runner in self._engine.runners if every_batch_size else ():
             runner.load_kernels()
 
     def snapshot(self) -> bytes:

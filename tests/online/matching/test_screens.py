@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numba
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import streamsim as ss
-from streamsim.kernels.euclidean import dots, fft
+from streamsim.kernels.euclidean import dots, fft, long_runs, many_lengths
 from streamsim.online.matching import bank
 from tests.oracles import euclidean as oracle
 from tests.support.screens import SCREENS, screened_by
@@ -135,3 +137,22 @@ def test_there_is_room_for_reports_as_dense_as_they_can_be(monkeypatch, settle, 
     for _ in range(2):
         counts.append(len(templates.advance(runs, np.zeros((1, 6000)))))
     assert sum(counts) == 3 * series * len(range(3 + settle, 2 * size + 1, settle + 1))
+
+
+def test_warming_up_loads_the_screens_that_later_batches_need(monkeypatch):
+    called = []
+    for module in (long_runs, many_lengths):
+
+        def call(*arguments, module=module, pinned=module.scan):
+            called.append(module)
+            return pinned.call(*arguments)
+
+        monkeypatch.setattr(module, "scan", SimpleNamespace(call=call))
+    x = sine(3000)
+    rules = [ss.MatchRule(str(length), x[:length]) for length in range(20, 120)]
+    warmed = ss.Monitor(rules)
+    warmed.warm_up(every_batch_size=False)
+    assert called == []
+    warmed.warm_up()
+    assert called == [long_runs, many_lengths]
+    assert warmed.extend("a", x) == ss.Monitor(rules).extend("a", x) != []

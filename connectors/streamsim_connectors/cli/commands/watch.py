@@ -70,7 +70,7 @@ def watch(
         bar = stack.enter_context(ProgressBar(not quiet))
         bar.update(_LOADING)
         start = start_monitor(setup.rules, setup.options, state, added)
-        start.monitor.warm_up()
+        start.monitor.warm_up(every_batch_size=bool(remote_input))  # a file or a pipe can wait
         if not start.monitor.rules:
             raise InputError(
                 "nothing to watch for; pass --template, --motif, --novelty, --silence or --rules"

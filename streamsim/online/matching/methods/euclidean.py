@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.core.occurrences import Ledger
+from streamsim.kernels.core.occurrences import NEVER, Ledger
 from streamsim.kernels.core.ring import BEGIN, STOP
 from streamsim.kernels.euclidean.exact import Library
 from streamsim.online.matching.method import Method
@@ -55,6 +55,6 @@ class Euclidean(Method):
     def load_kernels(self, rings: Floats, ledger: Ledger) -> None:
         nothing = np.empty((0, 3), np.int64), np.empty((self.channels, 0))
         builders = [by_sketches, spectra.by_spectra, columns.by_columns]
-        for build in compress(builders, [True, self._long_run < np.inf, self._short_run]):
+        for build in compress(builders, [True, self._long_run < NEVER, self._short_run]):
             kernel, work, extra = build(self._library, self._limits)  # not kept: it may go unused
             kernel.call(*nothing, rings, ledger, work, extra, True)
