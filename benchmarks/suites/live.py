@@ -31,7 +31,7 @@ ZOOM = f"""async (key) => {{
 }}"""
 CHOOSE = f"""async () => {{
   const began = performance.now();
-  await live.choose(live.feed.items[5].event, "key"); {PAINTED}
+  await address.change({{ event: live.rows[5].event.id }}); {PAINTED}
   return (performance.now() - began) / 1000;
 }}"""
 FRAMES = """async () => {

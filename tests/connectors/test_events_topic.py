@@ -7,6 +7,7 @@ import subprocess
 import aiohttp
 import numpy as np
 from playwright.async_api import expect
+from yarl import URL
 
 import streamsim as ss
 from streamsim_connectors.alerts.topic import dead_letter_topic
@@ -24,6 +25,9 @@ from tests.support.live import (
     program,
     resolved,
 )
+
+
+DRAWN = "[live.detail.chart.series.data.x, live.detail.chart.series.data.y]"
 
 
 async def publish(group, events):
@@ -201,6 +205,9 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
         await until(lambda: receiver.ids)
         await expect(page.locator("#detail-series")).to_have_text(MARKUP)
         await expect(page.locator("#legend")).to_contain_text("Closest earlier window")
+        await expect(page.locator("#legend")).to_contain_text("The series")
+        rows, values = await page.evaluate(DRAWN)
+        assert values == signal(1, 1)[rows].tolist()
         await page.get_by_role("button", name="Watch for this").click()
         await expect(page.locator("#new-rule-alerts")).to_have_text("Its alerts go to webhook.")
         await page.get_by_role("button", name="Add rule").click()
@@ -223,3 +230,47 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
     assert (first["kind"], again["kind"], again["rule"]) == ("novelty", "match", "odd/again-1")
     assert again["start"] == first["start"] + 2400
     assert await page.locator("img").count() == 0
+
+
+async def test_the_dashboard_tells_an_incident_from_the_input_topic(group, commands, own_page):
+    page, began = own_page, 1_700_000_000
+    values = np.concatenate([noise(600), 9 + noise(20), noise(300, 1)])
+
+    async def send_rows(rows):
+        points = ({"time": 1000 * (began + row), "value": values[row]} for row in rows)
+        encoded = [json.dumps(point).encode() for point in points]
+        await group.produce([(key, each) for each in encoded for key in (b"a", b"b", b"c", b"d")])
+
+    await group.create(partitions=1)
+    rules = [ss.NoveltyRule("odd", shape=False, series=["a", "b"])]
+    arguments = "dashboard", rules_file(group, rules=rules), "--listen"
+    dashboard = commands(*arguments, 0)
+    async with group.serving(rules):
+        await send_rows(range(610))
+        await group.caught_up()
+        await page.goto(address := await dashboard.address())
+        await expect(page.locator("#feed .row")).to_contain_text(["a and 1 moreOpen"])
+        await expect(page.locator("#sentence")).to_contain_text("Rose to 9")
+        await expect(page.locator("#timing")).to_contain_text("2023-11-14 22:23:20 UTC")
+        await expect(page.locator("#age")).to_contain_text("Last point")
+        await send_rows(range(610, 920))
+        await group.produce([(b"a", b"not a point")])
+        await expect(page.locator("#timing")).to_contain_text("Ended at")
+        await expect(page.locator("#failures")).to_contain_text("were set aside")
+
+    link = page.url
+    dashboard.kill()
+    await page.goto("about:blank")
+    await commands(*arguments, URL(address).port).address()
+    await page.goto(link)
+    await expect(page.locator("#legend")).to_contain_text("The seriesThis eventExpected range")
+    await expect(page.locator("#timing")).to_contain_text("Ended at")
+
+    async def is_whole():
+        return (await page.evaluate(DRAWN))[0][-1] > began + 800
+
+    await until(is_whole)
+    times, drawn = await page.evaluate(DRAWN)
+    assert times == list(range(began + 600 - 128, times[-1] + 1))
+    assert drawn == values[np.array(times) - began].tolist()
+    await expect(page.locator("#age")).to_contain_text("Last point")

@@ -15,7 +15,9 @@ PATIENCE = 180  # seconds; a first run compiles, perhaps with every core busy
 COMMAND = [sys.executable, "-m", "streamsim_connectors.cli"]
 ENVIRONMENT = os.environ | {
     "TERM": "xterm",
-    "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'connectors'}",
+    "PYTHONPATH": os.pathsep.join(
+        filter(None, [str(ROOT), str(ROOT / "connectors"), os.environ.get("PYTHONPATH")])
+    ),
 }
 
 

@@ -12,7 +12,7 @@ import msgspec
 from streamsim.monitor.events import Event
 from streamsim.time_text import format_time
 from streamsim_connectors.alerts.destinations import Destination
-from streamsim_connectors.runtime.event_text import describe_finding
+from streamsim_connectors.runtime.event_text import sentence
 from streamsim_connectors.runtime.shapes import sketch, without_shapes
 from streamsim_connectors.runtime.text import counted, printable
 
@@ -20,15 +20,15 @@ SHOWN = 10  # the events of a group that are drawn or listed
 _LONGEST_NAME = 150  # room for labels, with ten lines still within Slack's limit
 _BARS = "▁▂▃▄▅▆▇█"
 _SKETCH_WIDTH = 24
-_ENDINGS: dict[str | None, str] = {"recovered": "recovered", "settled": "settled at a new level"}
 
 
 Request = tuple[bytes, dict[str, str]]  # body and headers
 
 
 def _short(name: str) -> str:
-    name = printable(name)
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+    """Names most often differ at their ends, so it is the middle that goes."""
+    name, half = printable(name), _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def is_end(event: Event) -> bool:
@@ -45,17 +45,15 @@ def headline(events: Sequence[Event]) -> str:
 
 
 def _when(event: Event) -> str:
-    """Both ends, since a novelty happens at the end of its window, which may be hours long."""
-    if event.start_time is None or event.end_time is None:
-        return f"rows {event.start}:{event.end}"
-    start, end = format_time(event.start_time), format_time(event.end_time)
-    day = start.partition(" ")[0]
-    return start if start == end else f"{start} to {end.removeprefix(f'{day} ')}"
+    """When it went wrong, which is not where a novelty's window starts, or when it ended."""
+    time, row = event.start_time, event.start
+    if event.onset is not None and not is_end(event):
+        time, row = event.onset_time, event.onset
+    return f"row {row}" if time is None else format_time(time)
 
 
 def description(event: Event) -> str:
-    finding = _ENDINGS.get(event.change, "ended") if is_end(event) else describe_finding(event)
-    return f"{_short(event.series)}, {_when(event)}: {finding}"
+    return f"{_short(event.series)}, {_when(event)}: {sentence(event)}"
 
 
 def _sketch(event: Event) -> str:
@@ -79,6 +77,7 @@ def _webhook(destination: Destination, events: Sequence[Event]) -> Request:
             "rule": events[0].rule,
             "status": "resolved" if is_end(events[0]) else "firing",
             "summary": headline(events),
+            "descriptions": [description(event) for event in events[:SHOWN]],
             "count": len(events),
             "series_count": len({event.series for event in events}),
             "link": link_to(destination, events[0].id),
@@ -109,7 +108,7 @@ def _slack(destination: Destination, events: Sequence[Event]) -> Request:
         lines.append(f"and {len(events) - SHOWN:,} more")
     blocks = [plain("section", text, 3000) for text in (headline(events), "\n".join(lines))]
     if link := link_to(destination, events[0].id):
-        text = f"<{_slack_escaped(link)}|See the shape>"
+        text = f"<{_slack_escaped(link)}|See what happened>"
         blocks.append({"type": "section", "text": {"type": "mrkdwn", "text": text}})
     message = {
         "text": _slack_escaped(headline(events)),

@@ -56,6 +56,7 @@ class Outbox:
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise OSError(f"cannot keep alerts in {folder}: not a writable folder; see --outbox")
         self.folder, self.dead_letters = folder, folder / "dead-letters.jsonl"
+        self._counted = 0, 0  # the size of that file, and its letters
         self._run, self._mutex = uuid.uuid4().hex, threading.Lock()
         with ExitStack() as self._cleanup, self._plain_errors():
             self._cleanup.enter_context(self._claim(self._run))
@@ -177,6 +178,14 @@ class Outbox:
             file.write(b"\n" * cut_short + msgspec.json.Encoder().encode_lines(letters))
             file.flush()
             os.fsync(file.fileno())
+
+    def count_dead_letters(self) -> int:
+        """Count those of any run. The file is read only if it has changed."""
+        with suppress(FileNotFoundError), self.dead_letters.open("rb") as file:
+            if (size := os.fstat(file.fileno()).st_size) != self._counted[0]:
+                self._counted = size, sum(bool(line.strip()) for line in file)
+            return self._counted[1]
+        return 0
 
     def requeue_dead_letters(self, alerts: Collection[str]) -> int:
         """Move these receivers' dead letters back to their queues. Return how many lines stay."""

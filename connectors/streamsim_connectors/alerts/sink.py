@@ -73,11 +73,16 @@ class AlertSink(Sink):
         return deliveries(self._senders)
 
     def failures(self) -> list[str]:
-        """Describe each receiver whose last request failed."""
-        return [
+        """Describe each receiver whose last request failed, and the alerts that were lost."""
+        failing = [
             f"Alert {sender.destination.name} is failing: {failure.reason}."
             for sender in self._senders
             if (failure := sender.failure)
+        ]
+        return failing + [
+            f"{counted(count, 'alert')} could not be delivered; see `streamsim resend alerts`."
+            for outbox in self._outboxes
+            if (count := outbox.count_dead_letters())
         ]
 
     def metrics(self) -> AlertMetrics:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from streamsim_connectors.runtime.sink import Sink
     from streamsim_connectors.runtime.status import WatchStatus
     from streamsim_connectors.runtime.watch import Watch
+    from streamsim_connectors.web.watch_facts import WatchFacts
 
 
 LISTEN = option("--listen", "[HOST:]PORT", "The page's address. Default: 127.0.0.1:8765.")
@@ -50,6 +51,7 @@ class SinkOptions:
 
     _status: "WatchStatus | None" = field(default=None, init=False)
     _alerts: "AlertSink | None" = field(default=None, init=False)
+    _facts: "list[WatchFacts]" = field(default_factory=list, init=False)
     _told: list[str] = field(default_factory=list, init=False)
 
     def open(
@@ -79,7 +81,8 @@ class SinkOptions:
             from streamsim_connectors.web.access import Access
             from streamsim_connectors.web.watch import LivePage
 
-            page = LivePage(Access.checked(self.listen), title, added, self._alerts)
+            events = state and state.with_name(f"{state.name}.events.db")
+            page = LivePage(Access.checked(self.listen), title, added, self._alerts, events)
             announce(stack.enter_context(closing(page)).address)
         if self.metrics:
             from streamsim_connectors.runtime.status import WatchStatus
@@ -88,13 +91,18 @@ class SinkOptions:
             if self._alerts:
                 self._status.metrics.registry.register(self._alerts.metrics())
                 self._status.checks.append(self._alerts.health)
+        self._facts = [sink.facts for sink in (report, page) if sink]
         # They end from the last.
         return [sink for sink in (self._status, self._alerts, report, page) if sink]
 
     def follow(self, watch: "Watch") -> None:
         """Call when the watch is ready to run, which ends start-up for /health."""
+        from streamsim_connectors.terminal.summary import losses
+
         if self._status:
             self._status.follow(watch)
+        for facts in self._facts:
+            facts.follow(watch, losses)
 
     def _receivers(self, setup: RuleSetup) -> "dict[Path, list[Destination]]":
         """Return them by outbox. Each file has its own, whichever others it is used with."""

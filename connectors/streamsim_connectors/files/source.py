@@ -104,6 +104,11 @@ class PointSource(Source):
     def channel_names(self) -> Sequence[str]:
         return self.reader.channel_names
 
+    @property
+    def time_style(self) -> str | None:
+        times = self.reader.time_parser
+        return None if not times or times.numeric else "clock" if times.dateless else "dates"
+
     def drop_wild(self) -> None:
         """Leave out an orderly file's wild rows, where sorting has put them far past its end."""
         if not (self._spool and self.reordered) or self._late_rows > len(self._spool) * _ORDERLY:

@@ -102,6 +102,7 @@ class ControlLog:
 
     def __init__(self) -> None:
         self.offset = 0
+        self.written_at = 0.0  # of the record read last
         self.file: dict[str, RuleSummary] = {}
         self.added: dict[str, Rule] = {}
         self._earlier: dict[str, list[Rule]] = {}  # what each of `added` replaced, oldest first
@@ -129,6 +130,7 @@ class ControlLog:
         faults = []
         async for records in reader.read_to(await reader.end()):
             for record in records:
+                self.written_at = record.timestamp / 1000
                 try:
                     if (raw := self._join(record)) is not None:
                         self.apply(_parse(raw))

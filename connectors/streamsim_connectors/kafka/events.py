@@ -1,7 +1,8 @@
 """Reads the events topic."""
 
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from contextlib import aclosing
 
 import msgspec
 from aiokafka import ConsumerRecord, TopicPartition
@@ -30,7 +31,17 @@ def decode_events(records: Iterable[ConsumerRecord]) -> list[Event]:
 async def read_events(
     settings: KafkaSettings, *, last: int | None = None, follow: bool = True
 ) -> AsyncIterator[list[Event]]:
-    """Yield batches of committed events from `settings.output`, in order within each series.
+    """Yield the events of `read_event_records`."""
+    async with aclosing(read_event_records(settings, last=last, follow=follow)) as batches:
+        async for records in batches:
+            if events := decode_events(records):
+                yield events
+
+
+async def read_event_records(
+    settings: KafkaSettings, *, last: int | None = None, follow: bool = True
+) -> AsyncGenerator[list[ConsumerRecord]]:
+    """Yield batches of committed records from `settings.output`, in order within each series.
 
     It starts at the beginning, or at the `last` events of each partition. Without `follow` it
     ends at the end of the topic. It joins no group and stores no position.
@@ -48,8 +59,7 @@ async def read_events(
             while follow or any([await consumer.position(p) < ends[p] for p in partitions]):
                 batches = await consumer.getmany(timeout_ms=POLL_MS, max_records=1000)
                 for records in batches.values():
-                    if events := decode_events(records):
-                        yield events
+                    yield records
 
 
 async def _start(settings: KafkaSettings, partition: int, last: int | None) -> int:

@@ -25,6 +25,8 @@ QUIET_COMMIT_SECONDS = 1.0
 COMMIT_GAP_SECONDS = 0.008
 MAX_PENDING_BYTES = 8 << 20
 RECORD_OVERHEAD_BYTES = 500
+ORIGIN_HEADER = "streamsim.input"  # PARTITION:OFFSET, which follows an event's points
+_ORIGIN_BYTES = 48
 
 
 class Outgoing(NamedTuple):
@@ -64,7 +66,7 @@ class Publisher:
 
     def add_events(self, events: list[Event], produced: float | None = None) -> None:
         """Queue events. `produced` is when the first record of their batch was written."""
-        room = self._limits.room(self._settings.output)
+        room = self._limits.room(self._settings.output) - _ORIGIN_BYTES
         for event in events:
             key = event.series.encode()
             self._add(Outgoing(self._settings.output, _encode(event, room - len(key)), key))
@@ -119,11 +121,14 @@ class Publisher:
         self._unfinished = True
         producer = self._producer
         offsets = {self._source: (offset, msgspec.json.encode(checkpoint).decode())}
+        origin = [(ORIGIN_HEADER, b"%d:%d" % (self._source.partition, offset))]
         async with asyncio.timeout(DEADLINE):
             await producer.begin_transaction()
             sends = [
-                await producer.send(record.topic, record.value, record.key, headers=record.headers)
-                for record in records
+                await producer.send(
+                    topic, value, key, headers=origin if topic == self._settings.output else headers
+                )
+                for topic, value, key, headers in records
             ]
             await asyncio.gather(*sends)  # aiokafka would commit in spite of a failed send
             # Not at the same time: the broker would often refuse one, at the cost of a back-off.

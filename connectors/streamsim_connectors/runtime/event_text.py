@@ -3,13 +3,74 @@
 import functools
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from streamsim.monitor.events import RESOLVED, Event
+from streamsim.time_text import format_duration
 from streamsim_connectors.runtime.text import printable
 
 
 def describe_finding(event: Event) -> str:
     """Say what was found and how well it fits, in the words of the rule's kind."""
     return printable(_describer(event.kind)(event))
+
+
+def sentence(event: Event) -> str:
+    """Say what happened, for someone who was woken by it. The caller says where and when."""
+    words = printable(_SENTENCES.get(event.kind, describe_finding)(event))
+    leads_with_name = any(words.startswith(str(channel)) for channel in event.channels or ())
+    return f"{words if leads_with_name else words[:1].upper() + words[1:]}."
+
+
+def _undated(event: Event) -> str:
+    return describe_finding(replace(event, onset=None, onset_time=None))
+
+
+def _fit(event: Event) -> str:
+    if event.correlation is not None:
+        return f" (correlation {event.correlation:.3f})"
+    return "" if event.distance is None else f" (distance {event.distance:.4g})"
+
+
+def _likeness(event: Event) -> str:
+    what = "repeated an earlier stretch" if event.neighbor else "matched the template"
+    return what + (f", the no. {event.rank} closest so far" if event.rank else "") + _fit(event)
+
+
+def _novelty(event: Event) -> str:
+    if event.change != "shape" or event.value is None or event.expected is None:
+        return _undated(event)
+    low, high = event.expected
+    if not low <= event.value <= high:
+        return _undated(replace(event, change="level")) + ", in an unusual shape"
+    # The value and its range would only say that all is well.
+    names = [one if isinstance(one, str) else f"channel {one}" for one in event.channels or ()]
+    what = "moved unlike anything in its recent past, though within its usual range"
+    return " ".join([*names[:1], what])
+
+
+def _silence(event: Event) -> str:
+    details = event.details or {}
+    words = "sent only nulls" if event.change == "nulls" else "sent no points"
+    if isinstance(seconds := details.get("seconds"), int | float):
+        words += f" for {format_duration(seconds)}"
+    if isinstance(others := details.get("others"), int) and others:
+        words += f", and {others:,} more series stopped with it"
+    return words
+
+
+def _end(event: Event) -> str:
+    ending, colon, values = _undated(event).partition(": ")
+    if event.onset_time is not None and event.end_time is not None:
+        ending += f" after {format_duration(event.end_time - event.onset_time)}"
+    return ending + colon + values
+
+
+_SENTENCES = dict.fromkeys(("match", "nearest", "motif"), _likeness) | {
+    "novelty": _novelty,
+    "silence": _silence,
+    RESOLVED: _end,
+}
 
 
 @functools.lru_cache(256)

@@ -64,6 +64,11 @@ class Source(ABC):
         return ()
 
     @property
+    def time_style(self) -> str | None:
+        """Whether times were written as "dates" or by the "clock" alone. None is for numbers."""
+        return None
+
+    @property
     def series_tracked(self) -> int:
         """How many series it keeps notes on, if their number has no bound of its own."""
         return 0

@@ -15,7 +15,7 @@ from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.source import IDLE_SECONDS, Source
 from streamsim_connectors.runtime.stream_time import StreamTime
-from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.runtime.text import counted, printable
 
 SAVE_INTERVAL = 30.0  # seconds, while points keep coming
 SPARE_NAMES = 50_000  # that a stream may bring before those that the monitor lacks are forgotten
@@ -57,6 +57,7 @@ class Watch:
         self.points = 0
         self.events: Counter[str] = Counter()
         self.signal: int | None = None
+        self.failure: str | None = None  # the error that ended it
         self.busy_since: float | None = None  # by the monotonic clock; None while awaiting input
         self._saved_at = self._advanced_at = time.monotonic()
         self._time = StreamTime(monitor)
@@ -68,6 +69,7 @@ class Watch:
             for sink in self.sinks:
                 sink.begin(self.monitor, self.lock)
                 endings.callback(self._end_sink, sink, progress)
+            endings.push(self._note_failure)
             try:
                 self._emit(self.keeper.released if self.keeper else [])
                 self._read(interrupts, progress)
@@ -163,6 +165,9 @@ class Watch:
                 events = self.monitor.flush()
             self._emit(events)
         self._save()
+
+    def _note_failure(self, _: object, error: BaseException | None, __: object) -> None:
+        self.failure = printable(str(error) or type(error).__name__) if error else None
 
     def _end_sink(self, sink: Sink, progress: Progress) -> None:
         with Interrupts() as interrupts, suppress(Stopped), interrupts.allowed():

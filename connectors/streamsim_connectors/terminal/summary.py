@@ -39,12 +39,17 @@ def summarise(watch: Watch, seconds: float) -> Iterator[str]:
         yield from sink.summary()
 
 
-def warnings(watch: Watch) -> Iterator[str]:
-    """Yield what is said even when quiet: data dropped, or rules that saw none."""
+def losses(watch: Watch) -> Iterator[str]:
+    """Say what has been dropped so far."""
     yield from _counters(watch, _DROPPED)
     yield from _refusals(watch)
     if watch.source.dropped:
         yield f"{counted(watch.source.dropped, 'point')}: {_DROPPED['wild'][1]}"
+
+
+def warnings(watch: Watch) -> Iterator[str]:
+    """Yield what is said even when quiet: data dropped, or rules that saw none."""
+    yield from losses(watch)
     if (held := watch.monitor.stats.waiting) and not watch.monitor.holding():
         fate = "the next run decides" if watch.keeper else "dropped, as repeats or as too late"
         yield f"{counted(held, 'point')} ended the input behind their series: {fate}"

@@ -9,8 +9,19 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
-_SHARED = ("text.js", "charts.js", "feed.js", "detail.js")
-_SCRIPTS = {"live": (*_SHARED, "rules.js", "live.js"), "report": (*_SHARED, "report.js")}
+_SHARED = (
+    "text.js",
+    "times.js",
+    "address.js",
+    "charts.js",
+    "feed.js",
+    "event_chart.js",
+    "detail.js",
+)
+_SCRIPTS = {
+    "live": (*_SHARED, "rules.js", "status.js", "live.js"),
+    "report": (*_SHARED, "series_chart.js", "report.js"),
+}
 _BOKEH = ("bokeh.min.js", "bokeh-api.min.js")
 
 

@@ -1,15 +1,18 @@
 """Events and rules, as the page receives them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from streamsim import Event, Rule
 from streamsim.monitor.recent_samples import thinned
-from streamsim_connectors.runtime.event_text import describe_finding
-from streamsim_connectors.runtime.shapes import as_array, sketch, without_shapes
+from streamsim_connectors.runtime.event_text import sentence
+from streamsim_connectors.runtime.shapes import as_array, sketch
+from streamsim_connectors.web.samples import Place, Samples
 
 _SKETCH_POINTS = 40
+_SHORTEST_SKETCH = 12
 
 
 def has_normal_neighbor(event: Event) -> bool:
@@ -19,14 +22,19 @@ def has_normal_neighbor(event: Event) -> bool:
 
 def described(event: Event) -> dict[str, Any]:
     """An event with all that depends on its kind, so that the page need know no kind."""
-    words = {"found": describe_finding(event), "normal_neighbor": has_normal_neighbor(event)}
-    return {**msgspec.to_builtins(event), **words}
+    words = {"sentence": sentence(event), "normal_neighbor": has_normal_neighbor(event)}
+    return {**msgspec.to_builtins(event), **words, "place": Place.of(event)._asdict()}
 
 
-def row_of(event: Event) -> dict[str, Any]:
-    """An event for the feed: its facts, and its first channel on a scale of 0 to 99."""
-    heights = sketch(event.values, _SKETCH_POINTS, 99)
-    return {"event": described(without_shapes(event)), "sketch": heights}
+def sketch_of(event: Event, samples: Samples | None) -> list[int]:
+    """Return the first channel on a scale of 0 to 99. A fault is drawn with its margins."""
+    is_whole = event.incident is None and len(event.values or ()) >= _SHORTEST_SKETCH
+    shape = event.values if is_whole or samples is None else samples.values[:, 0].tolist()
+    return sketch(shape, _SKETCH_POINTS, 99)
+
+
+def channel_names(rule: Rule | None, of_input: Sequence[str]) -> Sequence[str]:
+    return getattr(rule, "channel_names", None) or of_input
 
 
 def template_of(rule: Rule) -> dict[str, Any] | None:

@@ -3,9 +3,8 @@
 import asyncio
 import gzip
 import hashlib
+import time
 import uuid
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -13,13 +12,15 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from streamsim import InputError, Rule
-from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.files.added_rules import rules_toml
 from streamsim_connectors.kafka.control import ListedRule
+from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.web.access import Access
+from streamsim_connectors.web.backend import PageBackend
+from streamsim_connectors.web.event_store import Cursor, EventFilter, Stored
 from streamsim_connectors.web.page import render
-from streamsim_connectors.web.recent_events import RATE_STEP, EventFilter, RecentEvents
-from streamsim_connectors.web.rows import described, listing, template_of
+from streamsim_connectors.web.rates import RATE_STEP
+from streamsim_connectors.web.rows import channel_names, described, listing, sketch_of
 from streamsim_connectors.web.rule_from_event import NewRule, suggest
 
 MAX_ROWS = 500
@@ -32,40 +33,11 @@ _HEADERS = {
 }
 
 
-class PageBackend(ABC):
-    """What the page looks at: a watch, or a group of Kafka workers."""
-
-    title: str
-    keeps_rules: bool  # whether an added rule outlives this process
-    problem: str | None = None  # why no events can arrive just now
-    ended = False
-
-    def __init__(self, routes: Sequence[Route]) -> None:
-        self.recent, self.routes = RecentEvents(), routes
-        self.rules: list[ListedRule] = []  # replaced, never changed in place
-
-    def failures(self) -> list[str]:
-        """Describe the receivers that alerts are known not to reach."""
-        return []
-
-    def receivers(self, rule: str, series: str | None = None) -> list[str] | None:
-        """Name the alerts that take a rule's events, or return None if there are no alerts."""
-        routes = [route for route in self.routes if series is None or route.series.matches(series)]
-        return [route.name for route in routes if route.takes_rule(rule)] if self.routes else None
-
-    @abstractmethod
-    async def add(self, rule: Rule) -> None:
-        """Return once the rule is in `rules`."""
-
-    @abstractmethod
-    async def remove(self, name: str) -> None:
-        """Return once the rule has left `rules`."""
-
-
 class _Poll(EventFilter):
-    after: Annotated[int, msgspec.Meta(ge=0)] = 0
-    limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)] = 100
-    rules: str = ""  # the version that the page has
+    page: str = ""  # the `older` of the page before
+    limit: Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)] = 100
+    events: str = ""  # the versions that the page has
+    rules: str = ""
 
 
 class _Named(msgspec.Struct, forbid_unknown_fields=True):
@@ -91,7 +63,7 @@ class _Site:
         self._backend, self._recent = backend, backend.recent
         self._page = render("live")
         self._packed_page = gzip.compress(self._page, 5)
-        self._run = uuid.uuid4().hex  # event numbers start again with the server
+        self._run = uuid.uuid4().hex  # versions start again with the server
         self._changing = asyncio.Lock()
         self._listed: tuple[list[ListedRule] | None, str, bytes] = (None, "", b"")
 
@@ -108,24 +80,44 @@ class _Site:
         poll = _parsed(msgspec.json.encode(dict(request.query)), _Poll, strict=False)
         backend, recent = self._backend, self._recent
         version, rules = self._rule_list()
-        return _json(
-            {
-                "run": self._run,
-                "title": backend.title,
-                "problem": backend.problem,
-                "failures": backend.failures(),
-                "ended": backend.ended,
-                "keeps_rules": backend.keeps_rules,
-                "total": recent.total,
-                "rows": recent.rows(poll, poll.after, poll.limit),
-                "seen_rules": recent.rule_names(),
-                "kinds": list(recent.kinds),
-                "rates": recent.rates(),
-                "rate_step": RATE_STEP,
-                "rules_version": version,
-                "rules": None if poll.rules == version else msgspec.Raw(rules),
-            }
-        )
+        events, now = f"{self._run}-{recent.version}", time.time()
+        backend.asked_at = now
+        answer = backend.status(now) | {
+            "now": now,
+            "total": recent.total,
+            "kept": recent.kept,
+            "seen_rules": recent.rule_names(),
+            "kinds": list(recent.kinds),
+            "rates": recent.rates(),
+            "rate_step": RATE_STEP,
+            "events_version": events,
+            "events": None if poll.events == events else self._list(poll),
+            "rules_version": version,
+            "rules": None if poll.rules == version else msgspec.Raw(rules),
+        }
+        backend.has_told_end = backend.ending is not None
+        return _json(answer)
+
+    def _list(self, poll: _Poll) -> dict[str, Any]:
+        after = _parsed(poll.page.encode(), Cursor) if poll.page else None
+        listed = self._recent.page(poll, after, poll.limit + 1)
+        rows, has_more = listed[: poll.limit], len(listed) > poll.limit
+        return {
+            "rows": [self._row(each.first, each.series) for each in rows],
+            "older": msgspec.json.encode(rows[-1].cursor).decode() if has_more else None,
+            "open": self._recent.open_incidents(),
+        }
+
+    def _row(self, stored: Stored, together: int) -> dict[str, Any]:
+        incident = self._recent.incident(stored.event)
+        return {
+            "incident": [described(without_shapes(each.event)) for each in incident],
+            "event": described(without_shapes(stored.event)),
+            "sketch": sketch_of(stored.event, stored.samples),
+            "group": stored.group,
+            "together": together,
+            "received": stored.received,
+        }
 
     def _rule_list(self) -> tuple[str, bytes]:
         if self._listed[0] is not (rules := self._backend.rules):
@@ -136,16 +128,28 @@ class _Site:
     def _by_name(self) -> dict[str, ListedRule]:
         return {listed.name: listed for listed in self._backend.rules}
 
+    def _stored(self, identity: str) -> Stored:
+        if (stored := self._recent.find(identity)) is None:
+            raise web.HTTPNotFound(text="This event is not among those that are kept.")
+        return stored
+
     async def event(self, request: web.Request) -> web.Response:
-        if (event := self._recent.event(request.query.get("id", ""))) is None:
-            raise web.HTTPNotFound(text="This event is no longer among the recent ones.")
-        rules = self._by_name()
+        stored = self._stored(request.query.get("id", ""))
+        event, rules = stored.event, self._by_name()
         rule = rules[event.rule].rule if event.rule in rules else None
-        taken = {*rules, *self._recent.rule_names()}
-        template = rule and template_of(rule)
-        return _json(
-            {"event": described(event), "template": template, "suggestion": suggest(event, taken)}
-        )
+        story = self._row(stored, self._recent.series_in(stored.group)) | {
+            "event": described(event),
+            "template": self._recent.template(stored),
+            "channel_names": channel_names(rule, self._backend.channel_names()),
+            "suggestion": suggest(event, {*rules, *self._recent.rule_names()}),
+        }
+        return _json(story)
+
+    async def samples(self, request: web.Request) -> web.Response:
+        stored = self._stored(request.query.get("id", ""))
+        samples = await self._backend.samples(stored)
+        drawn = samples and await asyncio.to_thread(samples.drawn, stored.event)
+        return _json(drawn and {"x": drawn.x.tolist(), "channels": drawn.values.T.tolist()})
 
     async def receivers(self, request: web.Request) -> web.Response:
         rule, series = request.query.get("rule", "").strip(), request.query.get("series")
@@ -202,6 +206,7 @@ def page_app(backend: PageBackend, access: Access) -> web.Application:
             web.get("/", site.page),
             web.get("/api/feed", site.feed),
             web.get("/api/event", site.event),
+            web.get("/api/samples", site.samples),
             web.get("/api/receivers", site.receivers),
             web.get("/api/rule", site.export),
             web.post("/api/rules/add", site.add),

@@ -4,25 +4,52 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
-from typing import Any, cast
+from typing import Any
 
 from streamsim.monitor.rules.base import Rule
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka import clients
-from streamsim_connectors.kafka.control import ControlLog, add_rules, remove_rule, summarize
-from streamsim_connectors.kafka.events import read_events
+from streamsim_connectors.kafka.control import (
+    Command,
+    ControlLog,
+    add_rules,
+    remove_rule,
+    summarize,
+)
+from streamsim_connectors.kafka.events import decode_events, read_event_records
+from streamsim_connectors.kafka.publisher import ORIGIN_HEADER
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import wait_for_topic
 from streamsim_connectors.runtime.background import run_together
 from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.web.access import Access
-from streamsim_connectors.web.server import PageBackend, page_app
+from streamsim_connectors.web.backend import PageBackend
+from streamsim_connectors.web.event_store import MAX_EVENTS, Arrived, EventStore, Stored
+from streamsim_connectors.web.rows import template_of
+from streamsim_connectors.web.samples import Samples
+from streamsim_connectors.web.server import page_app
+from streamsim_connectors.web.topic_health import TopicHealth
+from streamsim_connectors.web.topic_samples import TopicSamples
 
 log = logging.getLogger(__name__)
 
-HISTORY = 200  # events of each partition, shown at the start
 _PATIENCE = 10.0  # seconds without an answer from Kafka, before the page is told
+
+
+class _DatedControlLog(ControlLog):
+    """Knows since when each rule has been as it is."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.since: dict[str, float] = {}
+
+    def apply(self, command: Command) -> None:
+        before = {**self.file, **self.added}
+        super().apply(command)
+        for name, version in {**self.file, **self.added}.items():
+            if before.get(name) != version:
+                self.since[name] = self.written_at
 
 
 class TopicBackend(PageBackend):
@@ -31,11 +58,29 @@ class TopicBackend(PageBackend):
     def __init__(
         self, settings: KafkaSettings, file_rules: Sequence[Rule], routes: Sequence[Route]
     ) -> None:
-        super().__init__(routes)
+        super().__init__(routes, EventStore())
         self.title, self._settings = settings.output, settings
         self.problem = "Waiting for the first worker to create its topics"
         self._file_rules = {rule.name: (summarize(rule), rule) for rule in file_rules}
-        self._control_log = ControlLog()
+        self._control_log = _DatedControlLog()
+        self._samples, self.health = TopicSamples(settings), TopicHealth(settings, self.arrivals)
+
+    @property
+    def _input(self) -> str:
+        return self._control_log.inputs.get(self._settings.group, self._settings.input)
+
+    def status(self, now: float) -> dict[str, Any]:
+        unknown = {"input": None} if self.health.problem else {}
+        return super().status(now) | {"warnings": self.health.warnings()} | unknown
+
+    def channel_names(self) -> Sequence[str]:
+        return self._samples.channel_names
+
+    async def samples(self, stored: Stored) -> Samples | None:
+        incident = self.recent.incident(stored.event) or [stored]
+        last = None if stored.is_open else incident[-1].event
+        with clients.plain_errors():
+            return await self._samples.around(stored, last, self._input) if self._input else None
 
     async def add(self, rule: Rule) -> None:
         await self._reach(await add_rules(self._settings, rule))
@@ -50,20 +95,23 @@ class TopicBackend(PageBackend):
                     await asyncio.sleep(0.02)
 
     async def follow_events(self) -> None:
-        await wait_for_topic(self._settings, self._settings.output)
-        earlier = [
-            event
-            async for batch in read_events(self._settings, last=HISTORY, follow=False)
-            for event in batch
-        ]
-        # Partitions are read one after another, and the feed is in order of time.
-        self.recent.add(sorted(earlier, key=lambda event: event.end_time or 0), live=False)
-        shown = {event.id for event in earlier}
-        del earlier
-        async with aclosing(cast(Any, read_events(self._settings, last=HISTORY))) as batches:
-            async for batch in batches:
-                self.recent.add(event for event in batch if event.id not in shown)
-                await asyncio.sleep(0)  # a backlog must not starve the browsers
+        """The topic is what lasts, so the store is filled from it at each start."""
+        last = MAX_EVENTS // await wait_for_topic(self._settings, self._settings.output)
+        async with aclosing(read_event_records(self._settings, last=last)) as batches:
+            async for records in batches:
+                arrivals = [
+                    Arrived(
+                        event, each.timestamp / 1000, None, dict(each.headers).get(ORIGIN_HEADER)
+                    )
+                    for each in records
+                    for event in decode_events([each])
+                ]
+                await asyncio.to_thread(self.recent.add, arrivals)
+
+    async def follow_health(self) -> None:
+        while not self._input or self.problem:
+            await asyncio.sleep(0.2)
+        await self.health.follow(self._input)
 
     async def follow_rules(self) -> None:
         await wait_for_topic(self._settings, self._settings.control)
@@ -90,6 +138,13 @@ class TopicBackend(PageBackend):
             listed._replace(rule=listed.rule or own.get(listed.name))
             for listed in self._control_log.listed()
         ]
+        since = self._control_log.since
+        self.recent.set_templates(
+            {
+                each.name: (since[each.name], each.rule and template_of(each.rule))
+                for each in self.rules
+            }
+        )
 
     def failed(self, reason: str) -> float:
         if (problem := f"No events can arrive: {reason}") != self.problem:
@@ -112,4 +167,6 @@ async def serve_dashboard(
     async with serving(page_app(backend, access), listener):
         announce(address)
         jobs = backend.follow_events, backend.follow_rules
-        await run_together(clients.keep_running(job, backend.failed) for job in jobs)
+        # The page is of use even where it may not look at the input.
+        health = clients.keep_running(backend.follow_health, backend.health.failed, fatal=())
+        await run_together([*(clients.keep_running(job, backend.failed) for job in jobs), health])

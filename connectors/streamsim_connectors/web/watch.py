@@ -3,10 +3,15 @@
 import asyncio
 import socket
 import threading
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 from streamsim import Event, Monitor, Rule
+from streamsim.formats.chunk import Chunk
 from streamsim_connectors.alerts.sink import AlertSink
 from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.kafka.control import ListedRule
@@ -14,7 +19,17 @@ from streamsim_connectors.runtime.background import Background
 from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.access import Access
-from streamsim_connectors.web.server import PageBackend, page_app
+from streamsim_connectors.web.backend import PageBackend
+from streamsim_connectors.web.event_store import EventStore, Stored, arriving
+from streamsim_connectors.web.rows import template_of
+from streamsim_connectors.web.sample_recorder import SampleRecorder
+from streamsim_connectors.web.samples import Samples, in_seconds
+from streamsim_connectors.web.series_tails import MOST
+from streamsim_connectors.web.server import page_app
+from streamsim_connectors.web.watch_facts import WatchFacts
+
+_POLL_SECONDS = 6.0  # a browser that has asked within these is still there
+_FAREWELL_SECONDS = 2.0
 
 
 class LivePage(PageBackend, Sink):
@@ -28,9 +43,13 @@ class LivePage(PageBackend, Sink):
         title: str,
         added: AddedRules,
         alerts: AlertSink | None = None,
+        events: Path | None = None,
     ) -> None:
-        super().__init__(alerts.destinations if alerts else ())
-        self._alerts = alerts
+        super().__init__(alerts.destinations if alerts else (), EventStore(events))
+        self._alerts, self.facts = alerts, WatchFacts()
+        self._recorder = SampleRecorder(dict)
+        self._losses: list[str] = []
+        self._unkept: str | None = None
         self.title, self.keeps_rules = title, added.path is not None
         self.problem = "Waiting for the input"
         self._monitor, self._lock = Monitor(), threading.Lock()
@@ -41,27 +60,77 @@ class LivePage(PageBackend, Sink):
 
     def begin(self, monitor: Monitor, lock: threading.Lock) -> None:
         self._monitor, self._lock = monitor, lock
+        self._recorder = SampleRecorder(monitor.positions)
+        self.events(self.facts.released)  # first, as they belong to the last run's templates
         self._list_rules()
         self.problem = None
 
     async def _serve(self, access: Access, listener: socket.socket) -> None:
         async with serving(page_app(self, access), listener):
-            await asyncio.Future()
+            while True:
+                # That waits for the monitor's lock, which a request must not.
+                self._losses = await asyncio.to_thread(self.facts.losses)
+                await asyncio.sleep(1)
+
+    def points(self, chunk: Chunk) -> None:
+        newest = None if chunk.times is None else in_seconds(chunk.times[-1:]).item()
+        self.arrivals.note(time.time(), newest)
+        if cuts := self._recorder.add(chunk):
+            with self._keeping():
+                self.recent.extend_samples(cuts)
 
     def events(self, events: list[Event]) -> None:
-        self._server.call(self.recent.add, events)
+        with self._keeping():
+            self.recent.add(arriving(events, self._recorder.follow(events)))
+
+    @contextmanager
+    def _keeping(self) -> Iterator[None]:
+        """A full disk under the page must not stop the alerts."""
+        try:
+            yield
+        except OSError as error:
+            self._unkept = f"Some events are missing from this page: {error}."
+
+    def keep_series(self, held: Container[str]) -> None:
+        self._recorder.keep(held)
 
     def released(self) -> list[Event]:
         return [self._ends.popleft() for _ in range(len(self._ends))]
 
     def end(self, announce: Callable[[str], None], stopped: bool) -> None:
-        self.ended = True
+        with self._keeping():
+            self.recent.extend_samples(self._recorder.finish())
+        self._losses = self.facts.losses()
+        self.ending = self.facts.ending()
 
-    def failures(self) -> list[str]:
-        return self._alerts.failures() if self._alerts else []
+    def status(self, now: float) -> dict[str, Any]:
+        failures = self._alerts.failures() if self._alerts else []
+        return super().status(now) | {
+            "problem": self.problem or self.facts.problem,
+            "time_style": self.facts.time_style,
+            "warnings": [*failures, *self._losses, *filter(None, [self._unkept])],
+        }
+
+    def channel_names(self) -> Sequence[str]:
+        return self.facts.channel_names
+
+    async def samples(self, stored: Stored) -> Samples | None:
+        if (samples := stored.samples) is None:
+            return None
+        others = [each.samples for each in self.recent.incident(stored.event)]
+        if latest := self._recorder.latest(stored.event):
+            recent = latest.pick(slice(-MOST, None))
+            others.append(recent if stored.is_open else latest.around(stored.event))
+        return samples.with_all(others)
 
     def close(self) -> None:
+        """Give an open page a moment to hear why the watch has ended."""
+        self.ending = self.ending or {"how": "stopped", "why": "The watch did not start."}
+        give_up = time.time() + _FAREWELL_SECONDS
+        while not self.has_told_end and time.time() < min(give_up, self.asked_at + _POLL_SECONDS):
+            time.sleep(0.05)
         self._server.stop()
+        self.recent.close()
 
     async def add(self, rule: Rule) -> None:
         if self.problem:
@@ -87,7 +156,7 @@ class LivePage(PageBackend, Sink):
             except OSError:
                 self._monitor.set_rules(before)
                 raise
-        self._list_rules()
+            self._list_rules()  # before a new rule can raise an event
 
     def _list_rules(self) -> None:
         added = {rule.name for rule in self._added.rules}
@@ -95,3 +164,6 @@ class LivePage(PageBackend, Sink):
             ListedRule.of(rule, "control" if rule.name in added else "file")
             for rule in self._monitor.rules
         ]
+        now = time.time()
+        with self._keeping():
+            self.recent.set_templates({r.name: (now, template_of(r)) for r in self._monitor.rules})

@@ -81,17 +81,23 @@ async def test_a_signed_address_is_sent_as_it_was_written(receiver):
     assert receiver.requests[0].path == f"/hook/{URL_SECRET}{query}"
 
 
-async def test_a_message_gives_both_ends_of_each_window(receiver):
-    spans = [(1e9, 1e9 + 3600), (1e9, 1e9 + 86400), (1e9, 1e9), (5.0, 55.0), (None, None)]
-    events = [event(n, start_time=start, end_time=end) for n, (start, end) in enumerate(spans)]
+async def test_a_message_says_when_it_went_wrong(receiver):
+    window = {"start_time": 1e9, "end_time": 1e9 + 3600}
+    events = [
+        event(0, **window),
+        event(1, **window, onset=13, onset_time=1e9 + 3540),
+        event(2, start_time=5.0, end_time=55.0),
+        event(3, onset=13),
+        event(4, series="a" * 200 + "z"),
+    ]
     await deliver(destination(receiver.url, "slack"), events)
     lines = receiver.accepted[0]["blocks"][1]["text"]["text"].split("\n")
-    assert [line.partition(": match")[0] for line in lines] == [
-        "pump-0, 2001-09-09 01:46:40Z to 02:46:40Z",
-        "pump-1, 2001-09-09 01:46:40Z to 2001-09-10 01:46:40Z",
-        "pump-2, 2001-09-09 01:46:40Z",
-        "pump-3, 5 to 55",
-        "pump-4, rows 10:14",
+    assert [line.partition(": Matched")[0] for line in lines] == [
+        "pump-0, 2001-09-09 01:46:40Z",
+        "pump-1, 2001-09-09 02:45:40Z",
+        "pump-2, 5",
+        "pump-3, row 13",
+        f"{'a' * 74}…{'a' * 74}z, row 10",
     ]
 
 
@@ -100,7 +106,7 @@ async def test_no_shape_stops_the_sender(receiver):
     events = [event(number, values=shape) for number, shape in enumerate(shapes)]
     await deliver(destination(receiver.url, "slack"), events)
     lines = receiver.accepted[0]["blocks"][1]["text"]["text"].split("\n")
-    assert [line.partition("0.970")[2].strip() for line in lines] == ["▇▁█", "", "", "▁▁"]
+    assert [line.partition("0.970).")[2].strip() for line in lines] == ["▇▁█", "", "", "▁▁"]
 
 
 async def test_it_outlasts_a_receiver_that_fails_hangs_and_throttles(receiver, caplog):
@@ -188,7 +194,7 @@ async def test_names_stay_text_in_slack(receiver):
         assert not set(text) & set("<>\n\x1b")
         assert "&lt;!channel&gt;" in text
     assert named[1]["text"].endswith("▁▂█▄")
-    assert link["text"] == "<https://page.invalid/#event=e1|See the shape>"
+    assert link["text"] == "<https://page.invalid/#event=e1|See what happened>"
 
 
 async def test_the_recommended_secret_passes_the_reference_verifier(receiver):
@@ -269,8 +275,8 @@ async def test_ends_have_messages_of_their_own_in_a_true_order(receiver):
     assert receiver.accepted[-1]["text"] == "surge: 2 incidents ended in 2 series"
     lines = receiver.accepted[-1]["blocks"][1]["text"]["text"].split("\n")
     assert [line.partition("  ")[0] for line in lines] == [
-        "pump-2, rows 10:14: settled at a new level",
-        "pump-1, rows 10:14: recovered",
+        "pump-2, row 10: Settled at a new level.",
+        "pump-1, row 10: Recovered.",
     ]
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from streamsim import Event
 from streamsim.monitor.events import Span
-from streamsim_connectors.runtime.event_text import describe_finding
+from streamsim_connectors.runtime.event_text import describe_finding, sentence
 
 PLACE = {"id": "1", "rule": "r", "series": "s", "start": 9, "end": 12}
 
@@ -22,3 +22,36 @@ PLACE = {"id": "1", "rule": "r", "series": "s", "start": 9, "end": 12}
 )
 def test_a_finding_in_words(fields, words):
     assert describe_finding(Event(**PLACE, start_time=None, end_time=None, **fields)) == words
+
+
+NOVELTY = {"kind": "novelty", "onset": 10, "onset_time": 20.0, "expected": (1.0, 3.0)}
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"kind": "match", "correlation": 0.9812}, "Matched the template (correlation 0.981)."),
+        (
+            NOVELTY | {"change": "level", "value": 9.0, "channels": ["flow"]},
+            "flow rose to 9, expected 1 to 3.",
+        ),
+        (
+            NOVELTY | {"change": "shape", "value": 0.0},
+            "Fell to 0, expected 1 to 3, in an unusual shape.",
+        ),
+        (
+            NOVELTY | {"change": "shape", "value": 2.0, "correlation": 0.988},
+            "Moved unlike anything in its recent past, though within its usual range.",
+        ),
+        (
+            NOVELTY | {"kind": "resolved", "change": "recovered", "value": 2.0},
+            "Recovered after 5 min: now 2, expected 1 to 3.",
+        ),
+        (
+            {"kind": "silence", "change": "stopped", "details": {"seconds": 360.0, "others": 3}},
+            "Sent no points for 6 min, and 3 more series stopped with it.",
+        ),
+    ],
+)
+def test_what_happened_in_a_sentence(fields, words):
+    assert sentence(Event(**PLACE, start_time=318.0, end_time=320.0, **fields)) == words

@@ -36,8 +36,9 @@ async def test_watch_for_this_by_keyboard_lasts_through_a_restart(tmp_path, comm
     await page.goto(address := await watch.address())
     await expect(page.locator("#feed-empty")).to_contain_text("No events yet")
     await watch.send(MARKUP, PULSE)
+    await until(lambda: watch.lines)  # the first run compiles
     await expect(page.locator("#detail-series")).to_have_text(MARKUP)
-    drawn = await page.evaluate("[live.detail.over, live.detail.under].map(([l]) => [...l.data.y])")
+    drawn = await page.evaluate("['marked', 'reference'].map((l) => live.detail.chart[l].data.y)")
     assert drawn[0] == PULSE[40:72].tolist()
     np.testing.assert_allclose(drawn[1], 3 * BUMP, atol=0.05)
 
@@ -64,7 +65,7 @@ async def test_watch_for_this_by_keyboard_lasts_through_a_restart(tmp_path, comm
     await expect(page.locator("#banner")).to_contain_text("does not answer")
     watch = commands(*arguments, URL(address).port)
     await watch.send("later", PULSE)
-    await expect(page.locator("#feed .row .name")).to_have_text(["later", "later"])
+    await expect(page.locator("#feed .row .name")).to_contain_text(["later", "later", "fan", "fan"])
     await expect(page.locator("#status")).to_have_text("Live")
     page.once("dialog", lambda dialog: dialog.accept())
     await page.get_by_role("button", name="Remove").click()
@@ -91,8 +92,8 @@ async def test_a_link_from_an_alert_asks_for_the_token_and_opens_its_event(page)
             await expect(page.locator("#sign-in-error")).to_have_text("That token was refused.")
         await expect(page.locator("#detail-series")).to_have_text("7" * 300)
         assert await page.evaluate("document.documentElement.scrollWidth") == 360
-        await page.get_by_role("button", name="Show more").click()
-        await expect(page.locator("#feed .row")).to_have_count(200)
+        await page.get_by_role("button", name="Older").click()
+        await expect(page.locator("#feed .row .name").first).to_contain_text("199199")
 
 
 @in_browser
@@ -162,9 +163,9 @@ async def test_at_a_thousand_events_a_second_it_keeps_up_and_can_be_used(page):
         await page.get_by_label("Filter by kind").select_option("")
         flowing = False
         await task
-        newest = page.locator("#feed .row .name").first
-        await expect(newest).to_have_text(f"pump-{server.recent.total - 1}")
-        await expect(page.locator("#feed .row")).to_have_count(100)
+        newest = page.locator("#feed .row .name").get_by_text(f"pump-{server.recent.total - 1}")
+        await expect(newest).to_be_visible()
+        assert await page.locator("#feed .row").count() <= 101
 
 
 @in_browser
@@ -175,13 +176,13 @@ async def test_an_unknown_kind_gets_a_colour_a_filter_and_its_own_facts(page):
         server.events([event(1), event(2, kind="leak", details=details, **bare)])
         await page.goto(server.address)
         facts = page.locator("#facts div")
-        await expect(facts.first).to_contain_text("Foundleak")
+        await expect(page.locator("#sentence")).to_contain_text("Leak, level 2.5")
         shown = await facts.all_text_contents()
         assert shown[-3:] == ["level2.5", f"cause{MARKUP}", 'channels["x"]']
         script = "all => all.map((node) => getComputedStyle(node).color)"
         colors = await page.locator("#feed .kind, #feed .when, #feed .name").evaluate_all(script)
         assert len(set(colors)) == 4
-        line = await page.evaluate("live.detail.chart.tinted[2][0].line_color")
+        line = await page.evaluate("live.detail.chart.chart.tinted[1][0].line_color")
         assert line["value"].startswith("hsl(")
         await page.get_by_label("Filter by kind").select_option("leak")
         await expect(page.locator("#feed .row .name")).to_have_text(["pump-2"])

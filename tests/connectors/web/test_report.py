@@ -15,6 +15,9 @@ from tests.support.shared_data import ROOT
 
 DATA = ROOT / "examples/data"
 DRAWN = "report.then(({chart}) => [[...chart.line.data.x], [...chart.line.data.y]])"
+SHOWS = (
+    "async (x) => { const it = (await report).chart.chart.x; return it.start < x && x < it.end }"
+)
 MARKS = "report.then(({chart}) => [...chart.marks.data.x])"
 
 
@@ -73,7 +76,11 @@ async def test_the_demos_report_zooms_and_shows_its_events(tmp_path, capsys, pag
     assert np.column_stack([x, y]).tolist() == table[np.isin(table[:, 0], x)].tolist()
     assert len(x) == pytest.approx(8 * 72, abs=12)
 
-    await page.locator("#feed").press("End")
+    for key, chosen in (("End", events[-1]), ("Home", events[0]), ("ArrowDown", events[1])):
+        await page.locator("#feed").press(key)  # the zoomed chart follows
+        assert await page.evaluate(SHOWS, chosen["start_time"])
+    await page.evaluate("address.change({ event: 'gone' }, 'link')")
+    await expect(page.locator("#detail-empty")).to_contain_text("not in this report")
     chart = await page.locator("#series-chart").bounding_box()
     middle = chart["x"] + chart["width"] / 2 + 16, chart["y"] + 100
     await page.locator("#series-chart").click(position={"x": chart["width"] / 2 + 16, "y": 100})

@@ -11,9 +11,8 @@ from yarl import URL
 import streamsim as ss
 from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.files.state import load_state
-from streamsim_connectors.web import recent_events
+from streamsim_connectors.web import event_store
 from streamsim_connectors.web.access import TOKEN_VARIABLE, Access
-from streamsim_connectors.web.recent_events import EventFilter, RecentEvents
 from streamsim_connectors.web.watch import LivePage
 from tests.support.command_line import run
 from tests.support.kafka import MATCH
@@ -120,39 +119,8 @@ async def test_the_page_cannot_remove_a_rule_of_the_file(server):
     assert (await call(server, "api/rules/remove", "POST", json={"name": "bump"}))[0] == 404
 
 
-def test_a_storm_fills_the_list_no_further_and_hides_no_other_rule(monkeypatch):
-    monkeypatch.setattr(recent_events, "MAX_EVENTS", 500)
-    now = [1000.0]
-    recent = RecentEvents(lambda: now[0])
-    recent.add([event(0, rule="rare", kind="novelty")], live=False)
-    for batch in range(10):
-        recent.add(event(number) for number in range(1000 * batch + 1, 1000 * batch + 1001))
-        now[0] += 1
-    assert 490 <= len(recent) <= 500
-
-    def ids(wanted, after=0, limit=3):
-        return [row["event"]["id"] for row in recent.rows(wanted, after, limit)]
-
-    assert ids(EventFilter()) == ["e10000", "e9999", "e9998"]
-    assert ids(EventFilter(), after=recent.total - 1) == ["e10000"]
-    assert ids(EventFilter(rule="rare")) == ids(EventFilter(kind="novelty")) == ["e0"]
-    assert ids(EventFilter(series="MP-9987")) == ["e9987"]
-    assert recent.rates() == {"surge": [0] * 57 + [5000, 5000, 0]}
-    now[0] += 300
-    assert recent.rates() == {}
-    monkeypatch.setattr(recent_events, "MAX_BYTES", 10_000)
-    recent.add([event(10_001)])
-    assert 9000 < recent.bytes <= 10_000
-
-
-def test_the_end_of_an_incident_is_listed_but_counts_in_no_rate():
-    recent = RecentEvents(lambda: 0.0)
-    recent.add([event(0, rule="odd", kind="novelty"), event(1, rule="odd", kind="resolved")])
-    assert (len(recent), sum(recent.rates()["odd"])) == (2, 1)
-
-
 async def test_stalled_browsers_cost_bounded_memory(server, monkeypatch):
-    monkeypatch.setattr(recent_events, "MAX_EVENTS", 500)
+    monkeypatch.setattr(event_store, "MAX_EVENTS", 500)
     server.events([event(number, series="x" * 1000) for number in range(500)])
 
     async def used_after(first):

@@ -5,7 +5,7 @@ Bokeh.set_log_level("warn");
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 function palette() {
-  const plain = ["grid", "line", "quiet", "trace", "reference"].map((name) => [name, cssValue(`--${name}`)]);
+  const plain = ["grid", "line", "quiet", "trace", "reference", "good", "accent"].map((name) => [name, cssValue(`--${name}`)]);
   const kinds = new Map([...kindVariables].map(([kind, name]) => [kind, cssValue(name)]));
   return { ...Object.fromEntries(plain), kinds };
 }
@@ -26,6 +26,24 @@ function padded([low, high], below, above = below) {
   return [low - size * below, high + size * above];
 }
 
+function firstAtLeast(sorted, value) {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sorted[middle] < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+const stripOf = (span) => ({ x0: span ? [span[0]] : [], x1: span ? [span[1]] : [] });
+
+// A line cannot show a point that has a gap on both sides.
+function lonePoints(x, y) {
+  const isAlone = (_, at) => !Number.isFinite(y[at - 1]) && !Number.isFinite(y[at + 1]);
+  return { x: x.filter(isAlone), y: y.filter(isAlone) };
+}
+
 function sketch(values) {
   const [low, high] = extent(values);
   const points = [];
@@ -39,15 +57,18 @@ function sketch(values) {
   return element("svg", frame, ...(points.length ? [element("path", { d })] : []));
 }
 
+const LEAST_DRAG = 6; // pixels
+
+// Its x is in seconds or rows. BokehJS gets no pointer events, as it would keep a finger from scrolling.
 class Chart {
-  constructor(host, tools = []) {
+  constructor(host) {
     this.host = host;
     this.x = new Bokeh.Range1d({ start: 0, end: 1 });
     this.y = new Bokeh.Range1d({ start: 0, end: 1 });
     this.plot = Bokeh.Plotting.figure({
       x_range: this.x,
       y_range: this.y,
-      tools,
+      tools: [],
       toolbar_location: null,
       context_menu: null,
       sizing_mode: "stretch_both",
@@ -67,6 +88,7 @@ class Chart {
         major_label_text_font_size: "11px",
       });
     }
+    this.axes[1].formatter.doFormat = tickTexts;
     this.tinted = [];
     darkness.addEventListener("change", () => this.paint());
   }
@@ -89,25 +111,51 @@ class Chart {
     for (const [glyph, tint] of this.tinted) glyph.setv(tint(colors));
   }
 
-  // Return the factor from seconds or rows to the axis' units.
-  useDates(dates) {
-    if (dates !== this.dates) {
-      this.dates = dates;
-      const ticks = { desired_num_ticks: this.host.clientWidth < 500 ? 3 : 6 };
-      const formats = { minutes: "%H:%M", minsec: "%H:%M:%S", seconds: "%H:%M:%S", hours: "%b %d %H:%M", days: "%b %d", months: "%b %Y" };
-      const ticker = dates ? new Bokeh.DatetimeTicker(ticks) : new Bokeh.BasicTicker(ticks);
-      const formatter = dates
-        ? new Bokeh.DatetimeTickFormatter(formats)
-        : new Bokeh.BasicTickFormatter({ power_limit_high: 9 });
-      this.axes[0].setv({ ticker, formatter });
-      this.plot.center.find((grid) => grid.dimension === 0).ticker = ticker;
-    }
-    return dates ? 1000 : 1;
+  // `style` is "dates", "clock", "seconds" or "rows".
+  useStyle(style) {
+    if (style === this.style) return;
+    this.style = style;
+    const count = () => (this.host.clientWidth < 500 ? 3 : 6);
+    const [ticker, formatter] = [new Bokeh.BasicTicker({ desired_num_ticks: count() }), new Bokeh.BasicTickFormatter()];
+    const isTime = style === "dates" || style === "clock";
+    if (isTime) ticker.get_ticks_no_defaults = (low, high) => ({ major: timeTicks(low, high, count()), minor: [] });
+    formatter.doFormat = (ticks) => (isTime ? timeTickTexts(ticks, style) : ticks.map((tick) => preciseText(tick) + (style === "rows" ? "" : " s")));
+    this.axes[0].setv({ ticker, formatter });
+    this.plot.center.find((grid) => grid.dimension === 0).ticker = ticker;
+  }
+
+  // Return the x under a pointer event.
+  xOf({ clientX }) {
+    const x = this.view.frame.x_scale.invert(clientX - this.host.getBoundingClientRect().left);
+    return Math.min(Math.max(x, this.x.start), this.x.end);
+  }
+
+  // `onDrag(span, done)` follows a sideways drag. A span of null means that the page scrolls instead.
+  listen({ onDrag, onTap }) {
+    let down = null;
+    const follow = (pointer, done) => {
+      if (!down) return;
+      down.dragged ||= Math.abs(pointer.clientX - down.clientX) > LEAST_DRAG;
+      if (down.dragged) onDrag([down.x, this.xOf(pointer)].sort((a, b) => a - b), done);
+      else if (done) onTap?.(down.x);
+      if (done) down = null;
+    };
+    this.host.addEventListener("pointerdown", (pointer) => {
+      if (!this.view || pointer.button) return;
+      down = { clientX: pointer.clientX, x: this.xOf(pointer) };
+      this.host.setPointerCapture(pointer.pointerId);
+    });
+    this.host.addEventListener("pointermove", (pointer) => follow(pointer, false));
+    this.host.addEventListener("pointerup", (pointer) => follow(pointer, true));
+    this.host.addEventListener("pointercancel", () => {
+      down = null;
+      onDrag(null, true);
+    });
   }
 
   show() {
     this.paint();
-    this.shown ??= Bokeh.Plotting.show(this.plot, this.host);
+    this.shown ??= Bokeh.Plotting.show(this.plot, this.host).then((view) => (this.view = view));
     return this.shown;
   }
 }

@@ -1,29 +1,4 @@
-// One event, drawn over its template or its earlier neighbour.
-
-function channelOf(shape, channel) {
-  return (shape ?? []).map((point) => (Array.isArray(point) ? point[channel] : point) ?? NaN);
-}
-
-function moments(values) {
-  const known = values.filter(Number.isFinite);
-  const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
-  return [mean, Math.hypot(...known.map((value) => value - mean)) / Math.sqrt(known.length)];
-}
-
-// Give `reference` the level and spread of `values`, as the comparison did.
-function fitted(reference, values) {
-  const [[from, fromSpread], [to, toSpread]] = [moments(reference), moments(values)];
-  return reference.map((value) => to + (fromSpread ? ((value - from) / fromSpread) * toSpread : 0));
-}
-
-function referenceOf(event, template) {
-  if (event.neighbor?.values) {
-    const label = event.normal_neighbor ? "Closest earlier window" : "Earlier window";
-    const fit = !event.normal_neighbor && event.correlation != null;
-    return { shape: event.neighbor.values, fit, label: `${label}, at ${whenText(event.neighbor)}` };
-  }
-  return template && { shape: template.values, fit: template.normalize, label: "Template" };
-}
+// The story of one event: what happened, when, whether it is over, and its chart.
 
 function valueText(value) {
   if (typeof value === "number") return figure(value);
@@ -33,17 +8,15 @@ function valueText(value) {
 function factsOf(event) {
   const seconds = event.end_time - event.start_time;
   return [
-    ["Found", event.found],
-    ["Start", event.start_time == null ? null : timeText(event.start_time)],
-    ["Length", seconds > 0 ? lengthText(seconds) : null],
     ["Rows", `${event.start}:${event.end}`],
+    ["Window", seconds > 0 ? lengthText(seconds) : null],
     ["Score", event.score],
     ["Change", event.change],
     ["Channels", event.channels?.join(", ")],
-    ["Incident", event.incident],
     ["Rank", event.rank],
-    ["Correlation", event.correlation?.toFixed(3)],
-    ["Distance", event.distance],
+    // A novelty's likeness to normal running says nothing of how bad it is.
+    ["Correlation", event.normal_neighbor ? null : event.correlation?.toFixed(3)],
+    ["Distance", event.normal_neighbor ? null : event.distance],
     ["Scale", event.scale],
     ["Words", event.words?.join(" ")],
     ["Transform", event.transform],
@@ -51,66 +24,97 @@ function factsOf(event) {
   ].filter(([, value]) => value != null);
 }
 
+// A report has no `times.now`: how long ago would be wrong by the time that it is read.
+function timingOf(story) {
+  const { event, received } = story;
+  const isDated = styleOf(event.start_time) === "dates";
+  const when = (x) => briefText(event, x) + (isDated && times.now ? `, ${agoText(times.now - x)}` : "");
+  const raised = !isDated && times.now ? ` Raised ${agoText(times.now - received)}.` : "";
+  const began = `Began at ${when(event.place.onset)}.${raised}`;
+  const end = endOf(story);
+  if (isOpen(story)) return `${began} ${times.now ? "It is not over." : "It was not over when the input ended."}`;
+  if (!end) return began;
+  return `${began} ${end.change === "unwatched" ? "Its watch ended" : "Ended"} at ${when(end.place.last)}.`;
+}
+
+// Return the number of the channel that fired first, or -1 if the event does not tell.
+function firedChannel({ event, channel_names }) {
+  const [channel = 0] = event.channels ?? [];
+  return typeof channel === "number" ? channel : channel_names.indexOf(channel);
+}
+
 class Detail {
   constructor() {
     byId("detail-channel").addEventListener("input", () => this.draw());
+    byId("together").querySelector("button").addEventListener("click", async () => {
+      await address.change({ group: this.story.group, page: "", series: "", until: "" });
+      byId("feed-card").scrollIntoView({ block: "nearest" });
+    });
+    this.clear();
   }
 
-  prepare() {
-    this.chart = new Chart(byId("detail-chart"));
-    const own = (colors) => colors.kinds.get(this.event.kind);
-    const layers = (style, color) => [
-      this.chart.layer("line", ["x", "y"], { line_width: 2, line_join: "round", ...style }, (c) => ({ line_color: color(c) })),
-      this.chart.layer("scatter", ["x", "y"], { size: 7, line_color: null }, (c) => ({ fill_color: color(c) })),
-    ];
-    this.under = layers({ line_dash: [5, 4] }, (colors) => colors.reference);
-    this.over = layers({}, own);
+  // The chart is made when it is first needed, since it measures the page.
+  get chart() {
+    return (this.madeChart ??= new EventChart());
   }
 
-  show(event, template, whyNoShape) {
-    if (event.end - event.start === 1) whyNoShape = "This event is about one sample, so it has no shape.";
-    Object.assign(this, { event, whyNoShape, reference: referenceOf(event, template) });
+  clear(heading = "", text = "What happened is told and drawn here.") {
+    this.story = this.event = this.shown = null;
+    byId("detail-empty").hidden = false;
+    byId("detail-body").hidden = true;
+    byId("detail").classList.toggle("idle", !heading);
+    setText(byId("detail-empty").querySelector("strong"), heading || "No event chosen");
+    setText(byId("detail-empty").querySelector("p"), text);
+  }
+
+  // `drawing` has the `samples` around the event, or says `why` it has none.
+  show(story, drawing) {
+    const { event, incident, together } = story;
+    const isNew = event.id !== this.event?.id;
+    Object.assign(this, { story, event, drawing });
+    const timing = timingOf(story);
+    if (!byId("timing").textContent.endsWith(timing) || isNew) byId("timing").replaceChildren(stateOf(story), timing);
+    const shown = JSON.stringify([event.id, incident.length, together, story.template, drawing]);
+    if (shown === this.shown) return;
+    this.shown = shown;
     byId("detail-empty").hidden = true;
     byId("detail-body").hidden = false;
+    byId("detail").classList.remove("idle");
     byId("detail").style = kindStyle(event.kind);
-    byId("detail-series").textContent = byId("detail-series").title = event.series;
+    setText(byId("detail-series"), event.series);
     byId("detail-rule").replaceChildren(kindOf(event.kind), nameOf(event.rule));
+    setText(byId("sentence"), event.sentence);
+    byId("together").hidden = together < 2;
+    setText(byId("together").firstChild, `It broke together with ${counted(together - 1, "other series", "other series")}.`);
     const fact = ([name, value]) =>
       element("div", {}, element("dt", {}, name), element("dd", {}, valueText(value)));
     byId("facts").replaceChildren(...factsOf(event).map(fact));
-    setChannels(byId("detail-channel"), event.values?.[0]?.length ?? 1);
+    byId("incident").hidden = incident.length < 2;
+    byId("incident").replaceChildren(...incident.map((each) => this.incidentItem(each)));
+    const channels = drawing.samples?.channels.length ?? event.values?.[0]?.length ?? 1;
+    const hadChannels = byId("detail-channel").length;
+    setChannels(byId("detail-channel"), channels, story.channel_names);
+    if (isNew || channels !== hadChannels) byId("detail-channel").selectedIndex = Math.min(Math.max(firedChannel(story), 0), channels - 1);
+    if (isNew) this.madeChart?.pick();
     this.draw();
   }
 
+  incidentItem(event) {
+    const href = `#event=${encodeURIComponent(event.id)}`;
+    const link = element("a", event.id === this.event.id ? { href, "aria-current": "true" } : { href }, briefText(event, event.place.last));
+    return element("li", {}, link, event.sentence);
+  }
+
   draw() {
-    const { event, reference } = this;
-    const values = channelOf(event.values, +byId("detail-channel").value);
-    byId("detail-chart").hidden = !values.length;
-    if (!values.length) return byId("legend").replaceChildren(this.whyNoShape);
-    if (!this.chart) this.prepare();
-
-    let earlier = channelOf(reference?.shape, +byId("detail-channel").value);
-    if (reference?.fit) earlier = fitted(earlier, values);
-    const timed = event.start_time != null && (event.end_time > event.start_time || values.length === 1);
-    const unit = this.chart.useDates(timed && isDate(event.start_time));
-    const [first, last] = timed ? [event.start_time * unit, event.end_time * unit] : [event.start, event.end - 1];
-    for (const [[line, dots], y] of [[this.under, earlier], [this.over, values]]) {
-      const x = y.map((_, at) => first + ((last - first) * at) / Math.max(y.length - 1, 1));
-      line.data = { x, y };
-      dots.data = y.length <= 16 ? { x, y } : { x: [], y: [] };
-    }
-    const [start, end] = last > first ? padded([first, last], 0.01) : [first - 2 * unit, last + 2 * unit];
-    const [low, high] = padded(extent(values, earlier), 0.08);
-    this.chart.x.setv({ start, end });
-    this.chart.y.setv({ start: low, end: high });
-    this.chart.show();
-
-    const label = reference && reference.label + (reference.fit ? ", scaled to fit" : "");
+    const { story, drawing: { samples, why } } = this;
+    const isDrawn = Boolean(samples || story.event.values?.length);
+    byId("detail-chart").hidden = !isDrawn;
+    if (!isDrawn) return byId("legend").replaceChildren(why);
+    const select = byId("detail-channel");
+    const keys = this.chart.draw(story, samples, +select.value, select.length === 1 || +select.value === firedChannel(story));
     byId("legend").replaceChildren(
-      element("span", { class: "key" }, "This event"),
-      label ? element("span", { class: "key reference" }, label) : "",
+      ...Object.entries(keys).filter(([, label]) => label).map(([name, label]) => element("span", { class: `key ${name}` }, label)),
+      samples ? "" : element("span", {}, `${why} Its own values are spaced evenly.`),
     );
-    const [least, most] = extent(values).map(figure);
-    byId("detail-chart").setAttribute("aria-label", `The event's values, from ${least} to ${most}`);
   }
 }

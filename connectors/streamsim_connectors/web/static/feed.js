@@ -3,19 +3,20 @@
 const PAGE_ROWS = 100;
 
 class Chooser {
-  constructor(list, { keyOf, build, onChoose }) {
-    Object.assign(this, { list, keyOf, build, onChoose, items: [], nodes: new Map(), made: 0 });
+  constructor(list, { keyOf, build, onChoose, versionOf = keyOf }) {
+    Object.assign(this, { list, keyOf, build, onChoose, versionOf, items: [], nodes: new Map(), made: 0 });
     list.addEventListener("keydown", (press) => this.press(press));
   }
 
-  // Rows that stay keep their elements, so that neither focus nor a click is lost.
+  // Rows that stay as they were keep their elements, so that neither focus nor a click is lost.
   show(items) {
     const nodes = new Map();
     for (const item of items) {
       const key = this.keyOf(item);
-      nodes.set(key, this.nodes.get(key) ?? this.node(item));
+      const old = this.nodes.get(key);
+      nodes.set(key, old?.version === this.versionOf(item) ? old : this.node(item));
     }
-    for (const [key, node] of this.nodes) if (!nodes.has(key)) node.remove();
+    for (const [key, node] of this.nodes) if (nodes.get(key) !== node) node.remove();
     let next = this.list.firstChild;
     for (const node of nodes.values()) {
       if (node === next) next = next.nextSibling;
@@ -27,6 +28,7 @@ class Chooser {
 
   node(item) {
     const node = this.build(item);
+    node.version = this.versionOf(item);
     node.id = `${this.list.id}-${this.made++}`;
     node.setAttribute("role", "option");
     node.addEventListener("click", () => this.choose(item, "click"));
@@ -52,43 +54,54 @@ class Chooser {
     if (!(press.key in steps) || last < 0) return;
     press.preventDefault();
     this.choose(this.items[Math.min(Math.max(steps[press.key], 0), last)], "key");
-    this.nodes.get(this.chosen).scrollIntoView({ block: "nearest" });
+    this.nodes.get(this.chosen)?.scrollIntoView({ block: "nearest" });
   }
 }
 
-function eventRow({ event, sketch: heights }) {
+// A story is an event with its `incident` (all its events), its `group`, and how many broke `together`.
+const endOf = (story) => story.incident.find((event) => event.kind === "resolved");
+const isOpen = (story) => story.incident.length > 0 && !endOf(story);
+
+function stateOf(story) {
+  if (!story.incident.length) return "";
+  const word = isOpen(story) ? "Open" : endOf(story).change === "unwatched" ? "Unknown" : "Over";
+  return element("span", { class: `state ${word.toLowerCase()}` }, word);
+}
+
+function eventRow(story) {
+  const { event, together } = story;
+  const others = together > 1 ? element("span", { class: "others" }, ` and ${whole(together - 1)} more`) : "";
+  const when = element("span", { class: "when" }, briefText(event, event.place.onset));
   return element(
     "div",
     { class: "row", style: kindStyle(event.kind) },
-    sketch(heights ?? channelOf(event.values, 0)),
-    nameOf(event.series, "name clip"),
-    element("span", { class: "figure clip" }, strengthText(event)),
-    element("span", { class: "quiet clip" }, kindOf(event.kind), nameOf(event.rule)),
-    element("span", { class: "quiet when" }, briefWhen(event)),
+    sketch(story.sketch),
+    element("p", { class: "title" }, element("span", {}, nameOf(event.series, "name"), others), stateOf(story)),
+    element("p", { class: "sentence" }, event.sentence),
+    element("p", { class: "quiet title" }, element("span", {}, kindOf(event.kind), nameOf(event.rule)), when),
   );
 }
 
+const FILTERS = ["rule", "series", "kind", "until", "group"];
+
+// The list shows what the address says, and a change to it only changes the address.
 class EventList extends Chooser {
-  // `onChange` is called when the filters or the number of rows wanted have changed.
-  constructor(onChoose, onChange) {
-    super(byId("feed"), { keyOf: (row) => row.event.id, build: eventRow, onChoose });
-    this.limit = PAGE_ROWS;
-    this.fields = { rule: byId("filter-rule"), series: byId("filter-series"), kind: byId("filter-kind") };
-    const restart = () => {
-      this.limit = PAGE_ROWS;
-      this.list.scrollTop = 0;
-      onChange();
-    };
-    for (const field of Object.values(this.fields)) field.addEventListener("input", restart);
+  constructor() {
+    super(byId("feed"), {
+      keyOf: (story) => (address.get("group") ? story.event.id : story.group),
+      versionOf: (story) => JSON.stringify([story.event.id, story.together, isOpen(story), story.sketch]),
+      build: eventRow,
+      onChoose: (story, how) => address.change({ event: story.event.id, chart: "" }, how),
+    });
+    this.fields = Object.fromEntries(FILTERS.map((name) => [name, byId(`filter-${name}`)]));
+    for (const [name, field] of Object.entries(this.fields)) {
+      field.addEventListener("input", () => this.turn({ [name]: field.value }));
+    }
     byId("clear").addEventListener("click", () => {
-      for (const field of Object.values(this.fields)) field.value = "";
       this.fields.series.focus();
-      restart();
+      this.turn(Object.fromEntries(FILTERS.map((name) => [name, ""])));
     });
-    byId("feed-more").addEventListener("click", () => {
-      this.limit += PAGE_ROWS;
-      onChange();
-    });
+    byId("ungroup").addEventListener("click", () => address.change({ group: "", page: "" }));
     addEventListener("keydown", (press) => {
       if (press.key !== "/" || press.target.closest("input, select, dialog")) return;
       press.preventDefault();
@@ -96,28 +109,50 @@ class EventList extends Chooser {
     });
   }
 
+  // Go to other rows, of which the first will be chosen.
+  turn(changes) {
+    this.list.scrollTop = 0;
+    address.change({ event: "", page: "", ...changes }, "filter");
+  }
+
+  // The filters that are set. `until` is in seconds.
   get filter() {
-    const { rule, series, kind } = this.fields;
-    return { rule: rule.value, series: series.value.trim(), kind: kind.value };
+    const values = Object.fromEntries(FILTERS.map((name) => [name, address.get(name).trim()]));
+    values.until = (Date.parse(`${values.until}Z`) + 59999) / 1000;
+    return Object.fromEntries(Object.entries(values).filter(([, value]) => value));
   }
 
   setChoices(rules, kinds) {
     const options = (names) => [...new Set(names)].filter(Boolean).map((name) => [name, name]);
-    setOptions(this.fields.rule, [["", "All rules"], ...options([...rules, this.filter.rule].sort())]);
-    setOptions(this.fields.kind, [["", "All kinds"], ...options([...kinds, this.filter.kind])]);
+    setOptions(this.fields.rule, [["", "All rules"], ...options([...rules, address.get("rule")].sort())]);
+    setOptions(this.fields.kind, [["", "All kinds"], ...options([...kinds, address.get("kind")])]);
     kinds.forEach(kindStyle);
+    for (const [name, field] of Object.entries(this.fields)) {
+      if (field.value !== address.get(name)) field.value = address.get(name);
+    }
+    byId("group-note").hidden = !address.get("group");
   }
 
+  // The chosen story is always listed: on top, if it is not among `rows`.
   // `nothing` is the heading and the text for a feed that is empty without any filter.
-  present(rows, more, nothing) {
-    this.show(rows);
-    const filtered = Object.values(this.filter).some(Boolean);
+  present(rows, chosen, nothing) {
+    const key = chosen && this.keyOf(chosen);
+    const isApart = Boolean(chosen) && !rows.some((row) => this.keyOf(row) === key);
+    this.show(isApart ? [chosen, ...rows] : rows);
+    this.mark(key);
+    this.list.classList.toggle("apart", isApart);
+    const filtered = Object.keys(this.filter).length > 0;
     const [heading, text] = filtered ? ["No events pass these filters", ""] : nothing;
     const empty = byId("feed-empty");
     empty.hidden = rows.length > 0;
     setText(empty.querySelector("strong"), heading);
     setText(empty.querySelector("p"), text);
     byId("clear").hidden = !filtered;
-    byId("feed-more").hidden = !more;
+  }
+
+  // Scroll the list, but not the page, to the chosen row.
+  reveal() {
+    const [{ list }, row] = [this, this.nodes.get(this.chosen)];
+    if (row) list.scrollTop = Math.min(Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight), row.offsetTop);
   }
 }

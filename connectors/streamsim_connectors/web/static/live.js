@@ -1,20 +1,9 @@
 // The live page asks for what is new, and asks again only once it has drawn the answer.
 
 const POLL_MS = 500;
-const MOST_ROWS = 500;
 const HOVER_MS = 2000;
-
-// Takes any token out of the address, and returns the event that it names.
-function followLink() {
-  const linked = new URLSearchParams(location.hash.slice(1));
-  if (linked.has("token")) {
-    // A header cannot hold other characters, and the request would fail as if the server were down.
-    sessionStorage.token = linked.get("token").replace(/[^ -~]/g, "?");
-    linked.delete("token");
-    history.replaceState(null, "", linked.has("event") ? `#${linked}` : location.pathname);
-  }
-  return linked.get("event");
-}
+const REFRESH_MS = 2000; // of the chosen event, whose series and incident go on
+const SAMPLES_MS = 150; // for which a chart waits for its samples, so as not to flicker
 
 async function request(path, options, patience) {
   const headers = { ...options.headers, ...(sessionStorage.token && { Authorization: `Bearer ${sessionStorage.token}` }) };
@@ -36,14 +25,12 @@ function tell(path, content) {
 class Live {
   server = {};
   rows = [];
-  after = 0; // the number of the newest event that `rows` has considered
-  edition = 0; // changes with the filters, which outdates an answer that is on its way
-  fresh = true;
+  query = ""; // the filters and the page that `rows` answers
   paused = false;
   pointedAt = -Infinity;
 
   constructor() {
-    this.feed = new EventList((row, how) => this.choose(row.event, how), () => this.restart());
+    this.feed = new EventList();
     this.detail = new Detail();
     this.rules = new RuleList();
     const form = new NewRuleForm();
@@ -59,6 +46,8 @@ class Live {
       if (!this.paused) this.feed.list.scrollTop = 0;
       this.draw();
     });
+    byId("feed-back").addEventListener("click", () => this.feed.turn({}));
+    byId("feed-on").addEventListener("click", () => this.feed.turn({ page: this.shownOlder }));
     this.feed.list.addEventListener("pointermove", () => (this.pointedAt = performance.now()));
     this.feed.list.addEventListener("keydown", (press) => press.key === "Enter" && byId("watch").focus());
     byId("sign-in-form").addEventListener("submit", (submission) => {
@@ -66,44 +55,46 @@ class Live {
       sessionStorage.token = byId("token").value.trim();
       this.wake?.();
     });
-    this.link = followLink();
-    addEventListener("hashchange", () => (this.link = followLink()));
+    address.onChange = (how) => this.follow(how);
   }
 
-  restart() {
-    Object.assign(this, { after: 0, fresh: true, edition: this.edition + 1 });
-    this.wake?.();
+  get wanted() {
+    return { ...this.feed.filter, page: address.get("page") };
+  }
+
+  // Bring the list and the detail into line with the address.
+  async follow(how) {
+    if (how === "link" || JSON.stringify(this.wanted) !== this.query) this.wake?.();
+    await this.loadChosen();
+    if (how === "click") byId("detail").scrollIntoView({ block: "nearest" });
+    if (how === "link") this.feed.reveal();
   }
 
   async run() {
     for (;;) {
-      const { edition } = this;
-      await this.poll().catch((error) => this.fail(error));
-      if (edition !== this.edition) continue;
+      const query = JSON.stringify(this.wanted);
+      await this.poll(query).catch((error) => this.fail(error));
+      if (query !== JSON.stringify(this.wanted)) continue;
       await new Promise((wake) => setTimeout((this.wake = wake), document.hidden ? 10 * POLL_MS : POLL_MS));
     }
   }
 
-  async poll() {
-    const { edition, after, feed } = this;
-    const rules = this.server.rules_version ?? "";
-    const server = await ask("api/feed", { ...feed.filter, after, limit: feed.limit, rules });
-    if (edition !== this.edition) return;
-    if (after && server.run !== this.server.run) return this.restart();
-    this.server = server;
-    this.answeredAt = new Date();
-    this.after = server.total;
-    this.rows = [...server.rows, ...(after ? this.rows : [])].slice(0, feed.limit);
+  async poll(query) {
+    const fresh = query !== this.query;
+    const versions = { rules: this.server.rules_version ?? "", events: fresh ? "" : this.server.events_version };
+    const server = await ask("api/feed", { ...this.wanted, ...versions, limit: PAGE_ROWS });
+    if (query !== JSON.stringify(this.wanted)) return;
+    Object.assign(this, { server, query, answeredAt: new Date() }, server.events);
+    Object.assign(times, { style: server.time_style, now: server.now });
     byId("sign-in").close();
     if (server.rules) {
       this.rules.setRules(server.rules);
       this.ruleNames = server.rules.map((rule) => rule.name);
     }
     this.drawServer();
-    this.draw();
-    if (this.link) this.choose({ id: this.link }, "link");
-    else if (!feed.chosen && this.rows.length) feed.choose(this.rows.find((row) => row.event.kind !== "resolved") ?? this.rows[0]);
-    this.link = null;
+    this.draw(fresh);
+    if (!address.get("event") && this.rows.length) address.change({ event: this.rows[0].event.id });
+    else if (!this.loading && (!this.chosen || performance.now() - this.loadedAt > REFRESH_MS)) this.loadChosen();
   }
 
   drawServer() {
@@ -115,11 +106,7 @@ class Live {
     document.title = `${server.title} · streamsim`;
     setText(byId("title"), server.title);
     setText(byId("totals"), `${counted(lastMinute, "event")} in the last minute`);
-    setText(byId("failures"), server.failures.join(" "));
-    byId("failures").hidden = !server.failures.length;
-    if (server.problem) this.setStatus("waiting", "Waiting", `${server.problem}.`);
-    else if (server.ended) this.setStatus("ended", "Input ended");
-    else this.setStatus("live", "Live");
+    showStatus(server);
   }
 
   // Rows must not move from under someone who is reading or choosing them.
@@ -129,57 +116,75 @@ class Live {
     return this.paused || (items.length > 0 && (pointed || list.scrollTop > 0 || list.matches(":focus-visible")));
   }
 
-  draw() {
+  draw(fresh = false) {
     const { feed, rows, server } = this;
-    if (this.fresh || !this.held) {
-      const nothing = server.ended
-        ? ["No events", "The input has ended, and no rule fired."]
-        : ["No events yet", "Each appears here as soon as a rule fires."];
-      feed.present(rows, rows.length === feed.limit && feed.limit < MOST_ROWS, nothing);
-      this.fresh = false;
-    }
-    const unseen = rows.filter((row) => !feed.nodes.has(row.event.id)).length;
-    const news = `${unseen}${unseen === feed.limit ? "+" : ""} new`;
+    if (!this.query) return;
+    // A row that is held in its place still says whether its incident is over.
+    const latest = new Map(rows.map((row) => [feed.keyOf(row), row]));
+    const moves = fresh || !this.held;
+    if (moves) this.shownOlder = this.older;
+    const shown = moves ? rows : feed.items.map((row) => latest.get(feed.keyOf(row)) ?? row);
+    const nothing = server.ended ? ["No events", "No rule fired."] : ["No events yet", "Each appears here as soon as a rule fires."];
+    if (fresh || this.query === JSON.stringify(this.wanted)) feed.present(shown, this.chosen, nothing);
+
+    const unseen = rows.filter((row) => !feed.nodes.has(feed.keyOf(row))).length;
+    const news = `${unseen}${unseen >= PAGE_ROWS - 1 ? "+" : ""} new`;
     this.behind = unseen > 0;
     setText(byId("pause"), this.paused ? `Resume${unseen ? ` · ${news}` : ""}` : unseen ? `Show ${news}` : "Pause");
-    setText(byId("feed-count"), server.total ? whole(server.total) : "");
+    const counts = [server.kept && whole(server.kept), this.open && `${whole(this.open)} open`];
+    setText(byId("feed-count"), counts.filter(Boolean).join(" · "));
+    const dropped = this.shownOlder ? 0 : server.total - server.kept;
+    setText(byId("feed-note"), dropped ? `${counted(dropped, "older event")} no longer kept` : "");
+    byId("feed-back").disabled = !address.get("page");
+    byId("feed-on").disabled = !this.shownOlder;
+    byId("pages").hidden = !server.kept;
   }
 
-  async choose(brief, how) {
-    this.feed.mark(brief.id);
-    let chosen;
-    let why = "This event carries no shape: the workers have shapes turned off.";
+  // Fetch the event that the address names. Only the latest call has any effect.
+  async loadChosen() {
+    const id = address.get("event");
+    const call = (this.loading = {});
+    const isStale = () => this.loading !== call;
+    const isNew = id !== this.chosen?.event.id;
+    const show = (story, drawing) => {
+      if (isStale()) return;
+      this.chosen = story;
+      this.detail.show(story, drawing);
+      byId("watch").disabled = !story.suggestion;
+      byId("watch").title = story.suggestion ? "" : "A match rule could not tell this event from normal running.";
+      this.draw();
+    };
+    const clear = (...words) => {
+      this.chosen = null;
+      this.detail.clear(...words);
+      this.draw();
+    };
     try {
-      chosen = await ask("api/event", { id: brief.id });
+      if (!id) return clear();
+      const drawing = ask("api/samples", { id }).then(
+        (samples) => ({ samples, why: "The points around it are not at hand." }),
+        (error) => (isNew ? { why: `The points around it could not be read: ${error.message}` } : this.detail.drawing),
+      );
+      const story = await ask("api/event", { id });
+      const meanwhile = isNew ? { why: "Reading the points around it…" } : this.detail.drawing;
+      const soon = await Promise.race([drawing, new Promise((done) => setTimeout(done, SAMPLES_MS))]);
+      show(story, soon ?? meanwhile);
+      if (!soon) show(story, await drawing);
     } catch (error) {
-      if (how === "link") return toast(error.message);
-      [chosen, why] = [{ event: brief }, error.message];
+      if (!isStale() && (isNew || error.status === 404)) clear("This event cannot be shown", error.message);
+    } finally {
+      if (!isStale()) Object.assign(this, { loading: null, loadedAt: performance.now() });
     }
-    if (this.feed.chosen !== brief.id) return;
-    this.chosen = chosen;
-    this.detail.show(chosen.event, chosen.template, why);
-    byId("watch").disabled = !chosen.suggestion;
-    byId("watch").title = chosen.suggestion ? "" : "This needs a shape with no missing values.";
-    if (how) history.replaceState(null, "", `#${new URLSearchParams({ event: brief.id })}`);
-    if (how === "click") byId("detail").scrollIntoView({ block: "nearest" });
   }
 
   fail(error) {
     if (error.status === 401) {
       setText(byId("sign-in-error"), sessionStorage.token ? "That token was refused." : "");
       if (!byId("sign-in").open) byId("sign-in").showModal();
-      return this.setStatus("waiting", "Locked");
+      return setStatus("waiting", "Locked");
     }
-    const since = this.answeredAt ? ` This is the page as of ${timeText(Math.floor(this.answeredAt / 1000))}.` : "";
-    this.setStatus("lost", "Disconnected", `${error.message}${since} Trying again.`);
-  }
-
-  setStatus(state, label, banner = "") {
-    byId("status").dataset.state = state;
-    setText(byId("status"), label);
-    setText(byId("banner"), banner);
-    byId("banner").hidden = !banner;
-    document.body.classList.toggle("stale", Boolean(banner));
+    if (error.status === 400 && address.get("page")) return this.feed.turn({}); // a mangled link
+    showDisconnected(error, this.server, this.answeredAt);
   }
 }
 

@@ -17,7 +17,21 @@ function setText(node, text) {
 }
 
 const cssValue = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
-const nameOf = (text, style = "") => element("bdi", { class: style, title: text }, text);
+const LONGEST_NAME = 160;
+
+// Names wrap, since they may differ anywhere. Only one that would fill the screen loses its middle.
+function nameOf(text, style = "") {
+  const half = LONGEST_NAME / 2;
+  const shown = text.length > LONGEST_NAME ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
+  return element("bdi", { class: style, title: text }, shown);
+}
+
+// Each of some lines is a paragraph. A box with none is hidden.
+function setLines(box, lines) {
+  if (box.textContent !== lines.join("")) box.replaceChildren(...lines.map((line) => element("p", {}, line)));
+  box.hidden = !lines.length;
+}
+
 const kindOf = (kind) => element("span", { class: "kind" }, kind);
 
 // The CSS variable that holds each kind's colour. The style sheet need not know the kind.
@@ -39,47 +53,28 @@ const counted = (count, noun, plural = `${noun}s`) => `${whole(count)} ${count =
 
 function figure(value) {
   const size = Math.abs(value);
-  return size && (size < 1e-4 || size >= 1e9) ? value.toExponential(2) : rounded(value);
+  return size && (size < 1e-4 || size >= 1e15) ? value.toExponential(2) : size >= 1e4 ? whole(Math.round(value)) : rounded(value);
 }
 
-// Smaller times count from a recording's start, not from 1970.
-const isDate = (seconds) => Math.abs(seconds) >= 1e8 && seconds > -6e10 && seconds < 1e11;
-
-function timeText(seconds) {
-  if (!isDate(seconds)) return `${+seconds.toFixed(3)} s`;
-  return new Date(seconds * 1000).toISOString().replace("T", " ").replace(/(\.000)?Z/, " UTC");
-}
-
-function whenText(span) {
-  return span.start_time == null ? `row ${whole(span.start)}` : timeText(span.start_time);
-}
-
-function briefWhen(event) {
-  const today = new Date().toISOString().slice(0, 11).replace("T", " ");
-  return whenText(event).replace(today, "").replace(/\.\d+ UTC/, " UTC");
-}
-
-function lengthText(seconds) {
-  const units = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
-  const [size, unit] = units.find(([each]) => seconds >= 2 * each) ?? units[3];
-  return `${+(seconds / size).toPrecision(3)} ${unit}`;
-}
-
-function strengthText(event) {
-  if (event.score != null) return `score ${+event.score.toPrecision(3)}`;
-  if (event.correlation != null) return `r ${event.correlation.toFixed(3)}`;
-  return event.distance == null ? event.found : `distance ${figure(event.distance)}`;
+// Label an axis as in 600M, with the digits that tell its ticks apart.
+function tickTexts(ticks) {
+  const largest = Math.max(...ticks.map(Math.abs));
+  const spacing = Math.abs(ticks[1] - ticks[0]) || largest || 1;
+  const notation = largest >= 1e15 || (largest && largest < 1e-6) ? "scientific" : largest >= 1e6 && spacing >= 1e3 ? "compact" : "standard";
+  const digits = Math.min(Math.max(Math.ceil(Math.log10(largest / spacing)) + 2, 2), 17);
+  const { format } = new Intl.NumberFormat("en", { notation, maximumSignificantDigits: digits });
+  return ticks.map((tick) => format(Math.abs(tick) < spacing / 1e6 ? 0 : tick));
 }
 
 function setOptions(select, options) {
-  const same = (option, at) => option.value === options[at][0];
+  const same = (option, at) => option.value === options[at][0] && option.text === options[at][1];
   if (select.length === options.length && [...select.options].every(same)) return;
   const { value } = select;
   select.replaceChildren(...options.map(([key, label]) => new Option(label, key, false, key === value)));
 }
 
-function setChannels(select, count) {
-  setOptions(select, Array.from({ length: count }, (_, at) => [`${at}`, `Channel ${at + 1}`]));
+function setChannels(select, count, names = []) {
+  setOptions(select, Array.from({ length: count }, (_, at) => [`${at}`, names[at] ?? `channel ${at}`]));
   select.hidden = count < 2;
 }
 

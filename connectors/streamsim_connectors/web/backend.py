@@ -1,0 +1,57 @@
+"""What the live page looks at: a watch, or a group of Kafka workers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from streamsim import Rule
+from streamsim_connectors.alerts.destinations import Route
+from streamsim_connectors.kafka.control import ListedRule
+from streamsim_connectors.web.arrivals import Arrivals
+from streamsim_connectors.web.event_store import EventStore, Stored
+from streamsim_connectors.web.samples import Samples
+from streamsim_connectors.web.watch_facts import Ending
+
+
+class PageBackend(ABC):
+    title: str
+    keeps_rules: bool  # whether an added rule outlives this process
+    problem: str | None = None  # why no events can arrive just now
+    ending: Ending | None = None
+    asked_at = 0.0  # when a browser last asked for the status
+    has_told_end = False
+
+    def __init__(self, routes: Sequence[Route], events: EventStore) -> None:
+        self.recent, self.routes, self.arrivals = events, routes, Arrivals()
+        self.rules: list[ListedRule] = []  # replaced, never changed in place
+
+    def status(self, now: float) -> dict[str, Any]:
+        """Say how things stand. A subclass adds `warnings` of what was dropped or undelivered."""
+        return {
+            "title": self.title,
+            "problem": self.problem,
+            "ended": self.ending,
+            "keeps_rules": self.keeps_rules,
+            "input": self.arrivals.facts(now),
+        }
+
+    def receivers(self, rule: str, series: str | None = None) -> list[str] | None:
+        """Name the alerts that take a rule's events, or return None if there are no alerts."""
+        routes = [route for route in self.routes if series is None or route.series.matches(series)]
+        return [route.name for route in routes if route.takes_rule(rule)] if self.routes else None
+
+    @abstractmethod
+    def channel_names(self) -> Sequence[str]:
+        """Return what the input calls its channels, if it names them."""
+
+    @abstractmethod
+    async def samples(self, stored: Stored) -> Samples | None:
+        """Return the series around an event and its incident, before any transform."""
+
+    @abstractmethod
+    async def add(self, rule: Rule) -> None:
+        """Return once the rule is in `rules`."""
+
+    @abstractmethod
+    async def remove(self, name: str) -> None:
+        """Return once the rule has left `rules`."""
