@@ -1,4 +1,4 @@
-"""Scores detectors on the Numenta Anomaly Benchmark and the UCR Anomaly Archive."""
+"""Scores detectors on labelled incidents, the Numenta Anomaly Benchmark and the UCR archive."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -18,6 +18,24 @@ def load(name: str) -> pd.DataFrame:
         pd.read_csv(DATA / name / file).iloc[:, -1].to_numpy(float) for file in index.file
     ]
     return index
+
+
+def incident_counts(
+    times: np.ndarray, labels: np.ndarray, pages: np.ndarray, warm_up: int
+) -> np.ndarray:
+    """Count incidents caught, incidents, pages, false pages and days, after `warm_up` rows.
+
+    Labels within 60 rows of each other are one incident. A page within 10 rows catches it, and a
+    page is false unless it comes from 10 rows before an incident to 60 after.
+    """
+    marked, pages = np.flatnonzero(labels), pages[pages >= warm_up, None]
+    firsts = marked[np.diff(marked, prepend=-np.inf) > 60]
+    lasts = marked[np.diff(marked, append=np.inf) > 60]
+    begun, counted = pages >= firsts - 10, lasts >= warm_up
+    caught = (begun & (pages <= lasts + 10)).any(axis=0) & counted
+    false = ~(begun & (pages <= lasts + 60)).any(axis=1)
+    days = (len(times) - warm_up) * np.median(np.diff(times)) / 86_400
+    return np.array([caught.sum(), counted.sum(), len(pages), false.sum(), days])
 
 
 def _sigmoid(position: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""One channel's verdict on a sample, from its level, routine, stillness and shape."""
+"""One channel's verdict on a sample, from its level, range, routine, stillness and shape."""
 
 import math
 
@@ -6,7 +6,17 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Record, helper, inline
 from streamsim.kernels.core.windows import LARGEST_VALUE
-from streamsim.kernels.novelty import counter, grain, level, routine, shape, stillness
+from streamsim.kernels.novelty import (
+    counter,
+    drift,
+    extremes,
+    grain,
+    level,
+    routine,
+    shape,
+    stillness,
+)
+from streamsim.kernels.novelty.incident import OPEN
 from streamsim.kernels.novelty.peaks import BLOCK
 from streamsim.kernels.novelty.state import State
 from streamsim.kernels.novelty.verdict import LEVEL, SHAPE, STILLNESS, Limits, faded, overrule
@@ -15,8 +25,9 @@ _LATEST_TIME = 1e18
 
 _GAP = 16.0  # after this many samples' worth of silence, the local level is out of date
 _INTERVAL_RATE = 0.05
-_SHAPE_BAR = 0.45
+_SHAPE_BAR = 0.55
 _OF_IRREGULARITY = 1.8  # a shape says less where the past predicts the series badly
+_IRREGULAR = 0.25
 _OF_RESOLUTION = 0.5
 _OF_NEGLIGIBLE = 0.5
 _FAR_FROM_ORIGIN = 4096  # noise units
@@ -29,6 +40,7 @@ def _start(state: State, row: int, index: int, value: float) -> None:
     channel.origin, channel.unbroken, channel.hushed = value, 0, 0
     channel.grain.moves = channel.grain.samples = 0
     level.start(channel.level, value)
+    extremes.start(channel.extremes, state.histories[row, index].extremes)
     routine.start(channel.routine)
     stillness.start(channel.stillness)
     shape.start(state.scale_states[row, index], state.rings[row, index])
@@ -40,25 +52,37 @@ def _move_origin(state: State, row: int, index: int) -> None:
     change, channel.origin = channel.origin - channel.level.level, channel.level.level
     shape.move(state.rings[row, index], change)
     shape.move(history.calendar.means, change)
-    for track in range(level.TRACKS):
-        for era in range(level.ERAS):
-            history.eras[track, era] += -change if track % 2 else change
     for place in range(len(state.scales)):
         waiting = channel.seen & (state.scales[place].stride - 1)
         state.scale_states[row, index, place].total += waiting * change
 
 
 @helper
-def _close_block(state: State, row: int, index: int) -> None:
+def _close_block(state: State, row: int, index: int, time: float) -> None:
     channel, history = state.channels[row, index], state.histories[row, index]
+    settings = state.settings[0]
     if abs(channel.level.level - channel.origin) > _FAR_FROM_ORIGIN * channel.level.noise:
         _move_origin(state, row, index)
-    level.set_bars(channel.level, history.peaks)
-    level.set_range(channel.level, history.eras, channel.origin)
     stillness.close_block(channel.stillness, channel.level.age // BLOCK)
-    if channel.level.age % state.settings[0].shape_block == 0:
+    has_moved = level.file_block(channel.level, history.peaks)
+    if has_moved:
+        level.set_bars(channel.level, history.peaks, settings.level_bar)
+        extremes.close_block(channel.extremes, history.extremes, channel.level.blocks, time)
+        extremes.set_margins(
+            channel.extremes, history.extremes, channel, settings.range_margin, time
+        )
+    if (has_moved or settings.shape_only) and channel.level.age % settings.shape_block == 0:
         states, codes = state.scale_states[row, index], state.shape_peaks[row, index]
         shape.close_block(states, state.scales, codes, channel)
+
+
+@helper
+def _judge_drift(state: State, row: int, index: int, limits: Limits) -> None:
+    settings, channel = state.settings[0], state.channels[row, index]
+    least = Limits(max(limits.rise, settings.least_rise), max(limits.fall, settings.least_fall))
+    is_told = channel.level.former_age > 0 or state.series[row].incident.phase == OPEN
+    own = state.histories[row, index].drift
+    drift.judge(own, channel.level, least, settings.sensitivity, is_told, channel.verdict)
 
 
 @inline
@@ -77,7 +101,8 @@ def _least_changes(settings: Record, channel: Record, unit: float) -> Limits:
     """Return the changes that are too small to matter. A counter's rate has `unit` for a count."""
     if settings.has_min_change:
         return Limits(0.0, 0.0)
-    least = grain.negligible(channel.grain, channel.level.level)
+    is_still = grain.is_mostly_still(channel.grain) or channel.counter.stood_still > 0
+    least = grain.negligible(channel.level.level, is_still, channel.counter.is_counter)
     if not counter.may_count(channel.counter):
         return Limits(least, least)
     return Limits(max(least, grain.few_counts(channel.grain) * unit), least)
@@ -87,10 +112,13 @@ def _least_changes(settings: Record, channel: Record, unit: float) -> Limits:
 def _judge_level(settings: Record, channel: Record, limits: Limits) -> None:
     verdict = channel.verdict
     rise, fall = level.judge(channel.level, limits, verdict)
+    jump, caution = max(rise, fall), 1 + settings.channel_caution / channel.level.age
+    beyond = extremes.judge(channel.extremes, channel.level, limits, caution, jump, verdict)
+    rise, fall = max(rise, beyond), max(fall, -beyond)
     surprise = max(rise, fall) * settings.sensitivity
     rise, fall = routine.excuse(channel.routine, rise, fall)
     score = rise if verdict.value > verdict.expected else fall
-    if level.is_return(channel.level, surprise, verdict):
+    if level.is_return(channel.level, jump * settings.sensitivity, verdict) and abs(beyond) < 1:
         score = 0.0
     if surprise >= 1 > score * settings.sensitivity:
         channel.hushed = 2 * settings.longest_window
@@ -115,8 +143,17 @@ def local_change(channel: Record) -> float:
 @inline
 def _judge_shape(state: State, row: int, index: int, value: float) -> tuple[float, int, int]:
     states, rings = state.scale_states[row, index], state.rings[row, index]
-    size, channel = state.settings[0].ring_size, state.channels[row, index]
-    return shape.judge(states, state.scales, rings, size, channel, value)
+    settings, channel = state.settings[0], state.channels[row, index]
+    return shape.judge(states, state.scales, rings, settings, channel, value)
+
+
+@helper
+def bears_filling(state: State, row: int, index: int) -> bool:
+    """Say whether a straight line across a hole is lost in the noise, and so can stand for it."""
+    channel = state.channels[row, index]
+    if channel.counter.is_counter or grain.is_mostly_still(channel.grain) or not len(state.scales):
+        return False
+    return shape.irregularity(state.scale_states[row, index]) > _IRREGULAR
 
 
 @inline
@@ -167,6 +204,8 @@ def judge(state: State, row: int, index: int, reading: float, time: float) -> fl
         verdict.score = 0.0
     verdict.score *= settings.sensitivity
     verdict.score = faded(verdict.score)
+    if local.age % BLOCK == 0 and not settings.shape_only:
+        _judge_drift(state, row, index, limits)
     if has_time and not settings.shape_only:
         wanted = Limits(settings.least_rise, settings.least_fall)
         routine.judge(channel.routine, limits, wanted, settings.sensitivity, verdict)
@@ -186,7 +225,11 @@ def judge(state: State, row: int, index: int, reading: float, time: float) -> fl
             channel.is_normalized = kind == shape.NORMALIZED
 
     if local.age % BLOCK == 0:
-        _close_block(state, row, index)
+        _close_block(state, row, index, time)
+    if local.age == settings.warm_up:
+        channel.counter.stood_still = not (is_counter or channel.grain.moves)
+    elif verdict.score >= 1:
+        channel.counter.stood_still = False
     if local.age <= settings.warm_up or math.isnan(verdict.score):
         verdict.score = np.nan
     return float(verdict.score)

@@ -16,7 +16,8 @@ COUNTER = np.dtype(
         ("seen", "i8"),  # samples up to the last reading, with the missing ones
         ("evidence", "i4"),  # rises count for a counter, and falls against
         ("is_counter", "i2"),
-        ("is_declared", "i2"),  # by its sender, so that the evidence does not count
+        ("is_declared", "i1"),  # by its sender, so that the evidence does not count
+        ("stood_still", "i1"),  # through the warm-up, and has raised no alert since
     ],
     align=True,
 )
@@ -44,7 +45,8 @@ def read(counter: Record, reading: float, time: float, seen: int) -> float:
         counter.evidence = max(counter.evidence - _RESET_COST, _LEAST_EVIDENCE)
     elif reading > previous:
         counter.evidence = min(counter.evidence + 1, _MOST_EVIDENCE)
-    if not counter.is_declared:
+    # A gauge that stood still must first page, or a leak would become its normal rate.
+    if not (counter.is_declared or counter.stood_still):
         counter.is_counter = counter.evidence >= (0 if counter.is_counter else RISES_TO_ACCEPT)
     if not counter.is_counter:
         return reading

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Record, helper, inline
 from streamsim.kernels.novelty.level import earlier_level, recent_mean
-from streamsim.kernels.novelty.verdict import LEVEL, RAISED, ROUTINE
+from streamsim.kernels.novelty.verdict import DRIFT, LEVEL, RAISED, ROUTINE
 
 NOTHING, OPENED, WORSE, RETURNED, RECOVERED, SETTLED = range(6)
 CLOSED, PENDING, OPEN = range(3)
@@ -40,8 +40,7 @@ INCIDENT = np.dtype(
 )
 
 _MOST_VOTES = 4
-_MUCH_WORSE = 4.0
-_SCORE_TO_WORSEN = 2.0
+_MUCH_WORSE = 5.0
 _FIRST_SAMPLES = 4  # a page stands for what happens in so many samples from it
 _CALM_TO_RETURN = 48
 _CALM_TO_RECOVER = 64
@@ -68,7 +67,7 @@ def describe(incident: Record, verdict: Record, score: float) -> None:
 def sustain(incident: Record, channel: Record, score: float, is_due: bool) -> int:
     """Open a pending incident if it has lasted long enough, or drop it if it has passed."""
     holds = score >= RAISED
-    if incident.cause in (LEVEL, ROUTINE):
+    if incident.cause in (LEVEL, ROUTINE, DRIFT):
         # The score fades as the level is followed, so the value is held against the old range.
         value = recent_mean(channel.level, 0, 1)
         edge = incident.high if incident.value > incident.before else incident.low
@@ -113,7 +112,7 @@ def follow(incident: Record, first: Record, index: int, verdict: Record, score: 
     # The windows of the other causes go on holding what has been told already.
     if score >= 1 and verdict.cause == LEVEL:
         if index == incident.channel:
-            if change > _MUCH_WORSE * incident.paged_change and score >= _SCORE_TO_WORSEN:
+            if change > _MUCH_WORSE * incident.paged_change:
                 return WORSE
         elif score > _MUCH_WORSE * max(incident.score, _MUCH_WORSE):
             return WORSE

@@ -2,42 +2,36 @@
 
 The means of the last 1, 4 and 16 samples are compared with the level from just before them, in
 units of the noise. Each of those six *tracks*, up and down, has a bar set by its own usual peaks.
-A mean that also leaves the range of the whole history needs less.
 """
 
 import math
 
 import numpy as np
 
-from streamsim.kernels.core.jit import Record, Singles, helper, inline
+from streamsim.kernels.core.jit import Record, helper, inline
 from streamsim.kernels.novelty.peaks import BLOCK, Codes, file_peak, usual_peak
 from streamsim.kernels.novelty.verdict import Limits, expect, least_change
 
 WIDTHS = 3  # of 1, 4 and 16 samples
 TRACKS = 2 * WIDTHS  # each width's rise, then its fall
 RECENT = 16
-ERAS = 32  # the range is kept as the extremes of this many eras
-_ERA_BLOCKS = 4
 
 LEVEL_STATE = np.dtype(
     [
         ("age", "i8"),  # samples that were not missing
         ("level", "f8"),
+        ("block_total", "f8"),  # of the levels in the open block
         ("fast_error", "f8"),
         ("slow_error", "f8"),
         ("noise", "f8"),
         ("tail", "f8"),  # 1, or more where single samples have a long tail on one side
-        ("extent", "f8"),  # of the range
         ("former", "f8"),  # the level before the last surprise
         ("former_age", "i8"),  # when that came, or 0
         ("clipped", "i4"),  # samples in a row that were far above the level, or, negated, below it
         ("block_moves", "i4"),
         ("blocks", "i4"),
-        ("range_blocks", "i4"),
         ("bars", "f4", TRACKS),  # in units of the noise
         ("peaks", "f4", TRACKS),
-        ("edges", "f8", TRACKS),  # of the range; those of falls are negated
-        ("extremes", "f8", TRACKS),  # of the open block, likewise
         ("values", "f8", RECENT),
         ("levels", "f8", RECENT),  # from just before each value
         ("noises", "f8", RECENT),
@@ -46,30 +40,21 @@ LEVEL_STATE = np.dtype(
 )
 
 _LEVEL_RATE = 0.15
-_FAST_RATE = 0.025
+_FAST_RATE = 0.03
 _SLOW_SAMPLES = 4096
 _OF_SLOW = 0.5
 _CLIP = 4.0  # noise units; a larger error moves the level and the noise no further
 _OF_RESOLUTION = 0.3
-_GAP_DRIFT = 1.0
 _TINY = 1e-150
 
-_BAR = 1.95
-_BASE = 2.0  # noise units, added to the usual peak of single samples
-_BASE_SHRINK = 0.7  # for each longer width
-_BAR_GROWTH = 1.25  # likewise
-_HIGH_PEAK = 10  # one block in this many peaks higher
-_OF_SKEW = 0.4
-_SKEW_CAUTION = 20.0
-_CHANCE_SKEW = 1.5
-_MOST_SKEW = 6.0
+_BASE = 2.0  # noise units, added to the usual peak
+_HIGH_PEAK = 5  # one block in this many peaks higher
+_YOUNG_BLOCKS = 16  # up to here, the usual peak is the highest
 _CAUTION = 4.0  # a bar is higher by this over the number of blocks behind it
+_OF_SKEW = 0.5
+_SKEW_CAUTION = 30.0
 _HIGHEST_PEAK = 1000.0  # more only shows that there was no noise to measure it by
 _LEAST_MOVES = 16  # a block of a mostly still series stays open until it has seen so many
-
-_RANGE_BARS = 0.3
-_RANGE_SHIFTS = 0.5
-_OF_EXTENT = 0.1
 
 _FORMER_SAMPLES = 2048
 
@@ -85,7 +70,7 @@ def anchor(state: Record, value: float) -> None:
 @inline
 def bridge(state: Record, value: float, gap: float) -> None:
     """Before a value that follows so many missing ones, let the level drift as it might have."""
-    drift = _GAP_DRIFT * state.noise * math.sqrt(gap)
+    drift = state.noise * math.sqrt(gap)
     anchor(state, min(max(value, state.level - drift), state.level + drift))
 
 
@@ -121,6 +106,7 @@ def follow(state: Record, value: float, resolution: float, moved: bool) -> None:
     error = value - state.level
     limit = _CLIP * noise if state.age > RECENT else np.inf
     state.level += _LEVEL_RATE * min(max(error, -limit), limit)
+    state.block_total += state.level
     state.fast_error += max(_FAST_RATE, 1 / state.age) * (min(abs(error), limit) - state.fast_error)
     state.slow_error += (min(abs(error), limit) - state.slow_error) / min(state.age, _SLOW_SAMPLES)
     state.noise = state.fast_error + _OF_SLOW * state.slow_error + _OF_RESOLUTION * resolution
@@ -140,19 +126,10 @@ def judge(state: Record, limits: Limits, verdict: Record) -> tuple[float, float]
         first = (state.age - width) & (RECENT - 1)
         mean, level, noise = recent_mean(state, 0, width), state.levels[first], state.noises[first]
         up, down, change = 2 * place, 2 * place + 1, mean - level
-        state.extremes[up] = max(state.extremes[up], mean)
-        state.extremes[down] = max(state.extremes[down], -mean)
-        track, outward = (up, mean) if change > 0 else (down, -mean)
+        track = up if change > 0 else down
         if state.age > 2 * RECENT and abs(change) < _HIGHEST_PEAK * noise:
             state.peaks[track] = max(state.peaks[track], abs(change) / noise)
-        bar = state.bars[track] * noise + _TINY
-        score = abs(change) / bar
-        if outward > state.edges[track]:
-            beyond = outward - state.edges[track]
-            shift = state.bars[TRACKS - 2 + track % 2] * noise
-            score += beyond / (
-                _RANGE_BARS * bar + _RANGE_SHIFTS * shift + _OF_EXTENT * state.extent
-            )
+        score = abs(change) / (state.bars[track] * noise + _TINY)
         least = least_change(limits, change)
         if score * least > abs(change):
             score = abs(change) / least
@@ -201,55 +178,41 @@ def onset(state: Record, verdict: Record) -> int:
 
 
 @helper
-def set_bars(state: Record, codes: Codes) -> None:
-    """File the open block's peaks, unless it has hardly moved, and set each track's bar."""
-    if state.block_moves >= _LEAST_MOVES or state.age <= BLOCK:
-        for track in range(TRACKS):
-            file_peak(codes[track], state.blocks, state.peaks[track])
-            state.peaks[track] = 0
-        state.blocks += 1
-        state.block_moves = 0
-    base, height = _BASE, _BAR * (1 + _CAUTION / state.blocks)
-    for up in range(0, TRACKS, 2):
-        # Where ordinary peaks are lopsided, the long tail goes on much further still.
-        rise, fall = (
-            usual_peak(codes[up], state.blocks, 2),
-            usual_peak(codes[up + 1], state.blocks, 2),
-        )
-        skew = min(max(rise, fall) / (min(rise, fall) + _TINY), _MOST_SKEW)
-        tail = 1 + (_OF_SKEW + _SKEW_CAUTION / state.blocks) * max(skew - _CHANCE_SKEW, 0.0)
-        if not up:
-            state.tail = tail
-        for track in range(up, up + 2):
-            bar = height * (base + usual_peak(codes[track], state.blocks, _HIGH_PEAK))
-            state.bars[track] = bar * (tail if (track == up) == (rise > fall) else 1.0)
-        base, height = base * _BASE_SHRINK, height * _BAR_GROWTH
+def file_block(state: Record, codes: Codes) -> bool:
+    """File the open block's peaks, unless it has hardly moved, and say whether that was done."""
+    if state.block_moves < _LEAST_MOVES and state.age > BLOCK:
+        return False
+    for track in range(TRACKS):
+        file_peak(codes[track], state.blocks, state.peaks[track])
+        state.peaks[track] = 0
+    state.blocks += 1
+    state.block_moves = 0
+    return True
 
 
 @helper
-def set_range(state: Record, eras: Singles, origin: float) -> None:
-    """Take the open block's extremes into the range. `eras[track]` is measured from `origin`."""
-    era, kept = state.range_blocks // _ERA_BLOCKS, min(state.range_blocks // _ERA_BLOCKS + 1, ERAS)
-    for track in range(TRACKS):
-        zero, extremes = -origin if track % 2 else origin, eras[track]
-        extreme = state.extremes[track] - zero
-        if state.range_blocks % _ERA_BLOCKS:
-            extreme = max(extreme, extremes[era % ERAS])
-        edge = extremes[era % ERAS] = extreme
-        for at in range(kept):
-            edge = max(edge, extremes[at])
-        state.edges[track], state.extremes[track] = zero + edge, -np.inf
-    state.range_blocks += 1
-    state.extent = max(state.edges[TRACKS - 2] + state.edges[TRACKS - 1], 0.0)
+def set_bars(state: Record, codes: Codes, height: float) -> None:
+    """Set each track's bar at about `height` times its usual peak."""
+    height *= 1 + _CAUTION / state.blocks
+    for up in range(0, TRACKS, 2):
+        # Where ordinary peaks are lopsided, the long tail goes on much further still.
+        rise = _BASE + usual_peak(codes[up], state.blocks, 2)
+        fall = _BASE + usual_peak(codes[up + 1], state.blocks, 2)
+        skew = max(rise, fall) / min(rise, fall) - 1
+        tail = 1 + (_OF_SKEW + _SKEW_CAUTION / state.blocks) * skew
+        if not up:
+            state.tail = tail
+        for track in range(up, up + 2):
+            usual = _BASE + usual_peak(codes[track], state.blocks, _HIGH_PEAK, _YOUNG_BLOCKS)
+            state.bars[track] = height * usual * (tail if (track == up) == (rise > fall) else 1.0)
 
 
 @helper
 def start(state: Record, value: float) -> None:
     """Forget everything, and begin at a value."""
-    state.age = state.former_age = state.block_moves = state.blocks = state.range_blocks = 0
+    state.age = state.former_age = state.block_moves = state.blocks = 0
     state.tail = 1.0
-    state.fast_error = state.slow_error = state.noise = state.extent = 0.0
+    state.block_total = state.fast_error = state.slow_error = state.noise = 0.0
     for track in range(TRACKS):
         state.peaks[track], state.bars[track] = 0.0, np.inf
-        state.edges[track], state.extremes[track] = np.inf, -np.inf
     anchor(state, value)

@@ -37,10 +37,10 @@ def file_peak(codes: Codes, blocks: int, peak: float) -> None:
 
 
 @helper
-def usual_peak(codes: Codes, blocks: int, one_in: int) -> float:
-    """Return the peak that one block in `one_in` exceeds."""
+def usual_peak(codes: Codes, blocks: int, one_in: int, spared: int = 0) -> float:
+    """Return the peak that one block in `one_in` exceeds, not counting the first `spared` blocks."""
     kept = min(blocks, len(codes))
-    code, rank = 0, kept // one_in
+    code, rank = 0, max(kept - spared, 0) // one_in
     for bit in range(_CODE_BITS - 1, -1, -1):
         trial, reaching = np.uint16(code | 1 << bit), np.int32(0)
         for at in range(kept):

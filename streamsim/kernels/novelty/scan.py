@@ -104,6 +104,8 @@ def _follow_incident(state: State, row: int, index: int, score: float, time: flo
     news = incident.sustain(current, channels[current.channel], score, is_due)
     if current.phase == CLOSED:
         current.dropped = series.seen
+        if current.cause == LEVEL:  # or the windows that hold it would outlast `sustain`
+            channels[current.channel].hushed = 2 * settings.longest_window
     return news
 
 
@@ -123,9 +125,13 @@ def scan(
         for at in range(max(runs[run, BEGIN], cursor.at), runs[run, STOP]):
             time = stamps[0, at] if len(stamps) else np.nan
             position = int(stamps[1, at]) if len(stamps) else series.seen
+            # A sample that the clock has filled in repeats the position before it.
+            previous = series.positions[(series.seen - 1) & (level.RECENT - 1)]
+            is_filled = series.seen > 0 and position == previous
             _note_stamps(state, row, time, position)
             for index in range(len(channels)):
-                channel.judge(state, row, index, samples[index, at], time)
+                is_missing = is_filled and not channel.bears_filling(state, row, index)
+                channel.judge(state, row, index, np.nan if is_missing else samples[index, at], time)
             if state.relations.shape[1]:
                 _judge_relation(state, row)
             score, strongest = np.nan, 0

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from streamsim.kernels.core.jit import Record, Records, Singles, helper, inline
+from streamsim.kernels.novelty import extremes
 from streamsim.kernels.novelty.nearest import Distances, append, nearest
 from streamsim.kernels.novelty.peaks import KEPT_BLOCKS, file_peak, usual_peak
 
@@ -44,11 +45,10 @@ CODES_SHAPE = KINDS, KEPT_BLOCKS
 # A unit is the way up to a high peak, plus floors that keep a very regular or coarsely rounded
 # series from alerting on trifles.
 _ORIGIN = 0.98  # of the median peak; under 1, so that the median can fall
-_HIGH_PEAK = 20
+_HIGH_PEAK = 10
 _OF_MEDIAN = 0.3
-_OF_EXTENT = 0.004
+_OF_EXTENT = 0.001
 _LONG = 32  # points
-_LEAST_PAST = 64  # samples beyond two windows, before a distance enters the baseline
 _TINY = 1e-18
 
 
@@ -72,13 +72,13 @@ def judge(
     states: Records,
     scales: Records,
     rings: Singles,
-    size: int,
+    settings: Record,
     channel: Record,
     value: float,
 ) -> tuple[float, int, int]:
     """Take a sample, which may be NaN. Return the mean evidence, and its chief scale and kind."""
     total, strongest, chief, chief_kind = 0.0, 0.0, 0, 0
-    value -= channel.origin
+    size, value = settings.ring_size, value - channel.origin
     append(rings[0], size, channel.seen - 1, value)
     for place in range(len(scales)):
         state, scale = states[place], scales[place]
@@ -102,7 +102,7 @@ def judge(
             _search(state, scale, rings[scale.ring], size, channel.seen, channel.floor)
         if math.isnan(state.distances[RAW]):
             continue
-        is_mature = channel.level.age > 2 * span + _LEAST_PAST
+        is_mature = channel.level.age > 2 * span + settings.least_past
         state.has_peak |= is_mature
         for kind in range(KINDS):
             distance = state.distances[kind]
@@ -119,8 +119,7 @@ def judge(
 @helper
 def close_block(states: Records, scales: Records, codes: Records, channel: Record) -> None:
     """File each distance's peak, and set its origin and unit for the next block."""
-    level = channel.level
-    extent = max(level.edges[0] + level.edges[1], _TINY)
+    extent = max(extremes.extent(channel.extremes), _TINY)
     for place in range(len(scales)):
         state = states[place]
         if not state.has_peak:

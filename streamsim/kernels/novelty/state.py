@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from streamsim.kernels.core.jit import Floats, Ints, Records, Singles
 from streamsim.kernels.novelty.counter import COUNTER
+from streamsim.kernels.novelty.drift import DRIFT_STATE
+from streamsim.kernels.novelty.extremes import EXTREMES_HISTORY, EXTREMES_STATE
 from streamsim.kernels.novelty.grain import GRAIN
 from streamsim.kernels.novelty.incident import INCIDENT
-from streamsim.kernels.novelty.level import ERAS, LEVEL_STATE, RECENT, TRACKS
+from streamsim.kernels.novelty.level import LEVEL_STATE, RECENT, TRACKS
 from streamsim.kernels.novelty.peaks import KEPT_BLOCKS, Codes
 from streamsim.kernels.novelty.relation import VIEWS
 from streamsim.kernels.novelty.routine import CALENDAR, ROUTINE_STATE
@@ -26,9 +28,13 @@ SETTINGS = np.dtype(
         ("sustain_seconds", "f8"),
         ("warm_up", "i8"),
         ("shape_only", "i8"),  # a fixed window watches nothing else
+        ("level_bar", "f8"),  # in usual peaks
+        ("range_margin", "f8"),  # as a share of the range
+        ("channel_caution", "f8"),  # at this age, leaving the range needs twice the evidence
         ("shape_weight", "f8"),
-        ("shape_caution", "f8"),  # at this age, a shape needs twice the evidence
+        ("shape_caution", "f8"),  # likewise, for a shape
         ("shape_block", "i8"),  # a multiple of `BLOCK`
+        ("least_past", "i8"),  # samples beyond two windows, before a distance enters the baseline
         ("ring_size", "i8"),
         ("longest_window", "i8"),
     ],
@@ -66,6 +72,7 @@ CHANNEL = np.dtype(
         ("counter", COUNTER),
         ("grain", GRAIN),
         ("stillness", STILLNESS_STATE),
+        ("extremes", EXTREMES_STATE),
         ("routine", ROUTINE_STATE),
         ("level", LEVEL_STATE),
     ],
@@ -76,7 +83,8 @@ CHANNEL = np.dtype(
 HISTORY = np.dtype(
     [
         ("peaks", "u2", (TRACKS, KEPT_BLOCKS)),
-        ("eras", "f4", (TRACKS, ERAS)),
+        ("extremes", EXTREMES_HISTORY),
+        ("drift", DRIFT_STATE),
         ("calendar", CALENDAR),
     ],
     align=True,

@@ -17,9 +17,9 @@ STILLNESS_STATE = np.dtype(
 )
 
 WINDOW = 32
-_RATE = 0.08
-_STILLER = 8.0
-_OF_RESOLUTION = 0.1  # a coarse sensor skips some steps by chance
+_RATE = 0.12
+_STILLER = 24.0
+_OF_RESOLUTION = 0.03  # a coarse sensor skips some steps by chance
 _HIGHEST = 1.1
 _ERA_BLOCKS = 128  # a standstill is remembered for one to two eras
 _TINY = 1e-150

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Record, inline
 
-LEVEL, ROUTINE, SHAPE, STILLNESS, RELATION = range(5)
+LEVEL, ROUTINE, SHAPE, STILLNESS, RELATION, DRIFT = range(6)
 
 RAISED = 0.7  # a score this high keeps an incident open
 HIGHEST_SCORE = 1e6  # any change in a series of zeros is infinitely surprising

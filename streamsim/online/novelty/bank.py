@@ -32,6 +32,7 @@ _STAGES: dict[int, Stage] = {
 }
 _CHANGES: dict[int, Change] = {
     verdict.LEVEL: "level",
+    verdict.DRIFT: "level",
     verdict.ROUTINE: "routine",
     verdict.SHAPE: "shape",
     verdict.STILLNESS: "shape",

@@ -27,6 +27,8 @@ _SCALES = (
     (2, 4, 16, (2, 2, 0)),
     (2, 4, 32, (0, 0, 3)),
 )
+_LEVEL_BAR = 2.3
+_RANGE_MARGIN = 0.4
 _LONGEST_WINDOW = 128
 _MOST_POINTS = 64  # a longer fixed window is watched on an averaged copy
 _WARM_UP_BLOCKS = 4
@@ -124,10 +126,15 @@ def settings_for(options: Options) -> Records:
     settings["sustain_seconds"] = options.sustain_seconds
     settings["warm_up"] = max(_WARM_UP_BLOCKS * BLOCK, 2 * (window or 0) + 2 * block)
     settings["shape_only"] = window is not None
+    settings["level_bar"], settings["range_margin"] = _LEVEL_BAR, _RANGE_MARGIN
     # One window has no others to average out its chance peaks, which shrink with its length.
     settings["shape_weight"] = 1.0 if window is None else min(math.sqrt(window) / 5, 1.5)
     # A short history has seen few of the shapes that are normal, and each channel can err.
-    settings["shape_caution"] = _WARM_UP_BLOCKS * BLOCK * min(options.channels, _MOST_CAUTION)
+    settings["channel_caution"] = (
+        _WARM_UP_BLOCKS * BLOCK * (min(options.channels, _MOST_CAUTION) - 1)
+    )
+    settings["shape_caution"] = _WARM_UP_BLOCKS * BLOCK + settings["channel_caution"]
+    settings["least_past"] = _WARM_UP_BLOCKS * BLOCK if window is None else BLOCK
     settings["shape_block"] = block
     # The coarsest ring reaches back over the whole history.
     settings["ring_size"] = options.history // (
