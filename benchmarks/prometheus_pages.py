@@ -2,10 +2,10 @@
 
     python -m benchmarks.prometheus_pages RECORDING.npz OTHER_CHECKOUT
 
-If RECORDING.npz is not there, this first records it, which takes half an hour: Prometheus scrapes itself and a node
-exporter every second, on loopback, and a busy loop runs on each core for a minute near the end. They are niced, so that they show
-in the CPU time of that mode even on a machine that is busy with other work. Both programs must be on the PATH, under
-Debian's names.
+If RECORDING.npz is not there, this first records it, which takes half an hour. Prometheus scrapes
+itself and a node exporter every second, on loopback, and near the end a busy loop runs on each core
+for a minute. The loops are niced, so that they show in the CPU time of that mode even on a machine
+that has other work. Both programs must be on the PATH, under Debian's names.
 """
 
 import argparse
@@ -43,7 +43,7 @@ def running(*command: str) -> Iterator[None]:
 
 
 def record(path: Path) -> None:
-    """Save each series' times and values under its name, and the time at which the busy loop began."""
+    """Save each series' times and values under its labels, and when the busy loops began."""
     server, exporter = free_address(), free_address()
     jobs = [
         {"job_name": job, "static_configs": [{"targets": [at]}]}
