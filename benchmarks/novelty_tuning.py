@@ -18,7 +18,7 @@ import streamsim as ss
 from benchmarks.labelled_alerts import DATA, incident_counts
 from streamsim.online.novelty import bank, settings
 
-FACTORS = {"level_bar": (0.85, 1, 1.15), "range_margin": (0.75, 1), "shape_weight": (0.85, 1)}
+FACTORS = {"level_bar": (0.85, 1, 1.15), "range_margin": (0.75, 1)}
 MOST_FALSE_PAGES = {"wsd": 0.07, "aiops": 0.09}  # a series-day
 FOLDS, SHUFFLES, WARM_UP = 5, 20, 1440
 

@@ -38,7 +38,7 @@ def file_peak(codes: Codes, blocks: int, peak: float) -> None:
 
 @helper
 def usual_peak(codes: Codes, blocks: int, one_in: int, spared: int = 0) -> float:
-    """Return the peak that one block in `one_in` exceeds, not counting the first `spared` blocks."""
+    """Return the peak that one block in `one_in` exceeds, as if there were `spared` fewer."""
     kept = min(blocks, len(codes))
     code, rank = 0, max(kept - spared, 0) // one_in
     for bit in range(_CODE_BITS - 1, -1, -1):

@@ -47,7 +47,7 @@ CODES_SHAPE = KINDS, KEPT_BLOCKS
 _ORIGIN = 0.98  # of the median peak; under 1, so that the median can fall
 _HIGH_PEAK = 10
 _OF_MEDIAN = 0.3
-_OF_EXTENT = 0.001
+_OF_EXTENT = 0.004
 _LONG = 32  # points
 _TINY = 1e-18
 

@@ -133,8 +133,8 @@ def settings_for(options: Options) -> Records:
     settings["channel_caution"] = (
         _WARM_UP_BLOCKS * BLOCK * (min(options.channels, _MOST_CAUTION) - 1)
     )
-    settings["shape_caution"] = _WARM_UP_BLOCKS * BLOCK + settings["channel_caution"]
     settings["least_past"] = _WARM_UP_BLOCKS * BLOCK if window is None else BLOCK
+    settings["shape_caution"] = settings["least_past"] + settings["channel_caution"]
     settings["shape_block"] = block
     # The coarsest ring reaches back over the whole history.
     settings["ring_size"] = options.history // (

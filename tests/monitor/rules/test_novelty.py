@@ -102,7 +102,7 @@ def test_a_machine_that_often_rests_raises_nothing():
 @pytest.mark.parametrize("slope", [-0.1, 0.1])
 def test_a_steady_series_that_starts_to_drift_fast_is_one_event(slope):
     [event] = events(noise(9000) + slope * np.maximum(TIME[:9000] - 5000, 0))
-    assert event.change == "level"
+    assert event.change == "shape"  # its windows are new before two blocks have shown the drift
     assert 5000 < event.end < 5200
 
 
