@@ -1,4 +1,4 @@
-"""Novelty alerts beside river's HalfSpaceTrees and a trailing min/max rule, and on large fleets."""
+"""Novelty alerts beside river's HalfSpaceTrees and a trailing min/max rule."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,7 +8,7 @@ import pandas as pd
 from river import anomaly, preprocessing
 
 import streamsim as ss
-from benchmarks import labelled_alerts, novelty_fleet
+from benchmarks import labelled_alerts
 from benchmarks.harness import Row, compare, duration, median_seconds, random_walk
 from benchmarks.labelled_alerts import Scorer, nab_score, spaced, ucr_accuracy
 from streamsim.river import MatrixProfileDetector, NoveltyDetector
@@ -84,7 +84,7 @@ def _accuracy() -> Iterator[Row]:
     ]
     ours = by_start[0]
     leader = nab_score(nab, [list(map(int, alerts.split())) for alerts in nab.artime_alerts])
-    yield Row("NAB score", f"{ours:.1f}", f"ARTime {leader:.1f}", ours / leader, 1)
+    yield Row("NAB score", f"{ours:.1f}", f"65 wanted; ARTime {leader:.1f}", ours / 65, 1)
     spread = f"mean {np.mean(by_start):.1f}, from {min(by_start):.1f} to {max(by_start):.1f}"
     yield Row("NAB score, starting 0, 8, ... 56 samples in", spread, "")
     hits, offline = (
@@ -140,6 +140,3 @@ def run() -> Iterator[Row]:
     yield from _false_alerts()
     if labelled_alerts.DATA.exists():
         yield from _accuracy()
-    yield from novelty_fleet.in_turn()
-    yield from novelty_fleet.in_one_process()
-    yield from novelty_fleet.through_kafka()

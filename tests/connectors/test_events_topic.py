@@ -26,7 +26,6 @@ from tests.support.live import (
     resolved,
 )
 
-
 DRAWN = "[live.detail.chart.series.data.x, live.detail.chart.series.data.y]"
 
 

@@ -171,7 +171,9 @@ class EventStore:
         with self._errors():
             for name, *cursor in self._database.execute(entries, terms).fetchall():
                 first, _, series = self._database.execute(members, terms | {"key": name}).fetchone()
-                listed.append(Listed(next(self._read("WHERE id = ?", first)), series, Cursor(*cursor)))
+                listed.append(
+                    Listed(next(self._read("WHERE id = ?", first)), series, Cursor(*cursor))
+                )
         return listed
 
     def open_incidents(self) -> int:

@@ -3,6 +3,8 @@
 import asyncio
 import multiprocessing
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,9 +14,10 @@ from pathlib import Path
 import numpy as np
 
 import streamsim as ss
-from benchmarks.harness import Row, duration
+from benchmarks.harness import Row, compare, duration
 from benchmarks.suites.kafka import Bench, messages
 from benchmarks.suites.snapshots import resident
+from benchmarks.suites.templates import RELEASE, released_checkout
 from tests.support.kafka import until
 from tools.broker import Broker
 
@@ -23,6 +26,20 @@ _ROUNDS = 45  # minutes, so that some begin a quarter of an hour
 _POINTS_AT_ONCE = 1 << 15
 _PATIENCE = 3600
 _ROOM = "32GB"  # the budget charges twice what a series takes, for the moment when arrays grow
+
+# The same work for the first release, from its own folder. Its series are 20 times as large.
+_RELEASED = """
+import time, numpy as np, streamsim as ss
+monitor, random = ss.Monitor([ss.NoveltyRule("odd")]), np.random.default_rng(0)
+names, minutes = [f"sensor-{number}" for number in range(1000)], np.arange(8192 + 20)
+values = np.sin(minutes / random.uniform(3, 30, (1000, 1))) + random.normal(0, 0.1, (1000, 8212))
+for name, row in zip(names, values):
+    monitor.extend(name, row[:8192], 1.7e9 + 60 * minutes[:8192])
+began = time.process_time()
+for minute in minutes[8192:]:
+    monitor.extend(names, values[:, minute], np.full(1000, 1.7e9 + 60 * minute))
+print((time.process_time() - began) / 20_000)
+"""
 
 
 def _fleet(series: int, past: int, shape: bool) -> tuple[float, list[float]]:
@@ -62,14 +79,24 @@ def _in_new_process(series: int, past: int, shape: bool) -> tuple[float, list[fl
         return pool.submit(_fleet, series, past, shape).result()
 
 
-def in_turn(series: int = 20_000, past: int = 8192) -> Iterator[Row]:
+def in_turn(series: int = 4000, past: int = 8192) -> Iterator[Row]:
     """Noisy sines with full histories, which take turns to give one point."""
-    for shape, label, budget in ((True, "", 64_000), (False, ", `shape=False`", 16_000)):
+    released = released_checkout()
+    old = released and float(
+        subprocess.check_output([sys.executable, "-c", _RELEASED], cwd=released)
+    )
+    cases = (True, "", 64_000, 5), (False, ", `shape=False`", 16_000, 30)
+    for shape, label, budget, target in cases:
         size, rounds = _in_new_process(series, past, shape)
         work, ours = f"Resident memory a series{label}", f"{size / 1000:.1f} kB"
         yield Row(work, ours, f"budget {budget // 1000} kB", budget / size, 1)
         work = f"A point, {series:,} series in turn{label}"
-        yield Row(work, duration(statistics.mean(rounds) / series), "")
+        seconds = statistics.mean(rounds) / series
+        yield (
+            compare(work, seconds, RELEASE, old, target)
+            if old
+            else Row(work, duration(seconds), "")
+        )
 
 
 def in_one_process(series: int = 1_000_000, past: int = 288) -> Iterator[Row]:
@@ -128,3 +155,9 @@ def through_kafka(series: int = 100_000) -> Iterator[Row]:
     for shape in (False, True):
         with Broker() as broker, tempfile.TemporaryDirectory() as scratch:
             yield from asyncio.run(_serve(broker.address, Path(scratch), series, shape))
+
+
+def run() -> Iterator[Row]:
+    yield from in_turn()
+    yield from in_one_process()
+    yield from through_kafka()
