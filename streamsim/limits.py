@@ -8,6 +8,7 @@ MAX_SERIES = 10_000_000
 MAX_NAME_LENGTH = 4096  # with its labels
 MAX_GRID_STEPS = 10_000  # in `max_gap` and in `lateness`
 MAX_BODY_BYTES = 16 << 20  # of a request, once it is decompressed
+MAX_RECORD_POINTS = 1_000_000  # of a record of metrics
 MAX_RULES_FILE_BYTES = 64 << 20
 
 DEFAULT_HISTORY = 8192

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,6 +92,15 @@ class Pattern:
         self.patterns = frozenset(checked_name(pattern, "a series pattern") for pattern in listed)
         self._regex = re.compile("|".join(map(fnmatch.translate, sorted(self.patterns))))
         self._selectors = list(filter(None, map(parse_selector, sorted(self.patterns))))
+
+    def doubts(self) -> Iterator[str]:
+        """Warn of each pattern that may be a mistyped selector. Any text can be a series' name."""
+        for pattern in sorted(self.patterns):
+            if re.search(r"\{.*[=~]|\{\s*\}", pattern) and not parse_selector(pattern):
+                yield (
+                    f"{pattern!r:.200} is no selector like 'load{{host=\"a\"}}', "
+                    "so it picks only series of that very name"
+                )
 
     def matches(self, name: str) -> bool:
         if "*" in self.patterns or name in self.patterns or self._regex.match(name):

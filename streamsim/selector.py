@@ -29,9 +29,10 @@ class Selector(NamedTuple):
     conditions: list[_Condition]
 
     def matches(self, name: str, labels: Mapping[str, str]) -> bool:
-        """An absent label counts as empty, as in Prometheus."""
+        """As in Prometheus, an absent label counts as empty, and `__name__` is the name."""
         return self.name.match(name) is not None and all(
-            bool(fits(labels.get(key, ""))) == wanted for key, fits, wanted in self.conditions
+            bool(fits(name if key == "__name__" else labels.get(key, ""))) == wanted
+            for key, fits, wanted in self.conditions
         )
 
 

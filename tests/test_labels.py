@@ -51,6 +51,8 @@ def test_prometheus_own_parser_reads_the_notation():
         ('l*{host=~"a|b", env=""}', [2]),
         ('load{host!~"[ab]"}', [1]),
         ('{env=~"tes"}', []),
+        ('{__name__=~"load|up", host!="a"}', [1, 3, 4]),
+        ('{__name__!="load"}', [0, 4]),
         ('{k.8="x\\"y"}', [4]),
         ('{"k.8"=~"x\\W."}', [4]),
         (['{host="a"}', "pump"], [0, 2]),

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from streamsim.errors import InputError
+from streamsim.limits import MAX_RECORD_POINTS
 from streamsim.registry import Registry
 
 Time = float | str | None
@@ -26,6 +27,12 @@ class RawRecord(Protocol):
 def arrival_time(record: RawRecord) -> float:
     """Return the time for points that bring none of their own, or NaN."""
     return record.timestamp / 1000 if record.timestamp > 0 else nan
+
+
+def check_points(count: int) -> None:
+    """Call before making objects for them: a point may take two bytes, and its objects hundreds."""
+    if count > MAX_RECORD_POINTS:
+        raise InputError(f"the record has over {MAX_RECORD_POINTS:,} points; send less at once")
 
 
 class Reading(msgspec.Struct, gc=False):

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from line_protocol_parser import LineFormatError, parse_line
 
 from streamsim.errors import InputError
-from streamsim.formats.codec import Codec, Points, RawRecord, arrival_time
+from streamsim.formats.codec import Codec, Points, RawRecord, arrival_time, check_points
 from streamsim.formats.name_cache import Key, NameCache
 from streamsim.labels import series_name
 
@@ -33,6 +33,7 @@ class LineProtocol(Codec):
         )
         if b"#" in raw:
             lines = [line for line in lines if not line.startswith(b"#")]
+        check_points(len(lines))
         rows, times = _parse(lines)
         if has_text:
             rows = [{key: x for key, x in row.items() if type(x) is not str} for row in rows]
@@ -41,6 +42,7 @@ class LineProtocol(Codec):
         else:
             heads = [line.partition(b" ")[0] for line in lines]
         names = _NAMES.names(list(zip(heads, map("\0".join, rows), strict=True)))
+        check_points(len(names))
         times = [arrived if time is None else time / per_second for time in times]
         if has_text or len(names) > len(rows):
             times = list(chain.from_iterable(map(repeat, times, map(len, rows))))
@@ -61,9 +63,8 @@ def _parse(lines: list[bytes]) -> tuple[list[dict[str, Any]], list[Any]]:
 
 
 def _names(key: Key) -> Iterator[str]:
-    head, fields = (
-        key  # the measurement and tags as written, and keys joined by NUL, which none has
-    )
+    # The measurement and tags as written, and the fields' keys joined by NUL, which none has.
+    head, fields = key
     point = parse_line(head + b" x=0")
     for field in filter(None, fields.split("\0")):
         # Or the field `b.c` of `a` would be mixed with the field `c` of `a.b`.

@@ -12,7 +12,7 @@ from opentelemetry.proto.metrics.v1 import metrics_pb2
 from opentelemetry.proto.metrics.v1.metrics_pb2 import Metric, MetricsData
 
 from streamsim.errors import InputError
-from streamsim.formats.codec import Codec, Points, RawRecord, arrival_time
+from streamsim.formats.codec import Codec, Points, RawRecord, arrival_time, check_points
 from streamsim.formats.json_records import parse_json
 from streamsim.formats.name_cache import Key, NameCache
 from streamsim.labels import COUNTER, GAUGE, TYPE_LABEL, add_labels, label_text, series_name
@@ -65,6 +65,7 @@ def _points(data: MetricsData, arrived: float) -> Points:
         if not (kind := metric.WhichOneof("data")):
             continue
         body, is_number = getattr(metric, kind), kind in ("gauge", "sum")
+        check_points(len(keys) + len(body.data_points))
         head = (*origin, metric.name)
         own = (*head, "", "", COUNTER if _counts(kind, body) else GAUGE)
         for point in body.data_points:
@@ -80,6 +81,7 @@ def _points(data: MetricsData, arrived: float) -> Points:
                 continue
             for part, value in _parts(kind, point, own[-1]):
                 keys.append(head + part + attributes)
+                check_points(len(keys))
                 values.append(value)
                 times.append(time)
     return Points(_NAMES.names(keys), values, times)

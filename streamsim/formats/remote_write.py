@@ -14,7 +14,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from streamsim.errors import InputError
-from streamsim.formats.codec import Codec, Points, RawRecord
+from streamsim.formats.codec import Codec, Points, RawRecord, check_points
 from streamsim.formats.name_cache import Key, NameCache
 from streamsim.labels import series_name
 from streamsim.limits import MAX_BODY_BYTES
@@ -85,6 +85,7 @@ def _unpacked(raw: bytes) -> bytes:
 def _points(raw: bytes) -> Points:
     labels, encoded = _each_series(raw, "LabelsOnly"), _each_series(raw, "PointsOnly")
     points = _MESSAGES["TimeSeries"].FromString(b"".join(encoded))  # joined messages merge
+    check_points(len(points.samples) + 2 * len(points.histograms))
     samples = points.samples[:]
     if len(samples) == len(labels) and all(encoded) and not points.histograms:
         keys: list[Key] = list(zip(labels))  # one sample for each series, as Prometheus sends them
@@ -109,6 +110,7 @@ def _points(raw: bytes) -> Points:
 def _each_series(raw: bytes, schema: str) -> list[bytes]:
     """Return each series encoded, with only the fields that the schema has."""
     request = _MESSAGES[schema].FromString(raw)
+    check_points(len(request.timeseries))
     request.DiscardUnknownFields()
     encoded: list[bytes] = _MESSAGES["Encoded"].FromString(request.SerializeToString()).items[:]
     return encoded

@@ -22,8 +22,9 @@ from opentelemetry.sdk.resources import Resource
 
 from streamsim.formats import name_cache
 from streamsim.formats.decoder import Decoder
-from streamsim.formats.remote_write import STALE
+from streamsim.formats.remote_write import STALE, WriteRequest
 from streamsim.labels import parse_series, series_name
+from streamsim.limits import MAX_BODY_BYTES, MAX_RECORD_POINTS
 from tests.connectors.kafka.test_decoder import STAMP, points, record
 from tests.support import metric_senders as senders
 from tests.support.command_line import run
@@ -258,3 +259,26 @@ def test_a_flood_of_names_is_bounded_and_changes_no_result(monkeypatch):
 def test_long_labels_on_many_fields_are_refused():
     fields = ",".join(f"f{number}=1" for number in range(2000))
     assert "names have over" in reason(f"m,k={'v' * 60_000} {fields}".encode(), "influx")
+
+
+def crowded(form, count):
+    if form == "influx":
+        return b"a v=1\n" * count
+    if form == "otlp":
+        data = MetricsData()
+        metric = data.resource_metrics.add().scope_metrics.add().metrics.add(name="a")
+        metric.histogram.MergeFromString(b"\x0a\x00" * count)
+        return data.SerializeToString()
+    series = time_series({"__name__": "a"}, [])
+    request = WriteRequest(timeseries=[series])
+    request.timeseries[0].MergeFromString(b"\x12\x00" * count)
+    return bytes(cramjam.snappy.compress_raw(request.SerializeToString()))
+
+
+@pytest.mark.parametrize("form", ["influx", "otlp", "prometheus"])
+def test_a_record_of_too_many_tiny_points_is_refused(form):
+    decoder = Decoder(form, max_bytes=MAX_BODY_BYTES)
+    [taken], [rejected] = decoder.decode(
+        [record(crowded(form, count)) for count in (MAX_RECORD_POINTS + 1, 3)]
+    )
+    assert (len(taken.names), "over 1,000,000 points" in rejected.reason) == (3, True)

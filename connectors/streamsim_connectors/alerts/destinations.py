@@ -88,7 +88,8 @@ class Route:
         return bool(name)
 
     def misses(self, rules: Sequence[Rule]) -> Iterator[str]:
-        """Warn of each name in `rules` that fits no rule, since a typo there silences the alert."""
+        """Warn of likely typos in `rules` and `series`, since one silences the alert."""
+        yield from (f"alert {self.name}: {doubt}" for doubt in self.series.doubts())
         names = {name for rule in rules for name in (rule.name, rule.name.partition("/")[0])}
         for pattern in sorted(self.rules.patterns):
             if names and not any(map(Pattern(pattern).matches, names)):

@@ -19,7 +19,6 @@ def _kafka(config: Config, folder: Path, secrets: bool) -> Iterator[str]:
     if secrets:
         client_options(settings)
         registry_of(Decoder(settings.format))
-        registry_of(Decoder(settings.format))
     points = settings.input or "the topic given by --input"
     yield f"Kafka: group {settings.group} reads {points} and writes {settings.output}"
 

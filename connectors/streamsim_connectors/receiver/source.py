@@ -27,7 +27,7 @@ class Receiver(RecordSource):
     def __init__(self, listen: str) -> None:
         super().__init__(listen, None)
         self._host, self._port = parse_listen(listen)
-        self._inbox, self._refusals = Inbox(), 0
+        self._inbox = Inbox()
         token = token_for(self._host, TOKEN_VARIABLE, "--receive")
         self._server = Server(self._inbox, token, self._note_refusal)
 
@@ -78,9 +78,9 @@ class Receiver(RecordSource):
             request.refusal = Refusal(400, reason[:1000])
 
     def _note_refusal(self, path: str, refusal: Refusal) -> None:
-        self._refusals += 1
+        self.refusals += 1
         self.warn(f"answered {refusal.status}", f"{path:.80}: {refusal.cause}")
 
     def notes(self) -> Iterator[str]:
-        if self._refusals:
-            yield f"{counted(self._refusals, 'request')} refused"
+        if self.refusals:
+            yield f"{counted(self.refusals, 'request')} refused"

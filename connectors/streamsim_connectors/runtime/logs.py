@@ -1,10 +1,26 @@
-"""Logs as one JSON object a line."""
+"""Logs as one JSON object a line, with warnings that do not flood them."""
 
 import json
 import logging
+import time
 from datetime import UTC, datetime
 
+WARNING_GAP_SECONDS = 10.0
+
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+
+
+class Throttle:
+    """Lets each kind of warning through at most once in `WARNING_GAP_SECONDS`."""
+
+    def __init__(self) -> None:
+        self._quiet_until: dict[str, float] = {}
+
+    def allows(self, kind: str) -> bool:
+        if (now := time.monotonic()) < self._quiet_until.get(kind, 0):
+            return False
+        self._quiet_until[kind] = now + WARNING_GAP_SECONDS
+        return True
 
 
 class JsonFormatter(logging.Formatter):

@@ -8,17 +8,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from streamsim.errors import InputError
-from streamsim.formats.chunk import Chunk
+from streamsim.formats.chunk import NO_POINTS, Chunk
 from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import Decoder, Rejected, Run
 from streamsim.formats.field_paths import resolve_format
+from streamsim_connectors.runtime.logs import Throttle
 from streamsim_connectors.runtime.schema_registry import registry_of
-from streamsim_connectors.runtime.source import IDLE_SECONDS, NO_POINTS, SeenNames, Source
+from streamsim_connectors.runtime.source import IDLE_SECONDS, SeenNames, Source
 from streamsim_connectors.runtime.text import counted, printable
 
 log = logging.getLogger(__name__)
-
-WARNING_GAP_SECONDS = 10.0
 
 
 class RecordSource(Source):
@@ -36,8 +35,7 @@ class RecordSource(Source):
         self._registry_problem: str | None = None
         self.broker_problem: str | None = None
         self._seen, self._channels = SeenNames(), len(self.channel_names) or 1
-        self._skipped = 0
-        self._quiet_until: dict[str, float] = {}
+        self._throttle = Throttle()
         self.rejected: list[Rejected] = []
 
     @abstractmethod
@@ -95,14 +93,13 @@ class RecordSource(Source):
 
     def _reject(self, rejected: list[Rejected]) -> None:
         self.rejected += rejected
-        self._skipped += len(rejected)
+        self.refusals += len(rejected)
         for record, reason in rejected[:1]:
             self.warn("refused a record", f"{record.topic:.200}: {reason:.1000}")
 
     def warn(self, what: str, why: str) -> None:
         """Log each kind of trouble at most once in a while."""
-        if time.monotonic() >= self._quiet_until.get(what, 0):
-            self._quiet_until[what] = time.monotonic() + WARNING_GAP_SECONDS
+        if self._throttle.allows(what):
             log.warning("%s: %s", what, printable(why))
 
     @property
@@ -121,5 +118,5 @@ class RecordSource(Source):
         return self._decoder.channel_names
 
     def notes(self) -> Iterator[str]:
-        if self._skipped:
-            yield f"{counted(self._skipped, 'record')} refused"
+        if self.refusals:
+            yield f"{counted(self.refusals, 'record')} refused"

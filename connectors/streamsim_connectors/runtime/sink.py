@@ -21,6 +21,11 @@ class Sink:
     def events(self, events: list[Event]) -> None:
         """Take one or more events."""
 
+    @property
+    def series_tracked(self) -> int:
+        """How many series it keeps something for, if their number has no bound of its own."""
+        return 0
+
     def keep_series(self, held: Container[str]) -> None:
         """Drop what is kept for all other series: a stream has brought a flood of names."""
 

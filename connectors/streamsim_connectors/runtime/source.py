@@ -5,7 +5,6 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 
 from streamsim.errors import ChannelError, InputError
-from streamsim.formats.chunk import NO_POINTS as NO_POINTS
 from streamsim.formats.chunk import Chunk
 from streamsim.formats.decoder import Rejected
 from streamsim.limits import DEFAULT_MAX_SERIES
@@ -24,6 +23,7 @@ class Source(ABC):
     channel_advice = ""  # what to do when the points have the wrong number of channels
     unended = 0  # a recording's last points, which whoever writes it may not have finished
     dropped = 0  # points, by `drop_wild`
+    refusals = 0  # records or requests, after which it went on
 
     @abstractmethod
     def __iter__(self) -> Iterator[Chunk]:

@@ -2,7 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
 
 from streamsim import Event
 from streamsim.formats.chunk import Chunk
@@ -10,7 +13,19 @@ from streamsim_connectors.runtime.background import Background
 from streamsim_connectors.runtime.http import bind, parse_listen, serving
 from streamsim_connectors.runtime.metrics import STALL_SECONDS, Health, MonitorMetrics, status_app
 from streamsim_connectors.runtime.sink import Sink
+from streamsim_connectors.runtime.source import Source
 from streamsim_connectors.runtime.watch import Watch
+
+
+class _Refusals(Collector):
+    """Asks the source, since a watch whose every record is refused has no points to tell of."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        meaning = "Records and requests refused."
+        yield CounterMetricFamily("streamsim_refusals", meaning, self._source.refusals)
 
 
 class WatchStatus(Sink):
@@ -32,6 +47,7 @@ class WatchStatus(Sink):
 
     def follow(self, watch: Watch) -> None:
         self._watch, self._counted = watch, watch.stats_before
+        self.metrics.registry.register(_Refusals(watch.source))
         self._count(watch)
 
     def points(self, chunk: Chunk) -> None:

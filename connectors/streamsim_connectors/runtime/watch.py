@@ -109,7 +109,7 @@ class Watch:
             if all(map(self._feed, fresh)):
                 self.source.acknowledge()
             self._emit_released()
-            if self.source.live and self.source.series_tracked > self._most_tracked:
+            if self.source.live and self._series_tracked > self._most_tracked:
                 self._forget_others()
             if self.source.live and time.monotonic() - self._advanced_at >= IDLE_SECONDS:
                 self._advance(self._time.now)
@@ -132,13 +132,17 @@ class Watch:
         self._emit(events)
         return True
 
+    @property
+    def _series_tracked(self) -> int:
+        return max(self.source.series_tracked, *(sink.series_tracked for sink in self.sinks), 0)
+
     def _forget_others(self) -> None:
         """Keep the tables around the monitor in proportion to it, and so to its budget."""
         held = self.monitor.positions()
         for part in (self.source, self.keeper, *self.sinks):
             if part is not None:
                 part.keep_series(held)
-        self._most_tracked = 2 * self.source.series_tracked + SPARE_NAMES
+        self._most_tracked = 2 * self._series_tracked + SPARE_NAMES
 
     def _emit_released(self) -> None:
         self._emit([event for sink in self.sinks for event in sink.released()])

@@ -57,6 +57,10 @@ class Report(Sink):
         self._thinners[chunk.values[:1].size].add(chunk)
         self._extend(self._recorder.add(chunk))
 
+    @property
+    def series_tracked(self) -> int:
+        return sum(thinner.series_tracked for thinner in self._thinners.values())
+
     def keep_series(self, held: Container[str]) -> None:
         for thinner in self._thinners.values():
             thinner.keep(lambda name: name in held or name in self._by_series)

@@ -97,6 +97,10 @@ class Thinner:
             if self._kept_size > 2 * self._compacted_size + TOTAL_RUNS or len(self._kept) > 1000:
                 self._compact()
 
+    @property
+    def series_tracked(self) -> int:
+        return len(self._index)
+
     def keep(self, wanted: Callable[[str], bool]) -> None:
         if self._fresh:
             self._digest()

@@ -15,11 +15,19 @@ from tests.support.command_line import ENVIRONMENT, run
 WEBHOOK = '[[alert]]\nkind = "webhook"\nurl = "http://127.0.0.1:1"\n'
 
 
+MAIN = "from streamsim_connectors.cli import main; main"
+NETWORK_LIBRARIES = {
+    *("aiohttp", "aiokafka", "cramjam", "fastavro", "google.protobuf", "grpc_tools"),
+    *("line_protocol_parser", "opentelemetry", "paho", "prometheus_client"),
+}
+
+
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
         ("import streamsim; streamsim.Monitor", {"streamsim_connectors"}),
-        ("from streamsim_connectors.cli import main; main(['-h'])", {"numba", "numpy", "pyarrow"}),
+        (f"{MAIN}(['-h'])", {"numba", "numpy", "pyarrow", *NETWORK_LIBRARIES}),
+        (f"{MAIN}({['watch', *map(str, (ECG, *RULE))]})", NETWORK_LIBRARIES),
     ],
 )
 def test_nothing_needless_is_loaded(code, unwanted):

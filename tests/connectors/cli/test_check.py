@@ -93,3 +93,19 @@ def test_the_estimate_is_what_the_budget_charges(check, tmp_path):
     monitor.extend([f"s{number}" for number in range(50)], np.zeros(50))
     estimate = to_bytes(re.search(r"Memory: (.*) for", out)[1], "it")
     assert estimate == pytest.approx(monitor.stats.memory / 50, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("series", "warnings"),
+    [('up{job=="a"}', 2), ('up{job="a"', 2), ('{a="b" c="d"}', 2), ('up{job="a"}', 0), ("a{1}", 0)],
+)
+def test_a_mistyped_selector_is_a_warning(check, series, warnings):
+    line = f"series = '{series}'\n"
+    result = check(line + SLACK + 'url = "http://localhost"\n' + line)
+    assert (result.status, result.out.count("is no selector")) == (0, warnings)
+
+
+def test_an_empty_file_is_not_valid(capfd, tmp_path):
+    (tmp_path / "rules.toml").touch()
+    result = run(capfd, "check", tmp_path / "rules.toml")
+    assert (result.status, "has no [[rule]]" in result.err) == (2, True)

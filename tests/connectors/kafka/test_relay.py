@@ -6,10 +6,10 @@ import json
 import numpy as np
 
 import streamsim as ss
-from streamsim.formats.chunk import Chunk
+from streamsim.formats.chunk import NO_POINTS, Chunk
 from streamsim_connectors.kafka import feed
 from streamsim_connectors.kafka.relay import Relay
-from streamsim_connectors.runtime.source import NO_POINTS, Source
+from streamsim_connectors.runtime.source import Source
 from tests.support.kafka import MATCH
 
 

@@ -9,10 +9,10 @@ import pytest
 from google.rpc.status_pb2 import Status
 
 from streamsim import InputError
+from streamsim.formats.chunk import NO_POINTS
 from streamsim.limits import MAX_BODY_BYTES
 from streamsim_connectors.receiver import inbox, server
 from streamsim_connectors.receiver.source import Receiver
-from streamsim_connectors.runtime.source import NO_POINTS
 from tests.support.command_line import run
 from tests.support.ecg_stream import PVC_OPTIONS
 from tests.support.metric_senders import remote_write, time_series

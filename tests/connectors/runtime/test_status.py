@@ -84,6 +84,7 @@ async def test_health_fails_while_starting_stuck_or_full_but_not_while_idle(monk
         await has_problems(port)
         watch.source.problem = "the broker is away"
         await has_problems(port, "input")
-        watch.source.problem = None
+        watch.source.problem, watch.source.refusals = None, 7
+        assert "streamsim_refusals_total 7.0" in (await get(port, "metrics"))[1]
         more.set()
         await has_problems(port, "memory")

@@ -112,3 +112,20 @@ def test_a_rule_that_is_removed_on_the_page_ends_its_incidents():
     with closing(LivePage(Access("127.0.0.1", 0, ""), "test", added)) as live:
         Watch(monitor, Removing(VALUES), [live, sink]).run()
     assert [(end.change, end.incident) for end in sink.found] == [("unwatched", page.id)]
+
+
+def test_a_report_forgets_a_flood_of_names_that_its_source_does_not_track(tmp_path, monkeypatch):
+    monkeypatch.setattr("streamsim_connectors.runtime.watch.SPARE_NAMES", 100)
+
+    class Senders(Source):
+        name, names, networked = "the senders", (), True
+
+        def __iter__(self):
+            for second, value in enumerate(VALUES):
+                names = ["pump", *(f"request-{second}-{number}" for number in range(39))]
+                yield Chunk(names, np.arange(40, dtype=np.int32), np.full(40, value), None)
+
+    report = Report(tmp_path / "report.html", "flood")
+    Watch(ss.Monitor([MATCH], max_series=5), Senders(), [report]).run()
+    lengths = {each.name: each.length for each in report._thinners[1].series()}
+    assert (len(lengths) <= 110, lengths["pump"]) == (True, len(VALUES))

@@ -23,6 +23,8 @@ def check(
     from streamsim_connectors.cli.table_checks import TABLE_CHECKS
 
     config, faults = load_config(rules), []
+    if not (config.rules or config.connectors):
+        raise InputError(f"{rules} has no [[rule]], [[alert]] or [kafka]")
     tables = (TABLE_CHECKS[key](config, rules.parent, not no_secrets) for key in config.connectors)
     for lines in (_memory(config), *tables):
         try:
@@ -46,6 +48,7 @@ def _memory(config: "Config") -> Iterator[str]:
         takes = f"{size_text(size)} a series" if size else "shares an earlier rule's memory"
         series = ", ".join(sorted(rule.pattern.patterns))
         yield f"Rule {rule.name}: {rule.kind}, on {series}; {takes}"
+        yield from (f"Warning: rule {rule.name}: {doubt}" for doubt in rule.pattern.doubts())
     channels = max((rule.channels for rule in monitor.rules), default=1)
     most = costs.series + channels * costs.channel + sum(costs.runners.values())
     budget = "max_memory" if limits.max_memory else "this machine's default budget"
