@@ -1,6 +1,7 @@
 """InfluxDB's line protocol, which Telegraf writes by default."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import Any, Literal
@@ -26,7 +27,8 @@ class LineProtocol(Codec):
     precision: Literal["s", "ms", "us", "ns"] | None = None  # by default, by the times' size
 
     def decode(self, record: RawRecord) -> Points:
-        raw, arrived = record.value, arrival_time(record)
+        raw, arrived = record.value.removeprefix(BOM_UTF8), arrival_time(record)
+        _check_text(raw)
         has_text, per_second = b'="' in raw, PER_SECOND[self.precision or "s"]
         lines = list(
             filter(None, map(bytes.strip, _find_lines(raw) if has_text else raw.split(b"\n")))
@@ -49,6 +51,15 @@ class LineProtocol(Codec):
         return Points(names, list(chain.from_iterable(map(dict.values, rows))), times)
 
 
+def _check_text(raw: bytes) -> None:
+    """The library crashes the process on a field's text that is not UTF-8."""
+    try:
+        raw.decode()
+    except UnicodeDecodeError as error:
+        near = raw[max(0, error.start - 40) : error.end]
+        raise InputError(f"this is not line protocol, which is UTF-8: see {near!r}") from None
+
+
 def _parse(lines: list[bytes]) -> tuple[list[dict[str, Any]], list[Any]]:
     """Return each line's fields, and its time."""
     rows, times = [], []
@@ -56,7 +67,7 @@ def _parse(lines: list[bytes]) -> tuple[list[dict[str, Any]], list[Any]]:
         for point in map(parse_line, lines):
             rows.append(point["fields"])
             times.append(point["time"])
-    except (LineFormatError, UnicodeDecodeError) as error:
+    except LineFormatError as error:
         start = lines[len(rows)][:80].decode(errors="replace")
         raise InputError(f"{start!r} is not line protocol: {str(error).rstrip('.')}") from None
     return rows, times

@@ -282,3 +282,13 @@ def test_a_record_of_too_many_tiny_points_is_refused(form):
         [record(crowded(form, count)) for count in (MAX_RECORD_POINTS + 1, 3)]
     )
     assert (len(taken.names), "over 1,000,000 points" in rejected.reason) == (3, True)
+
+
+def test_a_byte_order_mark_is_no_part_of_the_first_series():
+    [found], _ = Decoder("influx").decode([record("a v=1\na v=2".encode("utf-8-sig"))])
+    assert found.names == ["a.v", "a.v"]
+
+
+@pytest.mark.parametrize("line", ['a v=1,note="café"', "a,room=café v=1", "a café=1", "café v=1"])
+def test_line_protocol_in_another_encoding_is_refused(line):
+    assert "which is UTF-8" in reason(line.encode("latin-1"), "influx")
