@@ -18,13 +18,13 @@ from streamsim.monitor.memory import size_text
 from streamsim.monitor.monitor import too_large
 from streamsim.monitor.settings import Limits
 from streamsim_connectors.kafka.state import Change, PartitionState
+from streamsim_connectors.runtime.logs import WARNING_GAP_SECONDS, Throttle
 from streamsim_connectors.runtime.metrics import Health, Metrics
 
 log = logging.getLogger(__name__)
 
 REMEDY = "mend the producer of new names, raise `max_memory` or `max_series`, or add workers"
 REVIEW_SECONDS = 1.0
-WARNING_GAP_SECONDS = 10.0
 SHORT_SECONDS = 60.0  # for how long a refusal means that the worker is short of memory
 OVERDRAFT = 1.1  # partitions that grow at the same moment can together pass the budget a little
 
@@ -108,7 +108,8 @@ class Share:
             stats.memory,
             stats.refused,
         )
-        self._reviewed = self._warned = self._expired = -math.inf
+        self._reviewed = self._expired = -math.inf
+        self._throttle = Throttle()
         self._offsets: deque[tuple[float, int]] = deque()  # when each had been reached
         budget.shares[partition] = self
 
@@ -122,7 +123,7 @@ class Share:
         budget, stats, now = self._budget, self.monitor.stats, time.monotonic()
         if stats.refused > self._refused:
             self._refused, budget.refused_at = stats.refused, now
-            self._report(stats.series, now)
+            self._report(stats.series)
         if stats.memory != self.used or now - self._reviewed >= REVIEW_SECONDS:
             self.claim, self.used, self._reviewed = self.monitor.memory_needed(), stats.memory, now
             if self.refused_rules:
@@ -150,11 +151,10 @@ class Share:
         self._reviewed, self._has_rules = -math.inf, True
         return fitting
 
-    def _report(self, series: int, now: float) -> None:
+    def _report(self, series: int) -> None:
         reason = f"new series are refused for lack of room: {REMEDY}"
         self._budget.health.fault("memory", reason)
-        if now - self._warned >= WARNING_GAP_SECONDS:
-            self._warned = now
+        if self._throttle.allows("memory"):
             facts = {
                 "partition": self._partition,
                 "series": series,

@@ -3,33 +3,25 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
-from itertools import takewhile
 from typing import Any
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord
 
-from streamsim import Event
-from streamsim.formats.decoder import Rejected, Run
 from streamsim.formats.field_paths import resolve_format
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import dump_rule
-from streamsim_connectors.kafka.clients import (
-    BATCH_BYTES,
-    DEADLINE,
-    RETRY_SECONDS,
-    TRANSIENT,
-    describe,
-    open_producer,
-)
+from streamsim_connectors.kafka.clients import BATCH_BYTES, DEADLINE, RETRY_SECONDS, open_producer
 from streamsim_connectors.kafka.memory import Share
+from streamsim_connectors.kafka.outcomes import Outcomes
 from streamsim_connectors.kafka.publisher import Publisher
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.recovery import Journal, Recovery
+from streamsim_connectors.kafka.saver import Saver
 from streamsim_connectors.kafka.schemas import SchemaLearner
-from streamsim_connectors.kafka.state import SPLIT_REMEDY, Change, PartitionState
-from streamsim_connectors.kafka.store import VERSION, Checkpoint, Store, in_chunks
+from streamsim_connectors.kafka.state import Change, PartitionState
+from streamsim_connectors.kafka.store import VERSION, Checkpoint
 from streamsim_connectors.kafka.strays import StrayGuard
 from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.warm_start import WarmStart
@@ -37,16 +29,9 @@ from streamsim_connectors.kafka.worker import Worker
 
 log = logging.getLogger(__name__)
 
-MAX_SNAPSHOT_AGE = 3600.0
-MAX_SNAPSHOT_SHARE = 0.05  # of compute
-MAX_CHANGES = 500
-CHUNKS_AT_ONCE = 16
-MAX_COPIED_CHUNKS = 256  # matching waits while more of a snapshot than this is still unsent
 PROBE_SECONDS = 2.0
 SWEEP_SECONDS = 15.0  # between looks for silent series, at most
 LINGER_SECONDS = 0.004  # once caught up; a fetch costs as much as hundreds of records
-WARNING_GAP_SECONDS = 10.0
-REFUSED_IN_A_ROW = 5  # records, which then count as all of them
 
 
 async def run_partition(worker: Worker, partition: int, alive: Callable[[], None]) -> None:
@@ -96,8 +81,7 @@ class PartitionRunner:
     ) -> None:
         self._worker, self._settings, self._metrics = worker, worker.settings, worker.metrics
         self._partition, self._reader = partition, reader
-        self._state, self._journal = state, journal
-        self._store = Store(worker.settings, partition, worker.size_limits)
+        self._state = state
         self._publisher = Publisher(
             worker.settings, partition, producer, worker.size_limits, worker.metrics, self._progress
         )
@@ -108,14 +92,14 @@ class PartitionRunner:
         self._rules: tuple[Rule, ...] | None = None
         # As of `_offset`: the monitor itself runs ahead in the course of a batch.
         self._stats = self._reported = state.monitor.stats
-        self._saving: asyncio.Task[None] | None = None
-        self._snapshot_cost = 0.0
         self._moved = self._probed = self._swept = time.monotonic()
-        self._quiet_until: dict[str, float] = {}
         self._guard = StrayGuard(
             worker.homes, partition, state, lambda found: self._change_in_batch(strays=found)
         )
-        self._refused_in_a_row = 0
+        self._outcomes = Outcomes(worker, partition, state, self._publisher, self._guard)
+        self._saver = Saver(
+            worker, partition, state, journal, self._publisher, self._outcomes.publish, alive
+        )
         self._schemas = SchemaLearner(
             partition, worker.health, lambda found: self._change_in_batch(schemas=found), alive
         )
@@ -127,28 +111,27 @@ class PartitionRunner:
 
     async def _run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            if self._journal.snapshot is None:
+            if self._saver.journal.snapshot is None:
                 # Snapshots without a checkpoint would look like lost offsets.
                 await self._publisher.commit()
-                await (await self._begin_save(tasks))
+                await self._saver.save(tasks, self._offset)
             committing = tasks.create_task(self._publisher.run())
             if self._worker.partitions > 1:
                 await self._guard.start()
             while not self._worker.stopping.is_set():
                 # A change links to the stored snapshot, so none is made while that is replaced.
-                if self._saving is None or self._saving.done():
+                if not self._saver.is_busy:
                     await self._follow_settings()
                     await self._flush_silent()
-                    if self._snapshot_due():
-                        self._saving = await self._begin_save(tasks)
+                    if self._saver.is_due(self._offset):
+                        await self._saver.begin(tasks, self._offset)
                 if self._caught_up:
                     await self._guard.release_moved()
                 if await self._step(tasks):
                     self._alive()
-            if self._saving is not None:
-                await self._saving
-            if self._offset != self._journal.offset or self._journal.changes:
-                await (await self._begin_save(tasks))
+            await self._saver.finish()
+            if self._offset != self._saver.journal.offset or self._saver.journal.changes:
+                await self._saver.save(tasks, self._offset)
             await self._publisher.commit()
             committing.cancel()
 
@@ -158,7 +141,7 @@ class PartitionRunner:
             await self._publisher.commit()
         records = await self._reader.read()
         if records and (cause := await self._schemas.learn(self._state.decoder, records)):
-            self._warn("records wait for the schema registry", reason=cause)
+            self._outcomes.warn("records wait for the schema registry", reason=cause)
             await asyncio.sleep(RETRY_SECONDS)
             self._reader.seek(self._offset)
             return True
@@ -192,74 +175,22 @@ class PartitionRunner:
         if (events := await self._warm.learn(records, self._reader)) is None:
             return False
         self._reader.seek(self._offset)
-        if self._saving is not None:
-            await self._saving
-        await (await self._begin_save(tasks, events))
+        await self._saver.save(tasks, self._offset, events)
         return True
 
     async def _process(self, records: list[ConsumerRecord]) -> None:
-        screen = self._screen if self._worker.partitions > 1 else None
+        screen = self._outcomes.screen if self._worker.partitions > 1 else None
         events, rejected, seconds = await self._slicer.process(self._state, records, screen)
         self._stats = self._state.monitor.stats
-        self._journal.seconds += seconds
-        self._publish(events, records[0].timestamp / 1000)
-        self._dead_letter(rejected, records)
-
-    def _publish(self, events: Sequence[Event], produced: float | None = None) -> None:
-        whole = []
-        for event in events:
-            event.name_channels(self._state.decoder.channel_names)
-            if event.is_trouble and self._guard.is_partial(event):
-                reason = f"points of this event's window went to another partition: {SPLIT_REMEDY}"
-                self._publisher.withhold(event, reason)
-                self._warn("event withheld", series=event.series, reason=reason)
-            else:
-                whole.append(event)
-        self._publisher.add_events(whole, produced)
-
-    def _dead_letter(self, rejected: list[Rejected], records: list[ConsumerRecord]) -> None:
-        # In the input's order, which a resend then keeps.
-        for each in sorted(rejected, key=lambda each: each.record.offset):
-            self._publisher.add_dead_letter(each)
-        if rejected:
-            record, reason = rejected[0]
-            self._warn("record dead-lettered", offset=record.offset, reason=reason[:1000])
-        refused = {each.record.offset for each in rejected}
-        last = sum(1 for _ in takewhile(lambda r: r.offset in refused, reversed(records)))
-        self._refused_in_a_row = last + (self._refused_in_a_row if last == len(records) else 0)
-        part = f"records of partition {self._partition}"
-        if self._refused_in_a_row >= REFUSED_IN_A_ROW:
-            self._worker.health.fault(part, "every record is dead-lettered; the log says why")
-        else:
-            self._worker.health.mended(part)
-
-    async def _screen(self, runs: list[Run]) -> None:
-        if await self._guard.screen(runs):
-            self._worker.health.fault(
-                f"series of partition {self._partition}",
-                f"a series that lives in another partition arrives here too: {SPLIT_REMEDY}",
-            )
-            strays = self._state.strays
-            records = {
-                r.offset
-                for run in runs
-                for n, r in zip(run.names, run.records, strict=True)
-                if n in strays
-            }
-            self._metrics.strays.inc(len(records))
+        self._saver.journal.seconds += seconds
+        self._outcomes.publish(events, records[0].timestamp / 1000)
+        self._outcomes.dead_letter(rejected, records)
 
     async def _change_in_batch(self, **facts: Any) -> None:
-        if self._saving is not None:
-            await self._saving  # a change links to the stored snapshot
         await self._change(Change(self._offset, self._state.decoder.form, **facts))
 
-    def _warn(self, message: str, **facts: object) -> None:
-        if time.monotonic() >= self._quiet_until.get(message, 0):
-            self._quiet_until[message] = time.monotonic() + WARNING_GAP_SECONDS
-            log.warning(message, extra={"partition": self._partition, **facts})
-
     def _progress(self) -> tuple[int, Checkpoint]:
-        stats, journal = self._stats, self._journal
+        stats, journal = self._stats, self._saver.journal
         self._metrics.count(self._reported, stats)
         self._metrics.track(self._partition, self._reader.lag, stats.series, journal.taken)
         self._reported = stats
@@ -317,63 +248,6 @@ class PartitionRunner:
                 await self._change(Change(self._offset, form, flush=names, time=reached))
 
     async def _change(self, change: Change) -> None:
-        journal = self._journal
-        journal.change = await self._store.write_change(change, journal.change)
-        journal.changes += 1
-        self._publish(self._state.apply(change))
+        await self._saver.write_change(change)
+        self._outcomes.publish(self._state.apply(change))
         self._stats = self._state.monitor.stats
-
-    def _snapshot_due(self) -> bool:
-        journal = self._journal
-        budget = max(self._settings.snapshot_interval, self._snapshot_cost / MAX_SNAPSHOT_SHARE)
-        stale = self._offset != journal.offset and time.time() - journal.taken > MAX_SNAPSHOT_AGE
-        return journal.seconds >= budget or journal.changes >= MAX_CHANGES or stale
-
-    async def _begin_save(
-        self, tasks: asyncio.TaskGroup, events: Sequence[Event] = ()
-    ) -> asyncio.Task[None]:
-        """Copy the state out in chunks, and return the task that is sending them.
-
-        `events` came of something that only this snapshot records, and are committed with it.
-        """
-        began, taken = time.perf_counter(), time.time()
-        # With many series this takes seconds, which would miss heartbeats.
-        snapshot = await asyncio.to_thread(self._state.snapshot, self._offset, taken)
-        facts = {"partition": self._partition, "offset": self._offset}
-        log.info("snapshot started", extra=facts | {"bytes": snapshot.size})
-        copied: asyncio.Queue[bytes] = asyncio.Queue(MAX_COPIED_CHUNKS)
-        saving = tasks.create_task(
-            self._save(copied, self._offset, taken, self._journal.seconds, events)
-        )
-        for count, chunk in enumerate(in_chunks(snapshot), 1):
-            await copied.put(chunk)
-            if count % CHUNKS_AT_ONCE == 0:
-                await self._worker.yield_to_loop()
-                self._alive()
-        await copied.put(b"")
-        self._snapshot_cost = time.perf_counter() - began
-        return saving
-
-    async def _save(
-        self,
-        copied: asyncio.Queue[bytes],
-        offset: int,
-        taken: float,
-        replayed: float,
-        events: Sequence[Event],
-    ) -> None:
-        async def chunks() -> AsyncIterator[bytes]:
-            while chunk := await copied.get():
-                yield chunk
-                self._alive()
-
-        pointer = await self._store.write_snapshot(chunks())
-        self._journal = Journal(pointer, offset, taken, seconds=self._journal.seconds - replayed)
-        self._publish(events)
-        facts = {"partition": self._partition, "offset": offset}
-        await self._publisher.commit()
-        log.info("snapshot committed", extra=facts)
-        try:
-            await self._store.delete_before(pointer)
-        except TRANSIENT as error:
-            log.warning("old snapshots not deleted", extra=facts | {"reason": describe(error)})
