@@ -8,6 +8,7 @@ import typer
 from streamsim_connectors.cli.option_groups import option, switch, with_options
 
 if TYPE_CHECKING:
+    from streamsim.formats.codec import FormatSpec
     from streamsim.formats.tables import ReadOptions
 
 InputFile = Annotated[
@@ -19,9 +20,18 @@ InputFile = Annotated[
 ONLY = option("--only", "SERIES", "The series to use, if the file has several.")
 
 
+def format_named(name: str | None) -> "FormatSpec":
+    """Return what `--input-format` stands for: itself, or the format in a rules file."""
+    if not (name and name.endswith(".toml")):
+        return name
+    from streamsim_connectors.kafka.settings import load_settings
+
+    return load_settings(Path(name)).format or "json"
+
+
 def _read_options(
     input_format: str | None = option(
-        "--input-format", "NAME", "table, json, telegraf, or a .toml rules file's format."
+        "--input-format", "NAME", "table, json, influx and so on, or a .toml file's format."
     ),
     time_column: list[str] | None = option(
         "--time", "COLUMN", "The time column, by name or number, or 'none'."
@@ -51,11 +61,9 @@ def _read_options(
     encoding: str = option("--encoding", "NAME", "The text encoding. Default: UTF-8.", "utf-8"),
 ) -> "ReadOptions":
     from streamsim.formats.tables import ReadOptions
-    from streamsim_connectors.kafka.settings import load_settings
 
-    from_file = input_format and input_format.endswith(".toml") and Path(input_format)
     return ReadOptions(
-        format=(load_settings(from_file).format or "json") if from_file else input_format,
+        format=format_named(input_format),
         time=tuple(time_column or ()),
         series=tuple(series_column or ()),
         values=tuple(value_column or ()),

@@ -9,6 +9,7 @@ from streamsim.formats.decoder import STANDARD_HEADER, Rejected
 MAX_REASON_BYTES = 1000
 MAX_KEY_BYTES = 4096
 HEADER_FRAMING_BYTES = 4
+FEED_HEADER = ("streamsim.command", b"feed")  # its record never was in the input topic
 
 Headers = list[tuple[str, bytes]]
 
@@ -29,7 +30,7 @@ class Origin(NamedTuple):
     whole: bool
 
 
-def letter_of(rejected: Rejected, room: int) -> Letter:
+def letter_of(rejected: Rejected, room: int, *, by_feed: bool = False) -> Letter:
     """Wrap a refused record, cut so that the letter takes at most `room` bytes."""
     record = rejected.record
     value = record.value or b""
@@ -37,13 +38,15 @@ def letter_of(rejected: Rejected, room: int) -> Letter:
         "topic": record.topic,
         "partition": record.partition,
         "offset": record.offset,
-        "timestamp": record.timestamp,
+        "timestamp": int(record.timestamp),
         "bytes": len(value),
         "key_bytes": len(record.key or b""),
     }
     headers = [(f"streamsim.{name}", str(fact).encode()) for name, fact in facts.items()]
     if STANDARD_HEADER in record.headers:
         headers.append(STANDARD_HEADER)
+    if by_feed:
+        headers.append(FEED_HEADER)
     return fitted(Letter(value, record.key, headers), rejected.reason, room)
 
 
@@ -57,7 +60,7 @@ def fitted(letter: Letter, reason: str, room: int) -> Letter:
 
 
 def origin_of(letter: ConsumerRecord) -> Origin | None:
-    """Return None unless the letter holds an input record."""
+    """Return None unless the letter holds a record."""
     facts = {name.removeprefix("streamsim."): text or b"" for name, text in letter.headers}
     try:
         partition, offset, timestamp, size = (

@@ -32,6 +32,8 @@ RECORDS_A_DEADLINE = 50
 USUAL_RECORD_LIMIT = 1_000_000  # bytes, for a topic whose own limit cannot be read
 LETTER_HEADER_BYTES = 1500
 
+Sending = tuple[Any, ...]  # the arguments of a producer's `send`
+
 
 def encode_records(chunk: Chunk) -> Iterator[tuple[bytes, bytes]]:
     """Yield each record's key and value."""
@@ -52,6 +54,11 @@ def encode_records(chunk: Chunk) -> Iterator[tuple[bytes, bytes]]:
             else:
                 message |= {"times": moments, "values": values[part].tolist()}
             yield name.encode(), msgspec.json.encode(message)
+
+
+def standard_records(chunk: Chunk, topic: str, placement: Placement) -> Iterator[Sending]:
+    for key, value in encode_records(chunk):
+        yield topic, value, key, placement.partition(key.decode()), None, [STANDARD_HEADER]
 
 
 class Feed:
@@ -88,11 +95,7 @@ class Feed:
             start = end
 
     async def _send(self, chunk: Chunk) -> None:
-        topic, partition = self._settings.input, self._placement.partition
-        await self._write(
-            (topic, value, key, partition(key.decode()), None, [STANDARD_HEADER])
-            for key, value in encode_records(chunk)
-        )
+        await self._write(standard_records(chunk, self._settings.input, self._placement))
 
     async def send_dead_letters(self, rejected: Sequence[Rejected]) -> None:
         topic = self._settings.dead_letters
@@ -100,8 +103,9 @@ class Feed:
             await ensure_topics(self._settings, Topic(topic))
             await (limits := SizeLimits()).read(self._settings, topic)
             self._letter_room = min(limits.room(topic), USUAL_RECORD_LIMIT)
-        batch, size = list[tuple[Any, ...]](), 0
-        for value, key, headers in (letter_of(each, self._letter_room) for each in rejected):
+        batch, size = list[Sending](), 0
+        for each in rejected:
+            value, key, headers = letter_of(each, self._letter_room, by_feed=True)
             needs = len(value) + len(key or b"") + LETTER_HEADER_BYTES
             if size + needs > self._letter_room:  # the topic's limit is on a whole batch
                 await self._write(batch)
@@ -110,8 +114,7 @@ class Feed:
             size += needs
         await self._write(batch)
 
-    async def _write(self, records: Iterable[tuple[Any, ...]]) -> None:
-        """Each record is the arguments of the producer's `send`."""
+    async def _write(self, records: Iterable[Sending]) -> None:
         remaining, sends = iter(records), []
         while some := list(islice(remaining, RECORDS_A_DEADLINE)):
             async with asyncio.timeout(DEADLINE):

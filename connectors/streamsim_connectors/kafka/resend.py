@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from aiokafka import AIOKafkaProducer, ConsumerRecord, TopicPartition
 
+from streamsim.formats.codec import FormatSpec
 from streamsim.formats.decoder import STANDARD_HEADER, Decoder
 from streamsim.formats.field_paths import resolve_format
 from streamsim_connectors.kafka.clients import (
@@ -17,7 +18,8 @@ from streamsim_connectors.kafka.clients import (
     open_producer,
     plain_errors,
 )
-from streamsim_connectors.kafka.dead_letters import Origin, origin_of, reason_of
+from streamsim_connectors.kafka.dead_letters import FEED_HEADER, Origin, origin_of, reason_of
+from streamsim_connectors.kafka.feed import Sending, standard_records
 from streamsim_connectors.kafka.placement import Placement
 from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.refusals import TooLargeError
@@ -36,32 +38,41 @@ MAX_REASONS = 1000
 class Resent:
     records: int = 0
     lost: int = 0  # cut short in their letters, and gone from the input or too large for it
+    unreadable: int = 0  # of `feed`'s letters, which became new ones
     reasons: Counter[str] = field(default_factory=Counter)
 
 
-async def resend_records(settings: KafkaSettings, *, dry_run: bool = False) -> Resent:
+async def resend_records(
+    settings: KafkaSettings, *, dry_run: bool = False, feed_format: FormatSpec = None
+) -> Resent:
     """Resend the letters that are there now, and that no earlier call has resent.
 
     A record keeps its value, headers and timestamp, and goes to the partition where its series
     lives. Each transaction also moves the position, so an interrupted call can be repeated.
+    A record that `feed` refused is read in `feed_format`, or else the input's, and written as
+    `feed` would have written it.
     """
     with plain_errors():
         await check_connection(settings)
         inputs = await wait_for_topic(settings, settings.input_topic(), patient=False)
         count = await wait_for_topic(settings, settings.dead_letters, patient=False)
         async with AsyncExitStack() as stack:
-            resender = _Resender(settings, inputs, stack)
+            resender = _Resender(settings, inputs, stack, feed_format or settings.format)
             await resender.run(count, dry_run)
             return resender.resent
 
 
 class _Resender:
-    def __init__(self, settings: KafkaSettings, inputs: int, stack: AsyncExitStack) -> None:
+    def __init__(
+        self, settings: KafkaSettings, inputs: int, stack: AsyncExitStack, feed_format: FormatSpec
+    ) -> None:
         self._settings, self._inputs, self._stack = settings, inputs, stack
         self._name = f"{settings.group}-resend"  # of its consumer group and its transactions
         self._placement = Placement(settings, inputs)
         self._decoder = Decoder(resolve_format(settings.format))
         self._registry = registry_of(self._decoder)
+        self._feed_decoder = Decoder(resolve_format(feed_format))
+        self._feed_registry = registry_of(self._feed_decoder)
         self._originals: dict[int, _Originals] = {}
         self.resent = Resent()
 
@@ -110,37 +121,51 @@ class _Resender:
         found = [
             (each, await self._record(each, at)) for each in letters if (at := self._origin(each))
         ]
-        records = [record for _, record in found if record is not None]
-        if self._registry:
-            await asyncio.to_thread(self._registry.learn, records)
-        await self._commit(producer, records, letters[0], position)
-        self._count([letter for letter, record in found if record is not None])
+        whole = [(letter, record) for letter, record in found if record is not None]
+        for registry, by_feed in ((self._registry, False), (self._feed_registry, True)):
+            if registry:
+                own = [record for letter, record in whole if _is_feeds(letter) == by_feed]
+                await asyncio.to_thread(registry.learn, own)
+        sendings, resent = list[Sending](), []
+        for letter, record in whole:
+            made = self._as_fed(record) if _is_feeds(letter) else [self._as_it_was(record)]
+            if made is None:
+                sendings.append(
+                    (letter.topic, letter.value, letter.key, None, None, [*letter.headers])
+                )
+            else:
+                sendings += made
+                resent.append(letter)
+        await self._commit(producer, sendings, letters[0], position)
+        self._count(resent)
+        self.resent.unreadable += len(whole) - len(resent)
         for letter, record in found:
             if record is None:
-                self._lose(letter, "it holds part of a record that the input no longer has")
+                self._lose(letter, "it holds part of a record that is not in the input")
+
+    def _as_it_was(self, record: ConsumerRecord) -> Sending:
+        key, partition = self._destination(record)
+        stamp = record.timestamp if record.timestamp >= 0 else None
+        return self._settings.input, record.value or b"", key, partition, stamp, [*record.headers]
+
+    def _as_fed(self, record: ConsumerRecord) -> list[Sending] | None:
+        """Its series may live in several partitions. Return None if it still cannot be read."""
+        runs, rejected = self._feed_decoder.decode([record])
+        if rejected:
+            return None
+        topic, placement = self._settings.input, self._placement
+        return [each for run in runs for each in standard_records(run.chunk(), topic, placement)]
 
     async def _commit(
         self,
         producer: AIOKafkaProducer,
-        records: list[ConsumerRecord],
+        sendings: list[Sending],
         letter: ConsumerRecord,
         position: int,
     ) -> None:
         async with asyncio.timeout(DEADLINE):
             await producer.begin_transaction()
-            sends = []
-            for record in records:
-                key, partition = self._destination(record)
-                stamp = record.timestamp if record.timestamp >= 0 else None
-                sending = producer.send(
-                    self._settings.input,
-                    record.value or b"",
-                    key,
-                    partition,
-                    stamp,
-                    [*record.headers],
-                )
-                sends.append(await sending)
+            sends = [await producer.send(*each) for each in sendings]
             await asyncio.gather(*sends)
             source = TopicPartition(letter.topic, letter.partition)
             await producer.send_offsets_to_transaction({source: position}, self._name)
@@ -148,11 +173,12 @@ class _Resender:
 
     def _origin(self, letter: ConsumerRecord) -> Origin | None:
         origin = origin_of(letter)
-        return origin if origin and origin.topic == self._settings.input else None
+        is_ours = origin and (origin.topic == self._settings.input or _is_feeds(letter))
+        return origin if is_ours else None
 
     async def _record(self, letter: ConsumerRecord, origin: Origin) -> ConsumerRecord | None:
         """Prefer the record in the input topic, which is whole and has its own headers."""
-        if 0 <= origin.partition < self._inputs:
+        if 0 <= origin.partition < self._inputs and not _is_feeds(letter):
             if origin.partition not in self._originals:
                 reader = await self._open_reader(self._settings.input, origin.partition)
                 span = range(await reader.start(), await reader.end())
@@ -193,6 +219,10 @@ class _Resender:
         options = {"compression_type": "gzip", "max_batch_size": BATCH_BYTES}
         opening = open_producer(self._settings, transactional_id=self._name, **options)
         return await self._stack.enter_async_context(opening)
+
+
+def _is_feeds(letter: ConsumerRecord) -> bool:
+    return FEED_HEADER in letter.headers
 
 
 class _Originals:

@@ -7,9 +7,12 @@ import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
+from streamsim.formats.decoder import Rejected
 from streamsim_connectors.kafka import resend
 from streamsim_connectors.kafka.clients import open_admin
+from streamsim_connectors.kafka.feed import open_feed
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
+from streamsim_connectors.mqtt.source import Message
 from tests.connectors.kafka.test_commands import run
 from tests.support.kafka import ONE_BUMP, run_once
 
@@ -83,3 +86,23 @@ async def test_a_record_without_a_key_is_given_its_series(group):
     await resend.resend_records(group.settings)
     await run_once(group)
     assert [event.series for event in await group.events()] == ["a"]
+
+
+async def test_feeds_letters_are_kept_until_they_can_be_read_and_then_split_by_series(group):
+    await group.create(2)
+    own = group.settings
+    # An MQTT topic may have the input's name.
+    message = Message(own.input, b"hall", b"air heat=21.5,damp=40", 1_700_000_000_000.25, 0, 0)
+    async with open_feed(own) as feed:
+        await feed.send_dead_letters([Rejected(message, "malformed")])
+    counts = []
+    for form in (None, "influx", "influx"):
+        resent = await resend.resend_records(own, feed_format=form)
+        counts.append((resent.records, resent.unreadable))
+        await asyncio.sleep(0.2)
+    assert counts == [(0, 1), (1, 0), (0, 0)]
+    records = [record for number in range(2) for record in await group.records(own.input, number)]
+    assert {record.key: json.loads(record.value) for record in records} == {
+        name.encode(): {"series": name, "time": 1.7e9, "value": value}
+        for name, value in (("air.heat", 21.5), ("air.damp", 40))
+    }
