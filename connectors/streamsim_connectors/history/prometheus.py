@@ -28,6 +28,10 @@ class TooMuchError(InputError):
     """The query may succeed over a shorter span."""
 
 
+class _DeniedError(InputError):
+    """The login does not reach this far."""
+
+
 class Series(msgspec.Struct, gc=False):
     metric: dict[str, str]
     values: list[tuple[float, str]] = []
@@ -60,6 +64,7 @@ class Prometheus:
         except ValueError:
             raise InputError("give Prometheus' address as in http://localhost:9090") from None
         self.name, self.warnings = str(self._url), dict[str, None]()
+        self.hides_labels = False  # it may have external labels, but would not say
         self._headers = {"X-Scope-OrgID": os.environ.get(TENANT_VARIABLE, "").strip()}
         if token := os.environ.get(TOKEN_VARIABLE, "").strip():
             self._headers["Authorization"] = f"Bearer {token}"
@@ -77,6 +82,9 @@ class Prometheus:
         """Return those that remote write adds, and a query does not."""
         try:
             text = self._ask("status/config", None).yaml
+        except _DeniedError:
+            self.hides_labels = True
+            return {}
         except InputError:
             return {}  # Thanos and Mimir have no such page, and hold the labels with the series
         config = yaml.load(text, yaml.BaseLoader) or {}  # which leaves every value as text
@@ -124,11 +132,12 @@ class Prometheus:
             raise TooMuchError(cause)
         if status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS:
             return cause
+        said = f"Prometheus at {self.name} answered {cause}"
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            cause += f"; set {TOKEN_VARIABLE}, or put a login in the address"
-        elif status == HTTPStatus.NOT_FOUND:
-            cause += "; give the address without /graph or /api/v1"
-        raise InputError(f"Prometheus at {self.name} answered {cause}")
+            raise _DeniedError(f"{said}; set {TOKEN_VARIABLE}, or put a login in the address")
+        if status == HTTPStatus.NOT_FOUND:
+            said += "; give the address without /graph or /api/v1"
+        raise InputError(said)
 
 
 def _body(response: HTTPResponse | HTTPError) -> bytes:

@@ -124,5 +124,10 @@ class QuerySource(Source):
 
     def notes(self) -> Iterator[str]:
         yield from (f"Prometheus warns: {printable(each[:300])}" for each in self._server.warnings)
+        if self._server.hides_labels:
+            yield (
+                "/api/v1/status/config is forbidden, so the series lack any `external_labels`, "
+                "and may not be those that remote write sends"
+            )
         if self._histograms:
             yield f"{counted(self._histograms, 'sample')} of native histograms left out"

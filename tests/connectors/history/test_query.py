@@ -145,3 +145,18 @@ async def test_a_gateway_gets_the_token_and_its_passing_failures_are_retried(mon
         assert list(await asyncio.to_thread(read, address, "up", since="1m")) == ["plant"]
     with pytest.raises(ConnectionError, match="cannot query Prometheus"):
         await asyncio.to_thread(read, address, "up")
+
+
+@pytest.mark.parametrize(("status", "notes"), [(403, 1), (404, 0)])
+async def test_external_labels_that_a_gateway_hides_are_noted(status, notes):
+    async def answer(request):
+        if request.path.endswith("config"):
+            return web.Response(status=status)
+        return web.json_response({"status": "success"})
+
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", answer)
+    async with serving(app, listener := bind("127.0.0.1", 0, "")):
+        source = QuerySource(Query(f"http://127.0.0.1:{listener.getsockname()[1]}", ["up"], "1m"))
+        await asyncio.to_thread(list, source)
+    assert sum("external_labels" in note for note in source.notes()) == notes
