@@ -1,5 +1,6 @@
 """Bags of patterns beside pyts, and fABBA beside its authors' package."""
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -9,24 +10,24 @@ from pyts.transformation import BagOfPatterns as PytsBag
 
 import streamsim as ss
 from benchmarks.harness import Row, compare, duration, ecg, median_seconds, random_walk
+from benchmarks.suites.templates import DATA, real_signals, worst
 
 MILLION = 1_000_000
 
 
-def _beside_pyts(
-    work: str, ours: Callable[[], object], rows: np.ndarray, window: int, target: int
-) -> Row:
-    """Call each side twice in turn. The first call finds the caches full of the other's data."""
+def _beside_pyts(ours: Callable[[], object], rows: np.ndarray, window: int) -> list[float]:
+    """Time a first call, which finds the caches full of the peer's data, a second, and pyts."""
     peer = partial(PytsBag(window_size=window, word_size=6, n_bins=4).fit_transform, rows)
-    first, second, _, theirs = median_seconds(ours, ours, peer, peer)
-    row = compare(work, second, "pyts", theirs, target)
-    row.ours += f" (first call {duration(first)})"
-    return row
+    return median_seconds(ours, ours, peer)
 
 
-def _bag(name: str, x: np.ndarray) -> Row:
-    work = f"`BagOfPatterns.extend`, window 128, {name}"
-    return _beside_pyts(work, lambda: ss.BagOfPatterns(128).extend(x), x[None], 128, 500)
+def _bag(kind: str, signals: list[np.ndarray], points: int) -> Row:
+    times = [
+        _beside_pyts(lambda x=x: ss.BagOfPatterns(128).extend(x), x[None], 128)[::2]
+        for x in (signal[:points] for signal in signals if len(signal) >= points)
+    ]
+    work = f"`BagOfPatterns.extend`, window 128, a first call, {points:,} points of {kind}"
+    return worst(work, "pyts", times, 500)
 
 
 def _matrix(name: str, rows: np.ndarray, window: int) -> Row:
@@ -34,7 +35,10 @@ def _matrix(name: str, rows: np.ndarray, window: int) -> Row:
         return ss.search.PatternMatrix(rows, window).vocabulary
 
     work = f"`PatternMatrix`, window {window}, {len(rows):,} {name} of {rows.shape[1]:,}"
-    return _beside_pyts(work, count, rows, window, 300)
+    first, second, theirs = _beside_pyts(count, rows, window)
+    row = compare(work, second, "pyts", theirs, 300)
+    row.ours += f" (first call {duration(first)})"
+    return row
 
 
 def _fabba(name: str, x: np.ndarray, tol: float) -> Row:
@@ -74,8 +78,11 @@ def _per_point(x: np.ndarray) -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     heart, walk = ecg(36_000), random_walk(MILLION)
-    yield _bag("random walk of 200,000", walk[:200_000])
-    yield _bag("ECG of 36,000", heart)
+    if not (real := real_signals()):
+        print(f"Skipping the rows on real signals, which need {DATA}", file=sys.stderr)
+    for points in (32_768, 200_000):
+        for kind, signals in real.items():
+            yield _bag(kind, signals[:3], points)
     yield _matrix("random walks", walk[:200_000].reshape(100, -1), 128)
     yield _matrix("random walks", walk[:256_000].reshape(1000, -1), 32)
     yield _matrix("ECG excerpts", heart.reshape(10, -1), 128)

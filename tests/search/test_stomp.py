@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamsim.search import StompMotif, workers
+from streamsim import workers
+from streamsim.search import StompMotif
 from streamsim.search.join import MAX_JOIN_POINTS
 from tests.oracles import search as oracle
 from tests.support.shared_data import shared

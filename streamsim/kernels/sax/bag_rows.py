@@ -31,7 +31,7 @@ def _spell_series(x: Floats, spelling: Record, scratch: SaxScratch, words: Ints)
 
 
 @helper
-def _count_series(words: Ints, table: Ints, entries: SparseCounts, start: int) -> int:
+def _count_series(words: Ints, table: Ints, entries: SparseCounts, start: int, by_key: bool) -> int:
     """Write a series' entries from `start` on, and return where they stop."""
     columns, counts, stop, last_key = entries.columns, entries.counts, start, 0
     for begin in range(0, len(words), WORDS_AT_ONCE):
@@ -41,7 +41,7 @@ def _count_series(words: Ints, table: Ints, entries: SparseCounts, start: int) -
             key = part[np.uint64(trailing_zeros(pending))] + 1
             pending &= pending - 1
             if key:
-                row = np.uint64(find(table, key))
+                row = np.uint64(key if by_key else find(table, key))
                 # No branch: whether a word is new to its series is as good as random.
                 new = table[row, _UNTIL] <= start
                 entry = np.uint64(table[row, _UNTIL] - 1 + new * (stop + 1 - table[row, _UNTIL]))
@@ -64,14 +64,16 @@ def fill_rows(
 ) -> None:
     """Count the words of each `samples[edges[i] : edges[i + 1]]`.
 
-    `table` is an empty bag with room for all the words. The entries have one place to spare.
+    `table` is an empty bag with room for all the words. If it has a row for every possible key,
+    nothing is hashed. The entries have one place to spare.
     """
     spelling, starts = spellings[0], entries.starts
+    by_key = len(table) > spelling.steps[0] * spelling.alphabet
     for series in range(len(edges) - 1):
         x = samples[edges[series] : edges[series + 1]]
         words = spelt[: max(len(x) - spelling.window + 1, 0)]
         _spell_series(x, spelling, scratch, words)
-        starts[series + 1] = _count_series(words, table, entries, starts[series])
+        starts[series + 1] = _count_series(words, table, entries, starts[series], by_key)
 
 
 @parallel_kernel

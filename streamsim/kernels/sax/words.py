@@ -5,20 +5,29 @@ back to `word_at` when rounding could have moved a segment across a breakpoint.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamsim.kernels.core import simd
-from streamsim.kernels.core.jit import Floats, Ints, Record, Records, helper, inline, kernel
+from streamsim.kernels.core.jit import (
+    Floats,
+    Ints,
+    Record,
+    Records,
+    helper,
+    inline,
+    intrinsic,
+    kernel,
+)
 from streamsim.kernels.core.prefix import SUMS, accumulate, estimate
 from streamsim.kernels.core.ring import unroll
-from streamsim.kernels.core.simd import WIDTH, fma, load, maximum, minimum, splat, store, total
+from streamsim.kernels.core.simd import WIDTH, fma, load, splat, store, total
 from streamsim.kernels.core.windows import is_flat, moments
 
 NO_WORD = -1
 MAX_ALPHABET = 26
-MAX_WORD_BITS = 52  # codes are put together in float64
+MAX_WORD_BITS = 52
 
 # Segment k runs from `edges[k] + fractions[k]` to the next such point.
 SPELLING = np.dtype(
@@ -27,7 +36,7 @@ SPELLING = np.dtype(
         ("letters", "i8"),
         ("alphabet", "i8"),
         ("flat_word", "i8"),
-        ("last_word", "i8"),
+        ("steps", "i8", (MAX_WORD_BITS,)),  # what one letter higher adds to the code, by segment
         ("cuts", "f8", (MAX_ALPHABET - 1,)),
         ("edges", "i8", (MAX_WORD_BITS + 1,)),
         ("fractions", "f8", (MAX_WORD_BITS + 1,)),
@@ -37,9 +46,12 @@ SPELLING = np.dtype(
 TILE = 256
 PADDING = 2 * WIDTH  # readable elements past the end of a row of prefix sums
 
-# Rows of a tile's notes. A doubt is the most by which a segment's mean can be off.
-_MEAN, _SPREAD, _PER_DOUBT, _CODE, _SURE = range(5)
-NOTES = 5
+# Rows of a tile's notes. A segment's height is its sum times the gain, plus the level, and the
+# doubt is the most by which that can be off.
+_ENERGY, _GAIN, _LEVEL, _DOUBT = range(4)
+NOTES = 4
+
+_UNSURE = -2
 
 _FEW = 4  # up to this many windows, prefix sums cost more than they save
 _DOUBTS_PER_ERROR = 16.0
@@ -86,46 +98,76 @@ def word_at(x: Floats, start: int, spelling: Record) -> int:
 
 @inline
 def _note_windows(
-    prefix: Floats, origin: float, start: int, count: int, summed: int, window: int, notes: Floats
+    prefix: Floats,
+    origin: float,
+    start: int,
+    count: int,
+    summed: int,
+    spelling: Record,
+    notes: Floats,
 ) -> None:
-    means, spreads, per_doubts = notes[_MEAN], notes[_SPREAD], notes[_PER_DOUBT]
+    energies, gains, levels, doubts = notes[_ENERGY], notes[_GAIN], notes[_LEVEL], notes[_DOUBT]
+    window, per_width = spelling.window, spelling.letters / spelling.window
     for at in range(count):
         mean, energy, error = estimate(prefix, start + at, window, summed)
-        spread = math.sqrt(energy * (1.0 / window))
         nearly_flat = is_flat(origin + mean, 0.5 * (energy - error), window)
-        unsafe = nearly_flat | (energy < _SMALLEST_ENERGY)
-        means[at], spreads[at] = mean, spread
-        per_doubts[at] = 0.0 if unsafe else spread * (window / _DOUBTS_PER_ERROR) / error
+        safe = (energy >= _SMALLEST_ENERGY) & (not nearly_flat)
+        per_energy = 1.0 / energy
+        per_spread = math.sqrt(window * per_energy) if safe else 0.0
+        energies[at], gains[at], levels[at] = energy, per_spread * per_width, -mean * per_spread
+        doubts[at] = _DOUBTS_PER_ERROR * error * per_energy if safe else math.inf
+
+
+@intrinsic
+def _add_where_reached(typing: Any, codes: Any, steps: Any, heights: Any, cuts: Any) -> Any:
+    """Add the step to the code in each lane whose height is at least the cut."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        reached = builder.fcmp_ordered(">=", values[2], values[3])
+        return builder.select(reached, builder.add(values[0], values[1]), values[0])
+
+    return codes(codes, steps, heights, cuts), build
+
+
+@intrinsic
+def _agreed(typing: Any, lowest: Any, highest: Any) -> Any:
+    """Return the code in each lane where both are the same, and otherwise `_UNSURE`."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        unsure = values[0].type([_UNSURE] * WIDTH)
+        return builder.select(builder.icmp_signed("==", *values), values[0], unsure)
+
+    return lowest(lowest, highest), build
 
 
 @inline
-def _note_words(sums: Floats, start: int, count: int, spelling: Record, notes: Floats) -> None:
-    """Each breakpoint votes 1 if a segment is surely above it, -1 if below, else in between.
-
-    A window's `_SURE` note reaches 1 only if all its votes are whole.
-    """
-    per_width = spelling.letters / spelling.window
-    for at in range(0, count, WIDTH):
-        mean, spread = load(notes, (_MEAN, at)), load(notes, (_SPREAD, at))
-        per_doubt = load(notes, (_PER_DOUBT, at))
-        cut_unit, level = (0.0 - spread) * per_doubt, (0.0 - mean) * per_doubt
-        gain = per_doubt * per_width
-        votes, sure = splat(0.0), splat(1.0 - spelling.letters * (spelling.alphabet - 1))
+def _spell_tile(
+    sums: Floats, start: int, spelling: Record, cuts: int, notes: Floats, tile: Ints
+) -> None:
+    """Spell each window with all its heights lowered by the doubt, and again with them raised."""
+    for at in range(0, len(tile), WIDTH):
+        gain, level = load(notes, (_GAIN, at)), load(notes, (_LEVEL, at))
+        low_level, high_level = level - load(notes, (_DOUBT, at)), level + load(notes, (_DOUBT, at))
+        lowest = highest = splat(0)
         left = load(sums, start + at)
-        for segment in range(1, spelling.letters + 1):
-            edge = start + at + spelling.edges[segment]
+        for segment in range(spelling.letters):
+            edge, fraction = (
+                start + at + spelling.edges[segment + 1],
+                spelling.fractions[segment + 1],
+            )
             right = load(sums, edge)
-            if spelling.fractions[segment]:
-                right = fma(load(sums, edge + 1) - right, spelling.fractions[segment], right)
-            height = fma(right - left, gain, level)
-            left, letter, squares = right, splat(0.0), splat(0.0)
-            for cut in range(spelling.alphabet - 1):
-                vote = minimum(maximum(fma(cut_unit, spelling.cuts[cut], height), -1.0), 1.0)
-                letter, squares = letter + vote, fma(vote, vote, squares)
-            sure += squares
-            votes = fma(votes, float(spelling.alphabet), letter)
-        store(notes, (_CODE, at), (votes + float(spelling.last_word)) * 0.5)
-        store(notes, (_SURE, at), sure)
+            if fraction:
+                right = fma(load(sums, edge + 1) - right, fraction, right)
+            low, high = fma(right - left, gain, low_level), fma(right - left, gain, high_level)
+            left, step = right, splat(spelling.steps[segment])
+            for letter in range(cuts):
+                cut = splat(spelling.cuts[letter])
+                lowest = _add_where_reached(lowest, step, low, cut)
+                highest = _add_where_reached(highest, step, high, cut)
+        if at + WIDTH <= len(tile):
+            store(tile, at, _agreed(lowest, highest))
+        else:
+            simd.store_first(tile, at, _agreed(lowest, highest), len(tile) - at)
 
 
 @helper
@@ -137,19 +179,24 @@ def spell(x: Floats, spelling: Record, prefix: Floats, notes: Floats, words: Int
         return
     summed = len(words) + spelling.window - 1
     origin = accumulate(x, summed, prefix)
-    spreads, codes, sure = notes[_SPREAD], notes[_CODE], notes[_SURE]
+    energies = notes[_ENERGY]
     for start in range(0, len(words), TILE):
         tile = words[start : start + TILE]
-        _note_windows(prefix, origin, start, len(tile), summed, spelling.window, notes)
-        _note_words(prefix[SUMS], start, len(tile), spelling, notes)
-        unsure = 0
+        _note_windows(prefix, origin, start, len(tile), summed, spelling, notes)
+        if spelling.alphabet == 4:  # the default, for which the loop over the cuts is unrolled
+            _spell_tile(prefix[SUMS], start, spelling, 3, notes, tile)
+        else:
+            _spell_tile(prefix[SUMS], start, spelling, spelling.alphabet - 1, notes, tile)
+        signs = 0
         for at in range(len(tile)):
-            tile[at] = NO_WORD if math.isnan(spreads[at]) else int(codes[at])
-            unsure += sure[at] < 1.0
-        for at in range(len(tile) if unsure else 0):
-            if sure[at] < 1.0 and not math.isnan(spreads[at]):
-                constant = spreads[at] == 0.0
-                tile[at] = spelling.flat_word if constant else word_at(x, start + at, spelling)
+            signs |= tile[at]
+        for at in range(len(tile) if signs < 0 else 0):
+            if tile[at] != _UNSURE:
+                continue
+            if energies[at] > 0:
+                tile[at] = word_at(x, start + at, spelling)
+            else:
+                tile[at] = spelling.flat_word if energies[at] == 0 else NO_WORD
 
 
 @kernel

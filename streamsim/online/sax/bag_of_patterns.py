@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.kernels.core.jit import Ints
+from streamsim.kernels.core.jit import Ints, Pinned
 from streamsim.kernels.sax import bags, words
 from streamsim.limits import MAX_HISTORY
 from streamsim.locking import locked
@@ -15,6 +15,8 @@ from streamsim.online.sax.spelling import Spelling
 from streamsim.validation import as_count, as_number, as_samples
 
 _FIRST_ROWS = 128
+
+_COUNT_WORDS, _MOVE = Pinned(bags.count_words), Pinned(bags.move)
 
 
 @locked
@@ -117,10 +119,10 @@ class BagOfPatterns(Restorable):
 
 def _counted(bag: Ints, recent: Ints, tally: Any, codes: Ints) -> Ints:
     """Count words into a bag, and return it or the larger one that it grew into."""
-    while (done := bags.count_words(bag, recent, tally, codes)) < len(codes):
+    while (done := _COUNT_WORDS.call(bag, recent, tally, codes)) < len(codes):
         codes, crowded = codes[done:], bag
         bag = np.zeros((4 * len(crowded), 2), np.int64)
-        bags.move(crowded, bag)
+        _MOVE.call(crowded, bag)
     return bag
 
 

@@ -97,12 +97,14 @@ class Collection:
         most, possible = int(windows.max()), int(np.minimum(windows, spelling.size).sum())
         starts = np.zeros(len(self.edges), np.int64)
         columns, counts = np.empty(possible + 1, np.int64), np.empty(possible + 1, np.int64)
-        table, spelt = empty_bag(min(possible, spelling.size)), np.empty(most, np.int64)
+        by_key = spelling.size < 2 * possible
+        table = np.zeros((spelling.size + 1, 2), np.int64) if by_key else empty_bag(possible)
+        spelt = np.empty(most, np.int64)
         scratch = scratch_for(spelling.window - 1, most)
         entries = bag_rows.SparseCounts(starts, columns, counts)
         _FILL_ROWS.call(self.samples, self.edges, spelling.records, scratch, spelt, table, entries)
         rows = np.flatnonzero(table[:, bags.KEY] > 0)
-        rows = rows[np.argsort(table[rows, bags.KEY])]
+        rows = rows[np.argsort(table[rows, bags.KEY], kind="stable")]  # quick if in order
         columns, counts = columns[: starts[-1]], counts[: starts[-1]]
         bag_rows.number_words(table, rows, columns)
         return Bags(counts, columns, starts, table[rows, bags.KEY] - 1)

@@ -69,8 +69,8 @@ def _records(window: int, word_length: int, alphabet: int) -> Records:
     records = np.zeros(1, words.SPELLING)
     record = records[0]
     record["window"], record["letters"] = window, word_length
-    record["alphabet"], record["last_word"] = alphabet, alphabet**word_length - 1
-    record["flat_word"] = record["last_word"] // (alphabet - 1) * (alphabet // 2)
+    record["steps"][:word_length] = alphabet ** np.arange(word_length)[::-1]
+    record["alphabet"], record["flat_word"] = alphabet, record["steps"].sum() * (alphabet // 2)
     record["cuts"][: len(cuts)] = cuts
     record["edges"][: len(edges)] = edges
     record["fractions"][: len(edges)] = parts / word_length
@@ -80,7 +80,7 @@ def _records(window: int, word_length: int, alphabet: int) -> Records:
 def scratch_for(context: int, most_points: int = _BLOCK, channels: int = 1) -> words.SaxScratch:
     """Make room to spell a block of windows that reach `context` samples back."""
     width = context + max(1, min(most_points, max(_BLOCK, 2 * context)))
-    prefix, notes = np.zeros((3, width + words.PADDING)), np.zeros((words.NOTES, words.TILE))
+    prefix, notes = np.empty((3, width + words.PADDING)), np.empty((words.NOTES, words.TILE))
     return words.SaxScratch(np.empty((channels, width)), prefix, notes)
 
 
