@@ -119,8 +119,8 @@ class LivePage(PageBackend, Sink):
             return None
         others = [each.samples for each in self.recent.incident(stored.event)]
         if latest := self._recorder.latest(stored.event):
-            recent = latest.pick(slice(-MOST, None))
-            others.append(recent if stored.is_open else latest.around(stored.event))
+            since = latest.pick(latest.x >= samples.x[0]).pick(slice(MOST))
+            others.append(since if stored.is_open else latest.around(stored.event))
         return samples.with_all(others)
 
     def close(self) -> None:
