@@ -94,10 +94,12 @@ class EventStore:
         self._name, self._groups, self._rates = path or "the page's events", Groups(), Rates()
         self.version = 0  # rises with every change
         self.total = 0  # of the events that it has ever taken
-        with self._errors():
+        try:
             self._database = sqlite3.connect(path or "", check_same_thread=False)
             self._database.executescript(_SCHEMA)
-            self._recount()
+        except sqlite3.Error as error:
+            raise self._plain(error) from None
+        self._recount()
         self.kinds = dict.fromkeys(KINDS.names())  # and any other that an event has had
         self.kinds |= dict(self._all("SELECT DISTINCT kind, NULL FROM events"))
 
@@ -151,7 +153,8 @@ class EventStore:
     def incident(self, event: Event) -> list[Stored]:
         """Return the latest events of its incident, in order."""
         newest = "WHERE incident = ? ORDER BY number DESC LIMIT ?"
-        return list(self._read(newest, event.incident, _MOST_OF_INCIDENT))[::-1]
+        found = self._read(newest, event.incident, _MOST_OF_INCIDENT) if event.incident else ()
+        return list(found)[::-1]
 
     def series_in(self, group: str) -> int:
         count = "SELECT count(DISTINCT series) FROM events WHERE together = ?"
@@ -162,18 +165,17 @@ class EventStore:
         terms = msgspec.structs.asdict(wanted) | {"series": wanted.series.casefold()}
         terms |= dict(zip("abc", after or (2, 0, 0), strict=True), limit=limit)
         key = "id" if wanted.group else "together"
-        entries = f"""SELECT {key}, max(is_open) AS a, max(began) AS b, max(number) AS c
+        entries = f"""SELECT {key}, id, count(*), max(is_open) a, max(began) b, max(number) c
             FROM events WHERE {_PASSES} GROUP BY {key} HAVING (a, b, c) < (:a, :b, :c)
             ORDER BY a DESC, b DESC, c DESC LIMIT :limit"""
+        # The first that is open stands for a group. SQLite takes `id` from the row of the `min`.
         members = f"""SELECT id, min(number - (is_open << 62)), count(DISTINCT series)
             FROM events WHERE {key} = :key AND {_PASSES}"""
         listed = []
-        with self._errors():
-            for name, *cursor in self._database.execute(entries, terms).fetchall():
-                first, _, series = self._database.execute(members, terms | {"key": name}).fetchone()
-                listed.append(
-                    Listed(next(self._read("WHERE id = ?", first)), series, Cursor(*cursor))
-                )
+        for name, first, series, *cursor in self._all(entries, **terms):
+            if series > 1:
+                [(first, _, series)] = self._all(members, key=name, **terms)
+            listed.append(Listed(next(self._read("WHERE id = ?", first)), series, Cursor(*cursor)))
         return listed
 
     def open_incidents(self) -> int:
@@ -234,26 +236,24 @@ class EventStore:
             samples = Samples.unpacked(packed) if packed else None
             yield Stored(Event.from_json(text), group, at, bool(is_open), samples, origin)
 
-    def _all(self, statement: str, *values: object) -> list[Any]:
-        with self._errors():
-            return self._database.execute(statement, values).fetchall()
+    def _all(self, statement: str, *values: object, **named: object) -> list[Any]:
+        try:
+            return self._database.execute(statement, named or values).fetchall()
+        except sqlite3.Error as error:
+            raise self._plain(error) from None
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         self.version += 1
         try:
-            with self._errors(), self._database:
+            with self._database:
                 yield
-        except OSError:
+        except (OSError, sqlite3.Error) as error:  # the latter from the commit
             self._recount()
-            raise
+            raise error if isinstance(error, OSError) else self._plain(error) from None
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise OSError(f"{self._name}: {error}") from None
+    def _plain(self, error: sqlite3.Error) -> OSError:
+        return OSError(f"{self._name}: {error}")
 
 
 def arriving(events: Iterable[Event], cuts: Mapping[str, Samples]) -> list[Arrived]:

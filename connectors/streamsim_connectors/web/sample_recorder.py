@@ -86,5 +86,5 @@ class SampleRecorder:
             if event.series != series:
                 series, latest = event.series, self.latest(event)
             if latest and len((cut := latest.around(event)).x):
-                cuts[event.id] = Samples(cut.x.copy(), cut.values.copy())  # not views of a chunk
+                cuts[event.id] = cut.copy()  # a view would hold on to a whole chunk
         return cuts

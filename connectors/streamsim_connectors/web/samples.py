@@ -55,11 +55,15 @@ class Samples(NamedTuple):
     @classmethod
     def unpacked(cls, packed: bytes) -> Self:
         numbers = np.frombuffer(packed, "<f8")
-        table = numbers[1:].reshape(-1, int(numbers[0]) + 1)
-        return cls(table[:, 0], table[:, 1:])
+        size = int(numbers[0])
+        return cls(numbers[1 : 1 + size], numbers[1 + size :].reshape(size, -1))
 
     def packed(self) -> bytes:
-        return np.append(self.values.shape[1], np.column_stack(self)).astype("<f8").tobytes()
+        numbers = np.concatenate([[len(self.x)], self.x, self.values.ravel()], dtype="<f8")
+        return numbers.tobytes()
+
+    def copy(self) -> "Samples":
+        return Samples(self.x.copy(), self.values.copy())
 
     def pick(self, rows: slice | NDArray[np.bool_]) -> "Samples":
         return Samples(self.x[rows], self.values[rows])
@@ -85,7 +89,8 @@ class Samples(NamedTuple):
             return self
         if other.x[0] >= self.x[0] and other.x[-1] <= self.x[-1]:
             return self
-        parts = other.pick(other.x < self.x[0]), self, other.pick(other.x > self.x[-1])
+        first, stop = other.x.searchsorted(self.x[0]), other.x.searchsorted(self.x[-1], "right")
+        parts = other.pick(slice(first)), self, other.pick(slice(stop, None))
         return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
     def with_all(self, others: "Sequence[Samples | None]") -> "Samples":

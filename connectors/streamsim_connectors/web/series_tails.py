@@ -74,8 +74,8 @@ class SeriesTails:
         code, count = self._numbering.numbers[series], self.count(series)
         first, stop = self._edges[self._codes.searchsorted([code, code + 1])]
         ringed = count - (stop - first)
-        places = np.arange(max(ringed - self.depth, 0), ringed) % self.depth
-        table = np.concatenate([self._rings[code].take(places, axis=0), self._held[first:stop]])
+        ring, newest = self._rings[code, :ringed], ringed % self.depth
+        table = np.concatenate([ring[newest:], ring[:newest], self._held[first:stop]])
         if timed:
             return Samples.in_order(table[:, 0], table[:, 1:])
         end = self._first_rows.get(series, 0) + count

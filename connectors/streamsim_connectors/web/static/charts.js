@@ -115,7 +115,7 @@ class Chart {
   useStyle(style) {
     if (style === this.style) return;
     this.style = style;
-    const count = () => (this.host.clientWidth < 500 ? 3 : 6);
+    const count = () => (this.host.clientWidth < 500 ? 4 : 7);
     const [ticker, formatter] = [new Bokeh.BasicTicker({ desired_num_ticks: count() }), new Bokeh.BasicTickFormatter()];
     const isTime = style === "dates" || style === "clock";
     if (isTime) ticker.get_ticks_no_defaults = (low, high) => ({ major: timeTicks(low, high, count()), minor: [] });
