@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from streamsim.errors import InputError, InputTypeError
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.time.units import LARGEST_SECONDS, per_second_by_size
-from streamsim.validation import as_array, as_floats, as_number, as_real
+from streamsim.validation import as_array, as_floats, as_number, as_real, for_kernels
 
 _LARGEST_NANOSECONDS = 1e20
 
@@ -57,7 +57,7 @@ def as_times(times: ArrayLike) -> Floats:
         return np.array([as_time(time) for time in array.tolist()], np.float64)
     numbers = as_floats(array)
     _check_size(max(np.fmax.reduce(numbers, initial=0.0), -np.fmin.reduce(numbers, initial=0.0)))
-    return np.require(numbers, requirements=["C", "A", "W"])
+    return for_kernels(numbers)
 
 
 def _check_size(size: float) -> None:

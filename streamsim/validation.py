@@ -36,6 +36,8 @@ def as_array(values: ArrayLike) -> np.ndarray:
 
 def as_floats(values: ArrayLike) -> Floats:
     """Return samples of any shape as float64, NaN where they are missing."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     array = as_array(values)
     if array.dtype.kind in "OUS":
         # From the original, since one string in a list turns its numbers into strings too.
@@ -59,8 +61,12 @@ def as_samples(values: ArrayLike, channels: int | None = None) -> Floats:
         )
     if channels is not None and array.shape[1] != channels:
         raise InputError(f"expected {channels} channel(s) a point, but got {array.shape[1]}")
-    # A read-only array would make numba compile every kernel a second time.
-    return np.require(array.T, requirements=["C", "A", "W"])
+    return for_kernels(array.T)
+
+
+def for_kernels(array: Floats) -> Floats:
+    """Copy an array unless it is aligned, in C order and writable, or numba would compile again."""
+    return array if array.flags.carray else array.copy()  # `np.require` takes ten times as long
 
 
 def by_point(samples: Floats) -> Floats:

@@ -20,6 +20,7 @@ from streamsim.monitor.rules.runner import CausedEvent, Runner
 from streamsim.monitor.rules.threaded_scan import ThreadedScan
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.settings import Settings
+from streamsim.validation import for_kernels
 
 _NONE = np.empty(0, np.int64)
 
@@ -153,11 +154,12 @@ class Engine:
         self.clock.load(stored, self.index.channels)
 
     def extend(self, slots: Ints, samples: Floats, times: Floats, shapes: bool) -> list[Event]:
-        events = []
-        size = self.clock.most_points
+        events, size = [], self.clock.most_points
+        if len(slots) <= size:
+            return self.process(SlottedPoints(slots, for_kernels(samples), times), shapes)
         for begin in range(0, len(slots), size):
             part = slice(begin, begin + size)
-            points = SlottedPoints(slots[part], np.ascontiguousarray(samples[:, part]), times[part])
+            points = SlottedPoints(slots[part], for_kernels(samples[:, part]), times[part])
             events += self.process(points, shapes)
         return events
 
