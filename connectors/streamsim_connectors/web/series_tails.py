@@ -7,7 +7,7 @@ import numpy as np
 from streamsim.formats.chunk import Chunk, SeriesNumbering, group_by, grown
 from streamsim_connectors.web.samples import Floats, Samples, in_seconds
 
-SHARED_BYTES = 32 << 20
+SHARED_BYTES = 8 << 20
 MOST_BYTES = 256 << 20  # which only series that keep their fewest points can reach
 FEWEST, MOST = 128, 4096  # points of a series
 _NEVER = np.iinfo(np.int64).max

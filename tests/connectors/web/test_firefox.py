@@ -8,7 +8,8 @@ from tests.support.live import noise
 
 PAINTED = """(() => {
   const canvas = %s.chart.chart.view?.canvas_view.primary.canvas;
-  return canvas?.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+  const image = canvas?.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  return image?.data.some(Boolean);
 })()"""
 
 

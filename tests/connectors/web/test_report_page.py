@@ -17,8 +17,10 @@ from tests.support.live import event, in_browser, noise
 
 LABELS = """report.then(async ({ chart: { chart } }) => {
   await chart.shown;
-  return [chart.x, chart.y].map(({ start, end }, at) =>
-    chart.axes[at].formatter.doFormat(chart.axes[at].ticker.get_ticks_no_defaults(start, end, 0, 5).major));
+  return [chart.x, chart.y].map(({ start, end }, at) => {
+    const { formatter, ticker } = chart.axes[at];
+    return formatter.doFormat(ticker.get_ticks_no_defaults(start, end, 0, 5).major);
+  });
 })"""
 
 

@@ -69,7 +69,7 @@ async def test_a_step_and_a_spike_are_told_apart_and_last_through_a_restart(
     await page.goto(link)
     await expect(page.locator("#sentence")).to_have_text(told)
     await expect(page.locator(CHOSEN)).to_have_text("spike")
-    await expect(page.locator("#legend")).to_contain_text("The series")
+    await expect(page.locator("#legend")).to_contain_text("The seriesThis eventExpected range")
     values = (await page.evaluate(CHART % ["series"]))["series"]["y"]
     assert (len(values) > 256, values) == (True, flow["spike"][272:][: len(values)].tolist())
 

@@ -74,7 +74,7 @@ class Detail {
     Object.assign(this, { story, event, drawing });
     const timing = timingOf(story);
     if (!byId("timing").textContent.endsWith(timing) || isNew) byId("timing").replaceChildren(stateOf(story), timing);
-    const shown = JSON.stringify([event.id, incident.length, together, story.template, drawing]);
+    const shown = JSON.stringify([event.id, incident.length, together, story.template, story.channel_names, drawing]);
     if (shown === this.shown) return;
     this.shown = shown;
     byId("detail-empty").hidden = true;
@@ -92,9 +92,10 @@ class Detail {
     byId("incident").hidden = incident.length < 2;
     byId("incident").replaceChildren(...incident.map((each) => this.incidentItem(each)));
     const channels = drawing.samples?.channels.length ?? event.values?.[0]?.length ?? 1;
-    const hadChannels = byId("detail-channel").length;
     setChannels(byId("detail-channel"), channels, story.channel_names);
-    if (isNew || channels !== hadChannels) byId("detail-channel").selectedIndex = Math.min(Math.max(firedChannel(story), 0), channels - 1);
+    // The samples, and after a restart the channels' names, may come later than the event.
+    const fired = Math.min(Math.max(firedChannel(story), 0), channels - 1);
+    if (isNew || fired !== this.fired) byId("detail-channel").selectedIndex = this.fired = fired;
     if (isNew) this.madeChart?.pick();
     this.draw();
   }
