@@ -111,13 +111,13 @@ def _least_changes(settings: Record, channel: Record, unit: float) -> Limits:
 @inline
 def _judge_level(settings: Record, channel: Record, limits: Limits) -> None:
     verdict = channel.verdict
-    rise, fall = level.judge(channel.level, limits, verdict)
+    rise, fall, plain_rise, plain_fall = level.judge(channel.level, limits, verdict)
     jump, caution = max(rise, fall), 1 + settings.channel_caution / channel.level.age
     beyond = extremes.judge(channel.extremes, channel.level, limits, caution, jump, verdict)
     rise, fall = max(rise, beyond), max(fall, -beyond)
     surprise = max(rise, fall) * settings.sensitivity
-    rise, fall = routine.excuse(channel.routine, rise, fall)
-    score = rise if verdict.value > verdict.expected else fall
+    left = routine.excuse(channel.routine, max(plain_rise, beyond), max(plain_fall, -beyond))
+    score = min(rise, left[0]) if verdict.value > verdict.expected else min(fall, left[1])
     if level.is_return(channel.level, jump * settings.sensitivity, verdict) and abs(beyond) < 1:
         score = 0.0
     if surprise >= 1 > score * settings.sensitivity:

@@ -116,19 +116,31 @@ def close_block(state: Record, history: Record, blocks: int, time: float) -> Non
             state.edges[track] = history.highest[track, _RANKS - 1]
 
 
+@inline
+def _set_early_edges(state: Record, history: Record, channel: Record) -> None:
+    """Allow all but a run that doubles the span of the single samples so far."""
+    span = history.highest[0, 0] + history.highest[1, 0]
+    for side in range(2):
+        state.margins[side] = np.inf
+        state.margins[2 + side] = max(span, channel.floor, _TINY)
+        state.edges[2 + side] = history.highest[side, 0] if channel.level.blocks > 1 else np.inf
+
+
 @helper
 def set_margins(state: Record, history: Record, channel: Record, share: float, time: float) -> None:
     """Set each margin to that share of the range, or more where the series has a long tail."""
     level = channel.level
-    # A part of a day says little about the bursts of the rest.
-    is_early = time - history.began < _DAY and level.tail > _LONG_TAIL
+    # A few blocks, or a part of a day, say little about the bursts to come.
+    if level.blocks < _RANKS or (time - history.began < _DAY and level.tail > _LONG_TAIL):
+        _set_early_edges(state, history, channel)
+        return
     for side in range(2):
         # Where single samples often stand out from the noise, some will do so much further.
         reach = usual_peak(history.reaches[side], level.blocks, 2) - level.slow_error
         for track in range(side, _TRACKS, 2):
             margin = share * (state.edges[track] + state.edges[track ^ 1])
-            margin = max(margin, _OF_REACH * reach / _width(track), channel.floor, _TINY)
-            state.margins[track] = np.inf if is_early else margin
+            margin = max(margin, _OF_REACH * reach / _width(track))
+            state.margins[track] = max(margin, channel.floor, _TINY)
 
 
 @helper

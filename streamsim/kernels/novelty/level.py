@@ -2,9 +2,13 @@
 
 The means of the last 1, 4 and 16 samples are compared with the level from just before them, in
 units of the noise. Each of those six *tracks*, up and down, has a bar set by its own usual peaks.
+
+A job that runs just often enough to raise the bar makes it jump up and down. So routines are
+measured against a lower, *plain* bar, which such a job does not move.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +35,7 @@ LEVEL_STATE = np.dtype(
         ("block_moves", "i4"),
         ("blocks", "i4"),
         ("bars", "f4", TRACKS),  # in units of the noise
+        ("plain_bars", "f4", TRACKS),  # likewise
         ("peaks", "f4", TRACKS),
         ("values", "f8", RECENT),
         ("levels", "f8", RECENT),  # from just before each value
@@ -49,6 +54,7 @@ _TINY = 1e-150
 
 _BASE = 2.0  # noise units, added to the usual peak
 _HIGH_PEAK = 5  # one block in this many peaks higher
+_PLAIN_PEAK = 3
 _YOUNG_BLOCKS = 16  # up to here, the usual peak is the highest
 _CAUTION = 4.0  # a bar is higher by this over the number of blocks behind it
 _OF_SKEW = 0.5
@@ -57,6 +63,15 @@ _HIGHEST_PEAK = 1000.0  # more only shows that there was no noise to measure it 
 _LEAST_MOVES = 16  # a block of a mostly still series stays open until it has seen so many
 
 _FORMER_SAMPLES = 2048
+
+
+class Scores(NamedTuple):
+    """Of a rise and of a fall, against the bars and against the plain bars."""
+
+    rise: float
+    fall: float
+    plain_rise: float
+    plain_fall: float
 
 
 @inline
@@ -117,9 +132,9 @@ def follow(state: Record, value: float, resolution: float, moved: bool) -> None:
 
 
 @inline
-def judge(state: Record, limits: Limits, verdict: Record) -> tuple[float, float]:
+def judge(state: Record, limits: Limits, verdict: Record) -> Scores:
     """Return the scores of a rise and of a fall, and describe the higher one in `verdict`."""
-    rise = fall = 0.0
+    rise = fall = plain_rise = plain_fall = 0.0
     best = -1.0
     for place in range(WIDTHS):
         width = 1 << 2 * place
@@ -129,11 +144,13 @@ def judge(state: Record, limits: Limits, verdict: Record) -> tuple[float, float]
         track = up if change > 0 else down
         if state.age > 2 * RECENT and abs(change) < _HIGHEST_PEAK * noise:
             state.peaks[track] = max(state.peaks[track], abs(change) / noise)
-        score = abs(change) / (state.bars[track] * noise + _TINY)
-        least = least_change(limits, change)
-        if score * least > abs(change):
-            score = abs(change) / least
-        rise, fall = (max(rise, score), fall) if change > 0 else (rise, max(fall, score))
+        least = max(least_change(limits, change), _TINY)
+        score = abs(change) / max(state.bars[track] * noise, least)
+        plain = abs(change) / max(state.plain_bars[track] * noise, least)
+        if change > 0:
+            rise, plain_rise = max(rise, score), max(plain_rise, plain)
+        else:
+            fall, plain_fall = max(fall, score), max(plain_fall, plain)
         if score > best:
             best, verdict.window = score, width
             above = max(state.bars[up] * noise, limits.rise)
@@ -143,7 +160,7 @@ def judge(state: Record, limits: Limits, verdict: Record) -> tuple[float, float]
             elif score > 0:
                 below = -change / score
             expect(verdict, mean, level, below, above)
-    return rise, fall
+    return Scores(rise, fall, plain_rise, plain_fall)
 
 
 @inline
@@ -203,8 +220,11 @@ def set_bars(state: Record, codes: Codes, height: float) -> None:
         if not up:
             state.tail = tail
         for track in range(up, up + 2):
-            usual = _BASE + usual_peak(codes[track], state.blocks, _HIGH_PEAK, _YOUNG_BLOCKS)
-            state.bars[track] = height * usual * (tail if (track == up) == (rise > fall) else 1.0)
+            factor = height * (tail if (track == up) == (rise > fall) else 1.0)
+            high = usual_peak(codes[track], state.blocks, _HIGH_PEAK, _YOUNG_BLOCKS)
+            plain = usual_peak(codes[track], state.blocks, _PLAIN_PEAK, _YOUNG_BLOCKS)
+            state.bars[track] = factor * (_BASE + high)
+            state.plain_bars[track] = factor * (_BASE + plain)
 
 
 @helper
@@ -214,5 +234,5 @@ def start(state: Record, value: float) -> None:
     state.tail = 1.0
     state.block_total = state.fast_error = state.slow_error = state.noise = 0.0
     for track in range(TRACKS):
-        state.peaks[track], state.bars[track] = 0.0, np.inf
+        state.peaks[track], state.bars[track], state.plain_bars[track] = 0.0, np.inf, np.inf
     anchor(state, value)

@@ -57,7 +57,7 @@ ROUTINE_STATE = np.dtype(
     align=True,
 )
 
-_EXCUSE = 1.3
+_EXCUSE = 1.6  # runs of a job differ, and so does the noise that they are measured by
 _OF_USUAL_PEAK = 3.0
 _OF_SWING = 0.2
 _OF_SHIFT = 0.08

@@ -116,3 +116,25 @@ def test_a_burst_that_dwarfs_the_usual_ones_pages():
 )
 def test_long_tails_and_walks_average_at_most_a_page_in_20000_points(draw):
     assert sum(len(pages(draw(seed))) for seed in range(40)) <= 40
+
+
+@pytest.mark.parametrize(
+    ("step", "period"), [(10, 3600), (7, 3600), (30, 10_800), (60, 21_600), (240, 86_400)]
+)
+def test_a_job_is_learnt_whatever_the_number_of_samples_between_its_runs(step, period):
+    seconds = np.arange(0, (12 if step < 30 else 30) * 86_400, step)
+    height = 40 * (1 + 0.1 * noise(len(seconds), 1))
+    values = 1.5 * noise(len(seconds)) + height * (seconds % period < max(60, step))
+    found = pages(values, 1_704_067_200 + seconds, shape=False)
+    assert [page.onset for page in found if seconds[page.onset] > 6 * 86_400] == []
+
+
+def test_a_busy_core_pages_on_the_first_day_after_a_few_small_bursts():
+    for seed in range(30):
+        random, used = np.random.default_rng(seed), np.zeros(1700)
+        for start in random.integers(0, 1400, random.integers(1, 8)):
+            length = random.integers(5, 70)
+            used[start : start + length] = random.exponential(random.uniform(0.01, 0.04), length)
+        used[1550:1610] = 1
+        found = pages(np.round(10 + used.cumsum(), 2), 1_704_067_200 + STEPS[:1700])
+        assert any(1550 < page.end <= 1560 for page in found), seed
