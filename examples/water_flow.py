@@ -1,9 +1,9 @@
 """Find losses in two months of hourly flow through a water pipe, with two detectors.
 
 The series comes with river, and was donated by Tecnojest s.r.l. Two of its three losses fall in the
-first 256 hours, while NoveltyDetector is warming up. It learns that losses are common, and the
-third scores under 1. A short raw matrix profile starts sooner and finds the first, but takes the
-later ones for repeats.
+first 256 hours, while NoveltyDetector is warming up. It finds the third, and a peak of flow before
+that. A short raw matrix profile starts sooner and finds the first, but takes the later ones for
+repeats.
 """
 
 from river import datasets

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.ring import ROW
 from streamsim.kernels.core.simd import SINGLE_WIDTH
-from streamsim.kernels.novelty import counter, incident, level, relation, shape, verdict
+from streamsim.kernels.novelty import counter, grain, incident, level, relation, shape, verdict
 from streamsim.kernels.novelty.neighbor import closest_earlier
 from streamsim.kernels.novelty.peaks import BLOCK
 from streamsim.kernels.novelty.scan import CURSOR, scan
@@ -22,6 +22,7 @@ from streamsim.online.novelty.settings import Options, scales_for, settings_for
 NO_STAMPS, NO_SCORES = np.empty((0, 0)), np.empty(0)
 
 _SCAN = Pinned(scan)
+_ZERO = 1e-140  # the kernels give a series of zeros a noise under this, to divide by
 
 _STAGES: dict[int, Stage] = {
     incident.OPENED: "opened",
@@ -204,17 +205,25 @@ class NoveltyBank:
             window=self.options.window or int(page["window"]),
             channels=(speaker, *others),
             value=float(page["value"]),
-            low=float(page["low"]),
-            high=float(page["high"]),
+            low=_bound(page["low"]),
+            high=_bound(page["high"]),
             is_rate=bool(channels[speaker]["counter"]["is_counter"]),
             normalized=bool(cause == verdict.SHAPE and page["is_normalized"] and not has_moved),
         )
         if report.is_page:
             return report
-        first = channels[page["channel"]]
+        first = channels.view(np.recarray)[page["channel"]]
+        # A sensor that is still stuck is at its old level, but has not recovered.
+        is_stuck = not (np.ptp(first.level.values) or grain.is_mostly_still(first.grain))
         return report._replace(
-            value=float(first["level"]["level"]), is_rate=bool(first["counter"]["is_counter"])
+            stage="settled" if is_stuck and report.change == "shape" else stage,
+            value=float(first.level.level),
+            is_rate=bool(first.counter.is_counter),
         )
+
+
+def _bound(edge: float) -> float:
+    return 0.0 if abs(edge) < _ZERO else float(edge)
 
 
 def _closest(samples: Floats, window: int, normalized: bool) -> tuple[int, float]:

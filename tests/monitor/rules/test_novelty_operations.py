@@ -138,3 +138,17 @@ def test_a_busy_core_pages_on_the_first_day_after_a_few_small_bursts():
         used[1550:1610] = 1
         found = pages(np.round(10 + used.cumsum(), 2), 1_704_067_200 + STEPS[:1700])
         assert any(1550 < page.end <= 1560 for page in found), seed
+
+
+@pytest.mark.parametrize("shape", [True, False])
+@pytest.mark.parametrize(("until", "ending"), [(3100, "recovered"), (4000, "settled")])
+def test_a_sensor_that_is_still_stuck_has_not_recovered(until, ending, shape):
+    values = 20 + noise(4000)
+    values[3000:until] = 20
+    events = ss.Monitor([ss.NoveltyRule("odd", shape=shape)]).extend("s", values)
+    assert [event.change for event in events] == ["shape", ending]
+
+
+def test_a_series_of_zeros_is_expected_to_be_zero():
+    [page] = pages(0.5 * (STEPS[:1000] >= 900))
+    assert ss.NoveltyRule.describe(page) == "rose to 0.5, expected 0 to 0, since row 900"
