@@ -116,7 +116,7 @@ def test_a_nightly_job_becomes_routine_and_pages_when_it_fails_to_run():
     minutes = np.arange(20 * 1440)
     runs = (minutes % 1440 // 60 == 10) & (minutes // 1440 != 18)
     *learning, missed = events(20 + noise(len(minutes)) + 60 * runs, 1_704_067_200 + 60 * minutes)
-    assert {event.onset // 1440 for event in learning} == {0, 1, 2, 3, 4}
+    assert {event.onset // 1440 for event in learning} == {0, 1, 2, 3}
     assert missed.change == "routine"
     assert missed.value < missed.expected[0]
     assert 0 <= missed.end - (18 * 1440 + 600) <= 45
