@@ -79,7 +79,7 @@ def _in_new_process(series: int, past: int, shape: bool) -> tuple[float, list[fl
         return pool.submit(_fleet, series, past, shape).result()
 
 
-def in_turn(series: int = 4000, past: int = 8192) -> Iterator[Row]:
+def in_turn(series: int = 20_000, past: int = 8192) -> Iterator[Row]:
     """Noisy sines with full histories, which take turns to give one point."""
     released = released_checkout()
     old = released and float(
