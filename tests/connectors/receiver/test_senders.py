@@ -164,5 +164,5 @@ def test_the_demo_shows_the_alert_with_its_labels():
     command = [sys.executable, "-m", "examples.prometheus_demo"]
     shown = subprocess.run(command, cwd=ROOT, env=ENVIRONMENT, capture_output=True, text=True)
     assert shown.returncode == 0, shown.stderr
-    for line in ("to platform-on-call", "rose to", "team = platform", "job = node"):
+    for line in ("to platform-on-call", "Rose to", "team = platform", "job = node"):
         assert line in shown.stdout

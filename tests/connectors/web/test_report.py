@@ -174,7 +174,7 @@ def test_a_report_overwrites_no_data_and_fails_before_the_work(tmp_path, capsys,
 
 
 @in_browser
-async def test_a_silence_is_not_said_to_have_lost_its_shape(page, tmp_path):
+async def test_a_silence_is_drawn_on_its_series(page, tmp_path):
     monitor, report = ss.Monitor([ss.SilenceRule("quiet", "1m")]), Report(tmp_path / "r.html", "t")
     report.begin(monitor, threading.Lock())
     chunk = Chunk(["pump"], np.zeros(3, np.int32), np.ones(3), np.arange(3.0))
@@ -182,4 +182,4 @@ async def test_a_silence_is_not_said_to_have_lost_its_shape(page, tmp_path):
     report.events(monitor.extend("pump", chunk.values, chunk.times) + monitor.advance_to(100))
     report.end(lambda _: None, False)
     await show(page, report.path)
-    await expect(page.locator("#legend")).to_contain_text("about one sample")
+    await expect(page.locator("#legend")).to_have_text("The seriesThis event")
