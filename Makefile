@@ -43,7 +43,7 @@ prometheus-demo: .venv/.product
 	$(BIN)/python -m examples.prometheus_demo
 
 soak: .venv/.test
-	STREAMSIM_KILLS=$(KILLS) $(BIN)/pytest tests/connectors/kafka/test_random_kills.py -s
+	STREAMSIM_KILLS=$(KILLS) $(BIN)/pytest --timeout 0 tests/connectors/kafka/test_random_kills.py -s
 
 .venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv

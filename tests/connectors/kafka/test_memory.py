@@ -101,10 +101,10 @@ async def test_a_limit_may_be_lowered(group, limit):
 async def test_a_lower_budget_mends_a_lack_of_memory(group, monkeypatch):
     admit = Engine.admit
 
-    def room_for_five(self, *arguments):
-        if len(self.index.slots) == 5:
+    def room_for_five(self, newcomers, channels):
+        if len(self.index.slots) + len(newcomers) > 5:
             raise MemoryError
-        return admit(self, *arguments)
+        return admit(self, newcomers, channels)
 
     monkeypatch.setattr(Engine, "admit", room_for_five)
     await group.create()
