@@ -31,6 +31,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_limit_works_and_one_more_is_refused(case):
     limit, use = CASES[case]
     use(limit)

@@ -56,6 +56,7 @@ def test_a_sine_stays_quiet(watch, transport, fault):
 
 @TRANSPORTS
 @pytest.mark.parametrize("delivery", DELIVERIES)
+@pytest.mark.slow
 def test_watch_in_three_runs(watch, tmp_path, transport, delivery):
     (times, values), events = DELIVERIES[delivery], []
     # Between files a cut must be a moment in time. A pipe may be cut anywhere.

@@ -38,6 +38,7 @@ def command(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_watch_resumes_and_words_the_events(command):
     state = "--state", "state"
     assert command("watch", LINES[:6], "--rules", "rules.toml", *state).events == []

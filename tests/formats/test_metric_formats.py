@@ -59,6 +59,7 @@ def reason(raw, form):
         (lambda pairs: as_json(senders.otlp_message(pairs)), senders.OTLP_ECG),
     ],
 )
+@pytest.mark.slow
 def test_the_ecg_in_a_file(write, series, capfd, tmp_path):
     (path := tmp_path / "ecg").write_bytes(b"\n".join(map(write, senders.ecg_parts())) + b"\n")
     senders.assert_pvcs_on_time(run(capfd, "watch", path, *PVC_OPTIONS).events, series)

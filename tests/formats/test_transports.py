@@ -125,6 +125,7 @@ def test_a_likely_format_leaves_csv_and_standard_records_alone():
         read(lines({"at": 1, "data": {"x": 1}}), likely_format=PATHS)
 
 
+@pytest.mark.slow
 def test_a_state_keeps_the_names_that_a_table_gave(tmp_path):
     def watch(start, *options):
         rows = [CPU | {"fields": {"x": n % 4, "y": 0}, "timestamp": n} for n in range(start, 40)]

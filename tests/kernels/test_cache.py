@@ -44,6 +44,7 @@ def run(kernels, **variables):
     ).split()
 
 
+@pytest.mark.slow
 def test_a_changed_helper_is_not_served_from_the_cache(kernels):
     assert (run(kernels), run(kernels)) == (["2.0", "0"], ["2.0", "1"])
     (kernels / "part.py").write_text(PART.format(2))
@@ -57,6 +58,7 @@ def test_kernels_run_where_no_cache_can_be_written(kernels):
     assert run(kernels, HOME=str(blocker), XDG_CACHE_HOME=str(blocker)) == ["2.0", "0"]
 
 
+@pytest.mark.slow
 def test_two_processes_may_save_one_kernel_at_once(kernels):
     # Each reads the cache's index, and then dawdles until the other has had time to read it too.
     racing = """

@@ -140,6 +140,7 @@ print(monitor.stats.refused, (status("VmHWM") - before) / monitor.limits.memory)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_by_default_a_flood_stays_within_what_the_system_allows():
     done = subprocess.run(
         [sys.executable, "-c", FLOOD], capture_output=True, text=True, check=False

@@ -147,6 +147,7 @@ def chaos(rng, count):
 @pytest.mark.parametrize(
     "options", [{}, {"lateness": 5}, {"step": 0.2, "lateness": 1}, {"max_series": 2}], ids=str
 )
+@pytest.mark.slow
 def test_batch_sizes_and_snapshots_leave_no_trace(seed, options):
     rng = np.random.default_rng(seed)
     names, times = rng.choice(["a", "b", "c"], 1800, p=[0.6, 0.397, 0.003]), np.empty(1800)
@@ -169,6 +170,7 @@ def test_batch_sizes_and_snapshots_leave_no_trace(seed, options):
 
 
 @SEEDS
+@pytest.mark.slow
 def test_every_point_is_a_sample_or_counted(seed):
     rng = np.random.default_rng(seed)
     rows = retried(delayed(np.arange(3000), 50, 0.01, rng), 40, 0.1, rng, delay=5)

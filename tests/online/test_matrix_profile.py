@@ -172,6 +172,7 @@ def test_a_short_stream_is_not_ready():
         ss.MatrixProfile(9, history=8)
 
 
+@pytest.mark.slow
 def test_steam_generator():
     flow = np.loadtxt(shared("motif/steamgen.csv"), delimiter=",", skiprows=1, usecols=3)
     profile = ss.MatrixProfile(640, history=len(flow))

@@ -39,6 +39,7 @@ def by_each_sweep(module, job):
 @given(
     seed=seeds, faults=faults, m=st.sampled_from([2, 3, 8, 21, 64, 300]), normalize=st.booleans()
 )
+@pytest.mark.slow
 def test_a_stream_gets_the_same_bits(seed, faults, m, normalize):
     rng = np.random.default_rng(seed)
     x, history = hostile(rng, faults, 7000), int(rng.integers(600, 4000))

@@ -63,6 +63,7 @@ def test_mismatched_inputs_are_refused():
         plot.best_matches(range(9), [1, 2, 3], [7])
 
 
+@pytest.mark.slow
 def test_the_example_runs(monkeypatch, capsys):
     monkeypatch.setattr(pyplot, "show", lambda: None)
     runpy.run_path(str(ROOT / "examples" / "search_history.py"))

@@ -13,6 +13,7 @@ from tests.support.symbolic_data import WAVES, ecg_excerpts, ucr, waves
 
 
 @pytest.mark.parametrize("kind", [ABBAForecaster, BagOfPatternsClassifier, BagOfPatternsClusterer])
+@pytest.mark.slow
 def test_rivers_own_checks(kind):
     checks.check_estimator(kind(**next(kind._unit_test_params())))
 

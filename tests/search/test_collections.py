@@ -136,6 +136,7 @@ def test_plain_classifier_is_the_nearest_bag():
 @pytest.mark.parametrize(
     ("method", "peer", "slack"), [("nearest", "BoP", 0.03), ("ridge", "BOSS", 0)]
 )
+@pytest.mark.slow
 def test_mean_accuracy_reaches_the_published_one(method, peer, slack):
     published = pd.read_csv(shared("ucr_classification/published_accuracy.csv"))
     model = BagOfPatternsClassifier(method=method)

@@ -86,6 +86,7 @@ def test_every_option(points, normalize, seed, channels, troubles, options, quan
         ]
     ),
 )
+@pytest.mark.slow
 def test_raw_search_in_a_long_series(seed, channels, length, troubles, options):
     x = oracle.troubled(seed | 1, channels, 17_000 + (length > 200) * 18_000 + seed % 16, troubles)
     at = [0, 9000, x.shape[1] - length][seed % 3]

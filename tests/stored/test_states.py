@@ -13,6 +13,7 @@ def places(lines):
 
 @each_stored("following", "states/*/*.file.csv.gz")
 @pytest.mark.parametrize("rules", [["--rules", "rules.toml"], []], ids=["rules", "no rules"])
+@pytest.mark.slow
 def test_a_state_goes_on_with_a_file(following, rules, capfd, tmp_path, monkeypatch):
     copy_unpacked(following.parent, tmp_path)
     monkeypatch.chdir(tmp_path)

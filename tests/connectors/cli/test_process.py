@@ -30,6 +30,7 @@ def events_in(output):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_events_appear_live_and_a_signal_saves_the_state(capfd, tmp_path, expected, number):
     state = ("--state", tmp_path / "state")
     with spawn("watch", "-", *RULE, *state) as process:

@@ -20,6 +20,7 @@ def watch(capfd, tmp_path):
 @pytest.mark.parametrize("timing", [(), ("--time", "none")])
 @pytest.mark.parametrize("split", [INSIDE_A_MATCH, JUST_AFTER_A_MATCH])
 @pytest.mark.parametrize("grown", [False, True])
+@pytest.mark.slow
 def test_several_runs_give_the_events_of_one(capfd, watch, split, grown, timing):
     rules = (*RULE, "--motif", 72, *timing)
     events = watch(ROWS[:split], *rules).events

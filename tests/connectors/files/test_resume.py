@@ -48,6 +48,7 @@ def values(rows):
 
 @settings(max_examples=100)
 @given(st.data(), st.booleans())
+@pytest.mark.slow
 def test_any_sequence_of_exports(tmp_path_factory, data, timed):
     steps = data.draw(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 1)), max_size=30))
     rows, time = [], 0

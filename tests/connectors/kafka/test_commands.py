@@ -3,6 +3,8 @@ import subprocess
 import time
 from collections import Counter
 
+import pytest
+
 import streamsim as ss
 from streamsim.formats.tables.templates import read_template
 from streamsim_connectors.files import load_series, read_points
@@ -51,6 +53,7 @@ async def test_rules_feed_serve_and_tail_on_the_ecg(group, tmp_path):
     assert run("rules", "list", "--config", config).stdout == ""
 
 
+@pytest.mark.slow
 def test_a_wrong_address_is_one_line():
     address = f"127.0.0.1:{free_port()}"
     for command in (["serve", "--input", "a"], ["tail"], ["feed", PVC, "--input", "a"]):

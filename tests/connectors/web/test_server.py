@@ -119,6 +119,7 @@ async def test_the_page_cannot_remove_a_rule_of_the_file(server):
     assert (await call(server, "api/rules/remove", "POST", json={"name": "bump"}))[0] == 404
 
 
+@pytest.mark.slow
 async def test_stalled_browsers_cost_bounded_memory(server, monkeypatch):
     monkeypatch.setattr(event_store, "MAX_EVENTS", 500)
     server.events([event(number, series="x" * 1000) for number in range(500)])

@@ -43,6 +43,7 @@ def test_a_much_later_row_settles_it():
 
 
 @pytest.mark.parametrize("piece", [1, 7])
+@pytest.mark.slow
 def test_a_fault_met_while_looking_ahead_is_reported(piece):
     with pytest.raises(TableError, match="line 1004: the row has 3 cells"):
         values_of(column(["1"] * 1001 + ["1.234"]) + "5;6;7\n", piece=piece)

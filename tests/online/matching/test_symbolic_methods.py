@@ -72,6 +72,7 @@ def test_bop_finds_a_rhythm_whatever_its_phase_and_size():
 
 @settings(max_examples=25)
 @given(seeds, st.integers(0, 3), st.booleans())
+@pytest.mark.slow
 def test_abba_matches_equal_brute_force(seed, edits, normalize):
     rng = np.random.default_rng(seed)
     x = np.sin(np.cumsum(rng.uniform(0.1, 0.9, 200))) + 0.1 * rng.standard_normal(200)
