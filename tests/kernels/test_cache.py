@@ -87,3 +87,9 @@ print(probe(1), probe(1.0), sum(probe.stats.cache_hits.values()))
 """
     found = subprocess.check_output([*command, reading], cwd=folder, env=variables, text=True)
     assert found.split() == ["2", "2.0", "2"]
+
+
+def test_a_helper_that_is_also_a_kernel_keeps_the_name_that_others_are_cached_by():
+    from streamsim.kernels.profile import join
+
+    assert join.sweep.__qualname__ == "sweep" != join.sweep_part.py_func.__qualname__

@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import update_wrapper
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -87,7 +89,10 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
             super()._save_overload(signature, compiled)
 
 
-def _compile(function: Function, nogil: bool) -> Function:
+def _compile(original: Function, nogil: bool) -> Function:
+    # A copy, since a kernel that closes over a helper is found in the cache by that helper's name.
+    parts = original.__code__, original.__globals__, None, original.__defaults__
+    function = update_wrapper(FunctionType(*parts, original.__closure__), original, updated=())
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS)(function)
     # numba raises where no cache folder is writable; each run then compiles afresh.
