@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -90,7 +91,40 @@ def start_and_await(command: Sequence[str], log: Path, ready: str) -> subprocess
     return process
 
 
-class Broker:
+class LocalServer(ABC):
+    """A process with a folder of its own, which lasts until the `with` block ends."""
+
+    _process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        self._folder = Path(tempfile.mkdtemp(prefix=f"streamsim-{type(self).__name__.lower()}-"))
+        try:
+            self._prepare()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Fetch the program, and set up the folder."""
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    def stop(self) -> None:
+        """Kill the process, as a crash would."""
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+
+
+class Broker(LocalServer):
     """A broker whose data lasts across `stop` and `start`, until the `with` block ends.
 
     `protocols` adds listeners, such as "SASL_SSL", whose addresses appear in `addresses`.
@@ -108,37 +142,19 @@ class Broker:
         self.address = self.addresses["PLAINTEXT"] = f"127.0.0.1:{port or free_port()}"
         self._properties = properties or {}
         self._format_options = format_options
-        self._process: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self) -> Self:
+    def _prepare(self) -> None:
         if missing := missing_programs():
             raise OSError(f"a local Kafka needs Java 17 and Maven; not found: {', '.join(missing)}")
         fetch_jars()
-        self._folder = Path(tempfile.mkdtemp(prefix="streamsim-kafka-"))
         self._config = self._folder / "server.properties"
-        try:
-            self._format()
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-        shutil.rmtree(self._folder)
+        self._format()
 
     def start(self) -> None:
         command = _java("kafka.Kafka", str(self._config))
         self._process = start_and_await(
             command, self._folder / "broker.log", "Kafka Server started"
         )
-
-    def stop(self) -> None:
-        """Kill the broker, as a crash would."""
-        if self._process is not None:
-            self._process.kill()
-            self._process.wait()
 
     def _format(self) -> None:
         controller = f"127.0.0.1:{free_port()}"

@@ -3,13 +3,11 @@
 It needs Java, and Maven on first use.
 """
 
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Self
 
-from tools.broker import CACHE, JAVA_OPTIONS, free_port, start_and_await
+from tools.broker import CACHE, JAVA_OPTIONS, LocalServer, free_port, start_and_await
 
 VERSION = "2.3.1.Final"
 HOME = CACHE / f"apicurio-{VERSION}"
@@ -29,27 +27,15 @@ def fetch_registry() -> None:
             unpacked.rename(HOME)
 
 
-class SchemaRegistry:
+class SchemaRegistry(LocalServer):
     """A registry whose schemas last across `stop` and `start`, until the `with` block ends."""
 
     def __init__(self) -> None:
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}/apis/ccompat/v6"
-        self._process: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self) -> Self:
+    def _prepare(self) -> None:
         fetch_registry()
-        self._folder = Path(tempfile.mkdtemp(prefix="streamsim-registry-"))
-        try:
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-        shutil.rmtree(self._folder)
 
     def start(self) -> None:
         properties = {
@@ -61,9 +47,3 @@ class SchemaRegistry:
         jar = HOME / f"apicurio-registry-app-{VERSION}-runner.jar"
         command = ["java", *JAVA_OPTIONS, *options, "-jar", str(jar)]
         self._process = start_and_await(command, self._folder / "registry.log", "Listening on")
-
-    def stop(self) -> None:
-        """Kill the registry, as a crash would."""
-        if self._process is not None:
-            self._process.kill()
-            self._process.wait()
