@@ -8,7 +8,7 @@ import pytest
 from tests.support.command_line import run
 from tests.support.shared_data import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("examples/*/README.md")]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/README.md")]
 
 
 def anchors(page):

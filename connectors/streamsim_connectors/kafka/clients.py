@@ -108,7 +108,7 @@ def _cause(error: Exception, settings: KafkaSettings) -> str:
 
 def describe(error: BaseException) -> str:
     if isinstance(error, DENIED):
-        return f"Kafka denied access; grant the ACLs in docs/kafka-operations.md: {error}"
+        return f"Kafka denied access; grant the ACLs in docs/guides/kafka-operations.md: {error}"
     if isinstance(error, errors.KafkaConnectionError):
         return "cannot reach Kafka"
     if isinstance(error, TimeoutError):

@@ -148,7 +148,8 @@ async def test_a_failed_send_commits_nothing(group):
 
 
 async def test_the_manuals_example(group, capsys):
-    (code,) = re.findall("```python\n(.*?)```", Path("docs/kafka.md").read_text(), re.DOTALL)
+    page = Path("docs/guides/kafka.md").read_text()
+    (code,) = re.findall("```python\n(.*?)```", page, re.DOTALL)
     await group.create(input="points")
     await group.produce([batch([3, 3, 1, 0, 1, 3, 3, 3])])
     code = code.replace("localhost:9092", group.settings.bootstrap)
