@@ -24,11 +24,16 @@ _EXTEND_IN_GROUPS = Pinned(stampi.extend_in_groups)
 _SLACK_SHARE, _LEAST_SLACK = 1 / 8, 64  # room beyond the history, so that the table seldom slides
 
 
+def exclusion_zone(window: int) -> int:
+    """Return the distance that a window's neighbour must start beyond."""
+    return -(-window // 4)
+
+
 def checked_sizes(window: int, history: int, normalize: bool) -> tuple[int, int, int]:
     """Return the window, the history and the exclusion zone, if a neighbour can exist."""
     window = as_count(window, "window", 2 if normalize else 1, MAX_WINDOW)
     history = as_count(history, "history", 1, MAX_HISTORY)
-    exclusion = -(-window // 4)
+    exclusion = exclusion_zone(window)
     if history <= window + exclusion:
         raise InputError(
             f"a history of {history} cannot hold two windows of {window}: "

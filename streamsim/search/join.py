@@ -61,12 +61,21 @@ class Join:
         rows = self.job.rows
         key = self.job.criteria.zone, int(np.count_nonzero(rows.table[0, BASE] == MISSING))
         if key not in self.memo:
-            squares, neighbors = np.empty(rows.stop), np.empty(rows.stop, np.int64)
-            _RESOLVE.call(self.job, *self._least_keys(), neighbors, squares)
             self.memo.clear()
-            self.memo[key] = squares, neighbors
+            self.memo[key] = self._resolved(*self._least_keys())
         squares, neighbors = self.memo[key]
         return squares.copy(), neighbors.copy()
+
+    def sides(self) -> list[tuple[Floats, Ints]]:
+        """Return what `nearest` does among earlier windows, and among later ones, of one series."""
+        earlier, later = self._least_keys()
+        neither = np.full(len(later), NO_KEY)
+        return [self._resolved(earlier, neither), self._resolved(neither, later)]
+
+    def _resolved(self, row_keys: Floats, column_keys: Floats) -> tuple[Floats, Ints]:
+        squares, neighbors = np.empty(self.job.rows.stop), np.empty(self.job.rows.stop, np.int64)
+        _RESOLVE.call(self.job, row_keys, column_keys, neighbors, squares)
+        return squares, neighbors
 
     def _least_keys(self) -> tuple[Floats, Floats]:
         """Return the rows' keys, and the columns' within one series, whose pairs meet once."""

@@ -1,6 +1,7 @@
 """Motifs and discords of a whole series, or between two."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -117,17 +118,9 @@ class StompMotif(SubsequenceSearch):
         with reporting(self.progress) as report:
             if criteria.sign < 0:
                 motifs = motif_sets.discords(self._join(X, criteria, report), k, size)
-            elif method == "k_motifs" and size == 1:
-                motifs = motif_sets.closest_pairs(self._join(X, criteria, report, ban_flat=True), k)
             else:
-                motifs, taken = [], np.zeros(self.n_timepoints_ - self.length + 1, bool)
-                while len(motifs) < k:
-                    join = self._join(X, criteria, report, ban_flat=True, banned=taken)
-                    if (motif := _SET_FINDERS[method](join, size)) is None:
-                        break
-                    motifs.append(motif)
-                    for member in [motif.start, *(motif.neighbors if X is None else ())]:
-                        taken[max(member - criteria.apart, 0) : member + criteria.apart + 1] = True
+                join_without = partial(self._join, X, criteria, report, True)
+                motifs = motif_sets.best_sets(join_without, k, size, _SET_FINDERS[method])
         return [motif.pairs for motif in motifs], [motif.squares for motif in motifs]
 
     def compute_matrix_profile(

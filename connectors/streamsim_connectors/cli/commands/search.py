@@ -1,6 +1,5 @@
 """`streamsim search`: finds the closest matches of a template in a file."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,9 +76,8 @@ def search(
 def _matches(
     history: "SearchedSeries", query: "Floats", k: int | None, limit: float
 ) -> list[tuple[float, int]]:
-    import numpy as np
-
-    from streamsim.search.mass import MassSNN
+    from streamsim.search.base import EVERY
+    from streamsim.search.matches import nearest_windows
 
     x, length = history.x, query.shape[1]
     if len(x) != len(query):
@@ -89,17 +87,4 @@ def _matches(
         )
     if x.shape[1] < length:
         return []
-    # A constant window has no shape, so it matches a constant template and nothing else does.
-    shaped = np.ptp(query, axis=1).any()
-    limit = limit if shaped or not history.normalize else 0.0
-    search, asked = MassSNN(length, history.normalize).fit(x), k or math.inf
-    while True:
-        starts, squares = search.predict(query, asked, limit)
-        found = [
-            (square, start)
-            for square, start in zip(squares.tolist(), starts.tolist(), strict=True)
-            if not (shaped and history.normalize) or np.ptp(x[:, start:][:, :length], axis=1).any()
-        ]
-        if len(starts) < asked or len(found) >= (k or 0):
-            return found[:k]
-        asked *= 16
+    return nearest_windows(x, query, k or EVERY, limit, history.normalize)
