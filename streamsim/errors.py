@@ -2,7 +2,16 @@
 
 
 class InputError(ValueError):
-    """A value, setting, file or record cannot be used. The message says why."""
+    """A value, setting, file or record cannot be used. The message says why.
+
+    Example:
+        >>> from streamsim import Monitor
+        >>> try:
+        ...     Monitor().update("pump-1", "high")
+        ... except InputError as error:
+        ...     print("'high'" in str(error))
+        True
+    """
 
 
 class InputTypeError(InputError, TypeError):

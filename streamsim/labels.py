@@ -19,6 +19,9 @@ def series_name(name: str, labels: Mapping[str, str]) -> str:
         name: The metric's name. With no labels, it is the series' name too.
         labels: In any order.
 
+    Returns:
+        The name in Prometheus' notation, with the keys sorted.
+
     Example:
         >>> series_name("load", {"job": "node", "host.name": "web-1"})
         'load{"host.name"="web-1",job="node"}'
@@ -34,6 +37,12 @@ def series_name(name: str, labels: Mapping[str, str]) -> str:
 
 def parse_series(text: str) -> tuple[str, dict[str, str]]:
     """Return the name and labels that `series_name` made `text` of. Any other text has no labels.
+
+    Args:
+        text: A series' name.
+
+    Returns:
+        The metric's name, and the labels by key.
 
     Example:
         >>> parse_series('load{host="web-1"}'), parse_series("pump-7")

@@ -16,7 +16,19 @@ from streamsim.selector import parse_selector
 
 
 class Coded(NamedTuple):
-    """A series name for each point, given as `names[code]`: the quickest way to pass them."""
+    """A series name for each point, given as `names[code]`: the quickest way to pass them.
+
+    Args:
+        names: Each series' name, once.
+        codes: For each point, the index of its series in `names`.
+
+    Example:
+        >>> from streamsim import Monitor
+        >>> monitor = Monitor()
+        >>> _ = monitor.extend(Coded(["pump", "fan"], [0, 1, 0]), [3.1, 900, 3.2])
+        >>> monitor.positions()
+        {'pump': 2, 'fan': 1}
+    """
 
     names: Sequence[str]
     codes: ArrayLike

@@ -27,6 +27,47 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     """One finding in one series. Fields that do not apply are None, and absent from its JSON.
 
     Times are in seconds, since the Unix epoch where the input had dates.
+
+    Attributes:
+        id: 24 hex digits, the same whenever the same points raise the event.
+        kind: Its rule's kind, or "resolved" for the end of an incident.
+        rule: The rule's name.
+        series: The series' name, with any labels.
+        labels: Those labels, by key.
+        start: The position of the window's first sample in the series, from 0.
+        end: One more than the position of its last.
+        start_time: The time of the first sample, if points have times.
+        end_time: The time of the last.
+        distance: How far the window is from the template or the neighbour.
+        correlation: The same as a likeness, whose best is 1.
+        scale: The window is about `scale * template + offset`.
+        offset: See `scale`.
+        score: The novelty score, or a match method's own figure.
+        rank: The place that it took among a nearest rule's k, from 1.
+        window: How many samples a novelty rule judged together.
+        change: What was unusual, such as "level", or how an incident ended.
+        incident: The `id` of the incident's first event.
+        words: The symbols behind a symbolic match.
+        transform: The rule's transform.
+        details: Fields that belong to one kind of rule.
+        stage: Whether the incident has "opened", got "worse" or "returned".
+        onset: The position at which it went wrong.
+        onset_time: The time at which it did.
+        value: The value that was judged.
+        expected: The range, low and high, that was expected instead.
+        counter: True if `value` and `expected` are a counter's rate.
+        channels: The channels that fired, by name or number.
+        neighbor: The earlier window that this one repeats, or is closest to.
+        values: The window, in at most 256 points, if the monitor has `shapes=True`.
+
+    Example:
+        >>> from streamsim import MatchRule, Monitor
+        >>> monitor = Monitor([MatchRule("spike", [0, 1, 5, 1, 0], min_correlation=0.99)])
+        >>> [event] = monitor.extend("pump-1", [3, 2, 2, 4, 12, 4, 2, 3])
+        >>> event.kind, event.start, event.end, event.is_trouble
+        ('match', 2, 7, True)
+        >>> Event.from_json(event.to_json()) == event
+        True
     """
 
     id: str

@@ -111,6 +111,7 @@ class Monitor:
 
     @property
     def rules(self) -> tuple[Rule, ...]:
+        """The rules in force, in order."""
         return tuple(self._engine.rules.values())
 
     def set_rules(self, rules: Iterable[Rule]) -> list[Event]:
@@ -149,6 +150,7 @@ class Monitor:
 
     @property
     def limits(self) -> Limits:
+        """The limits in force on series and memory."""
         return self._admission.budget.limits
 
     def set_limits(self, **changes: Any) -> list[Event]:
@@ -181,6 +183,7 @@ class Monitor:
         return self._admission.reconfigure(plan, measured, limits, strict, self.shapes)
 
     def add(self, rule: Rule) -> None:
+        """Add a rule under a new name. It sees only later points."""
         self.set_rules([*self.rules, rule])
 
     def remove(self, name: str) -> list[Event]:
@@ -194,7 +197,16 @@ class Monitor:
         return self._engine.rules[name]
 
     def update(self, series: str, value: Any, time: Any = None) -> list[Event]:
-        """Take one point: a number, None if it is missing, or a number for each channel."""
+        """Take one point.
+
+        Args:
+            series: The series' name. A new name starts a new series.
+            value: A number, None if it is missing, or a number for each channel.
+            time: Seconds, an epoch time, a date or ISO 8601 text.
+
+        Returns:
+            The events that the point causes.
+        """
         seconds = time
         if type(time) is not float or not abs(time) < LARGEST_SECONDS:
             seconds = math.nan if time is None else as_time(time)
@@ -216,7 +228,16 @@ class Monitor:
     def extend(
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None
     ) -> list[Event]:
-        """Take many points of one series, or with a series name for each."""
+        """Take many points, far more quickly than `update` would.
+
+        Args:
+            series: One name for all the points, a name for each, or a `Coded`.
+            values: An array of `(points,)` or `(points, channels)`. NaN is a missing value.
+            times: A time for each point, in any form that `update` takes.
+
+        Returns:
+            The events, in the order of the points that caused them.
+        """
         names, codes, samples, seconds = self._intake.read(series, values, times)
         handover = self._engine.handover
         if names and handover.used and (handover.learning or handover.concerns(names)):
@@ -268,7 +289,14 @@ class Monitor:
         return sorted(self._engine.index.names[slot] for slot in self._engine.holding())
 
     def flush(self, series: str | Iterable[str] | None = None) -> list[Event]:
-        """Report what is held, as at the end of a stream: in every series, or in those named."""
+        """Report what is held, as at the end of a stream: in every series, or in those named.
+
+        Args:
+            series: A name, or several.
+
+        Returns:
+            The events that were waiting for more points. The stream may go on.
+        """
         self._learning.end_history(self.shapes)
         names = (
             self.holding()
@@ -291,10 +319,15 @@ class Monitor:
         return self._admission.forget_named(names, self.shapes)
 
     def advance_to(self, time: Any, *, rules_only: bool = False) -> list[Event]:
-        """Say that every series has reached `time` with no new points, and report what follows.
+        """Say that every series has reached `time` with no new points.
 
-        With `rules_only`, held points and a grid's open cells go on waiting. Use it where `time` is
-        an estimate, since a series that is behind it would lose points to closed cells.
+        Args:
+            time: The time, on the points' own clock.
+            rules_only: Let held points and a grid's open cells go on waiting. Use it where `time`
+                is an estimate, since a series that is behind it would lose points to closed cells.
+
+        Returns:
+            The events that follow, such as silences.
         """
         if math.isnan(seconds := to_seconds(time)):
             raise InputError(f"advance_to needs a time, not {time!r:.80}")
@@ -320,6 +353,7 @@ class Monitor:
 
     @property
     def stats(self) -> Stats:
+        """Counts of points, series and events, of what became of late points, and of memory."""
         index, admission, handover = self._engine.index, self._admission, self._engine.handover
         return Stats(
             series=len(index.slots),

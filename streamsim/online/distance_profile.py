@@ -18,8 +18,11 @@ from streamsim.validation import as_flag, as_point, as_samples, as_template, by_
 class DistanceProfile:
     """The Euclidean distance from a template to the window that ends at each point.
 
-    The template is `(points,)` or `(points, channels)`. The distance is NaN until a window is
-    full and while it holds a missing value.
+    The distance is NaN until a window is full and while it holds a missing value.
+
+    Args:
+        template: The shape, as `(points,)` or `(points, channels)`.
+        normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
 
     Example:
         >>> profile = DistanceProfile([1, 3, 2])
@@ -47,6 +50,7 @@ class DistanceProfile:
 
     @property
     def template(self) -> Floats:
+        """The values that each window is compared with."""
         return by_point(self._slider.query.values).copy()
 
     @property

@@ -53,6 +53,12 @@ class MatrixProfile(LeftProfile):
         normalize: Whether to compare z-normalised shapes rather than raw values.
         channels: The numbers in each point.
 
+    Args:
+        window: The length of the shapes to compare.
+        history: How many of the latest samples to keep. A point costs time in proportion.
+        normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
+        channels: How many values each point has.
+
     Example:
         >>> profile = MatrixProfile(window=3)
         >>> profile.extend([2, 5, 1, 9, 2, 5]).round(2)

@@ -24,7 +24,11 @@ class RollingStats(Restorable):
     """The mean and population standard deviation of the last `window` samples.
 
     A point costs constant time on average. Both are NaN until the window is full and while it
-    holds a missing value. With several `channels` there is one figure for each.
+    holds a missing value.
+
+    Args:
+        window: How many of the latest samples count.
+        channels: How many values each point has. There is one figure for each.
 
     Example:
         >>> stats = RollingStats(window=2)
@@ -50,10 +54,12 @@ class RollingStats(Restorable):
 
     @property
     def mean(self) -> Any:
+        """The newest window's mean."""
         return self._moments().mean
 
     @property
     def std(self) -> Any:
+        """The newest window's standard deviation."""
         return self._moments().std
 
     def _moments(self) -> Moments:

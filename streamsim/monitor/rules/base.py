@@ -34,6 +34,12 @@ class Strictness(NamedTuple):
         bounds: The least and the most that it may be.
         event_field: The field of an event that is compared with it, if that is a likeness whose
             best is 1 or a distance whose best is 0. A backtest can then suggest a value.
+
+    Example:
+        >>> from streamsim import NoveltyRule
+        >>> strictness = NoveltyRule("odd").strictness()
+        >>> strictness.option, strictness.higher_is_stricter
+        ('sensitivity', False)
     """
 
     option: str
@@ -45,7 +51,7 @@ class Strictness(NamedTuple):
 
 
 class Rule(Versioned, ABC):
-    """A named question about some series.
+    """A named question about some series: the base of every kind of rule.
 
     Args:
         name: What its events call it.
@@ -54,6 +60,12 @@ class Rule(Versioned, ABC):
             a list of these. By default, every series.
         channels: How many values each point of those series has.
         transform: Watch the "diff", "rate" or "log" of the values in their place.
+        **unknown: Any other option, which is refused by name.
+
+    Example:
+        >>> from streamsim import NoveltyRule
+        >>> NoveltyRule("odd", series="pump-*").replace(sensitivity=2).to_dict()
+        {'kind': 'novelty', 'name': 'odd', 'sensitivity': 2.0, 'series': 'pump-*'}
     """
 
     kind: ClassVar[str]

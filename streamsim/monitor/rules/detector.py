@@ -17,7 +17,21 @@ from streamsim.online.arrays import round_up
 
 
 class Detector(Versioned, ABC):
-    """One rule's view of one series. It must find the same, however samples are cut into calls."""
+    """One rule's view of one series. It must find the same, however samples are cut into calls.
+
+    Example:
+        >>> class Negatives(Detector):
+        ...     def scan(self, values, times, seen):
+        ...         ends = (seen + 1 + (values[:, 0] < 0).nonzero()[0]).tolist()
+        ...         return [Finding(end, end - 1, end, {}) for end in ends]
+        ...     def dump(self):
+        ...         return None
+        ...     def load(self, stored):
+        ...         pass
+        >>> import numpy as np
+        >>> Negatives().scan(np.array([[3.0], [-1.0]]), np.array([0.0, 10.0]), seen=0)
+        [Finding(due=2, start=1, end=2, fields={}, neighbor=None)]
+    """
 
     @abstractmethod
     def scan(self, values: Floats, times: Floats, seen: int) -> list[Finding]:
@@ -36,6 +50,7 @@ class Detector(Versioned, ABC):
         return []
 
     def is_holding(self) -> bool:
+        """Say whether `release` has anything to give."""
         return False
 
     @abstractmethod
@@ -48,7 +63,25 @@ class Detector(Versioned, ABC):
 
 
 class DetectorRule(Rule):
-    """A rule that keeps a `Detector` for each series."""
+    """The base of a rule of your own, which keeps a `Detector` for each series.
+
+    Args:
+        name: What its events call it.
+        settings: The subclass's own arguments, already checked, by their names.
+        series: A name, a pattern such as `"bed-*"`, a selector or a list. By default, all.
+        transform: Watch the "diff", "rate" or "log" of the values in their place.
+        channels: How many values each point has.
+        **unknown: Any other option, which is refused by name.
+
+    Example:
+        `examples/plugins/stuck.py` is a whole rule, with its detector.
+
+        >>> from examples.plugins.stuck import StuckRule
+        >>> from streamsim import Monitor
+        >>> [event] = Monitor([StuckRule("frozen", repeats=3)]).extend("boiler", [1, 7, 7, 7])
+        >>> event.kind, event.start
+        ('stuck', 1)
+    """
 
     lookback = 1  # how many samples before it falls due a finding, or its neighbour, can start
 

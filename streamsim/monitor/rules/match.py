@@ -24,7 +24,16 @@ _EVENT_FIELDS = {"min_correlation": "correlation", "max_distance": "distance"}
 class MatchRule(Rule):
     """Fires once for each occurrence of a template.
 
-    `series` and `transform` are as for any `Rule`. The other options are `TemplateMatcher`'s.
+    Args:
+        name: What its events call it.
+        template: The shape, as `(points,)` or `(points, channels)`.
+        min_correlation: How alike a window must be, from -1 to 1. 0.9 for the default method.
+        max_distance: The threshold as a distance instead. Raw matching needs it.
+        normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
+        method: "euclidean", "dtw", "spring", "envelope", "bop" or "abba".
+        series: A name, a pattern such as `"bed-*"`, a selector or a list. By default, all.
+        transform: Watch the "diff", "rate" or "log" of the values in their place.
+        **options: `settle`, `cooldown`, `min_scale`, `max_scale`, and the method's own.
 
     Example:
         >>> MatchRule("spike", [0, 1, 5, 1, 0], min_correlation=0.95, series="pump-*").kind

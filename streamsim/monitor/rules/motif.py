@@ -28,13 +28,27 @@ class MotifRule(Rule):
     """Fires when a shape first repeats, and then not until it has been absent for a whole history.
 
     Args:
+        name: What its events call it.
         window: The shape's length. It defaults to the template's.
-        template: If given, only shapes that resemble it count.
+        history: How many samples back a repeat is looked for.
+        min_correlation: How alike the two must be. By default 0.9, or more for a short window.
+        max_distance: The threshold as a distance instead. Raw matching needs it.
+        normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
         every_repeat: Report later repeats as well.
+        template: If given, only shapes that resemble it count.
+        settle: How many more windows must bring no closer repeat. By default `window // 2`.
+        cooldown: How many samples must lie between two events' starts. By default `window`.
+        channels: How many values each point has.
+        series: A name, a pattern such as `"bed-*"`, a selector or a list. By default, all.
+        transform: Watch the "diff", "rate" or "log" of the values in their place.
 
     Example:
-        >>> MotifRule("repeat", window=72, min_correlation=0.95).window
-        72
+        >>> from streamsim import Monitor
+        >>> values = np.random.default_rng(0).normal(0, 1, 1000)
+        >>> values[700:750] = values[200:250]
+        >>> [event] = Monitor([MotifRule("repeat", window=50)]).extend("pump-1", values)
+        >>> event.start, event.neighbor.start
+        (700, 200)
     """
 
     kind: ClassVar[str] = "motif"

@@ -19,8 +19,13 @@ _DEFAULT = Threshold(None, None, True)
 class NearestRule(MatchRule):
     """Fires when an occurrence enters the template's `k` closest in the last `history` samples.
 
-    Occurrences must reach `min_correlation`, which keeps noise quiet; -1 lifts that floor. The
-    other options are those of `MatchRule`.
+    Args:
+        name: What its events call it.
+        template: The shape, as `(points,)` or `(points, channels)`.
+        k: How many occurrences to rank.
+        history: How many samples an occurrence stays in the ranking for.
+        **options: Those of `MatchRule`. Occurrences must reach `min_correlation`, which keeps
+            noise quiet; -1 lifts that floor.
 
     Example:
         >>> NearestRule("like-spike", [0, 1, 5, 1, 0], k=3).history

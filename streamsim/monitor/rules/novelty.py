@@ -21,11 +21,22 @@ class NoveltyRule(Rule):
     """Pages when an incident opens, gets much worse or comes back, and says when it has ended.
 
     Pages are events of kind "novelty", and the end is one of kind "resolved". With times, the rule
-    learns what is usual at each time of the day and week. The other options are those of `Novelty`.
+    learns what is usual at each time of the day and week.
 
     Args:
+        name: What its events call it.
+        window: Watch only the shapes of this one length.
+        sensitivity: 2 alerts on half the evidence, and 0.5 needs twice as much.
+        history: How many samples to compare shapes with. By default 8,192, or 16 windows if that
+            is more.
+        shape: Whether to compare shapes, which takes most of the time and memory.
+        direction: "up" or "down" to ignore changes the other way.
+        min_change: Ignore changes smaller than this, in the series' units.
         sustain: Page only once a change has lasted this long: "10m", or a number of samples.
+        channels: How many values each point has.
         channel_names: What events call the channels. It also says how many there are.
+        series: A name, a pattern such as `"bed-*"`, a selector or a list. By default, all.
+        transform: Watch the "diff", "rate" or "log" of the values in their place.
 
     Example:
         >>> from streamsim import Monitor

@@ -23,7 +23,21 @@ RuleClass = TypeVar("RuleClass", bound=type[Rule])
 
 
 def register_rule(rule_class: RuleClass) -> RuleClass:
-    """Make a subclass of `Rule` known by its `kind`, to monitors, rules files and snapshots."""
+    """Make a subclass of `Rule` known by its `kind`, to monitors, rules files and snapshots.
+
+    Args:
+        rule_class: The class. Use this function as its decorator.
+
+    Returns:
+        The same class.
+
+    Example:
+        `examples/plugins/stuck.py` registers the kind "stuck" when it is imported.
+
+        >>> import examples.plugins.stuck
+        >>> rule_from_dict({"name": "frozen", "kind": "stuck", "repeats": 5}).repeats
+        5
+    """
     KINDS.add(rule_class.kind, rule_class)
     return rule_class
 

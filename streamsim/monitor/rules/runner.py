@@ -44,6 +44,10 @@ class Finding(NamedTuple):
         end: One more than the index of the last.
         fields: More of the event's fields, such as `score`. A kind's own go in `details`.
         neighbor: The start of an earlier window of the same length.
+
+    Example:
+        >>> Finding(due=12, start=7, end=12, fields={"details": {"value": 3.5}}).end
+        12
     """
 
     due: int

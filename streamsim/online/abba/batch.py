@@ -174,10 +174,16 @@ class FABBA(Symbolizer):
 
 @locked
 class ABBA(Symbolizer):
-    """Symbols by k-means, with the smallest k whose groups are as tight as `tol` demands.
+    """Spell a series as symbols, each of which stands for a group of similar straight pieces.
 
-    `max_k` caps the alphabet; a long series usually reaches it. The other arguments are those of
-    `FABBA`.
+    The groups come from k-means, with the smallest k that makes them as tight as `tol` demands.
+
+    Args:
+        tol: A piece of length L may have a summed squared error of `tol * (L - 1)`.
+        max_k: The largest alphabet. A long series usually reaches it.
+        scl: The weight of lengths against increments.
+        max_length: The longest piece.
+        normalize: Whether `tol` is a share of the series' variance, or in its squared units.
 
     Example:
         >>> ABBA().fit_transform([0, 2, 4, 6, 0, 2, 4, 6, 0])

@@ -18,9 +18,25 @@ Layouts = dict[str, tuple[tuple[int, ...], DTypeLike]]  # the shape and type of 
 
 
 class Match(msgspec.Struct, omit_defaults=True, gc=False):
-    """One occurrence of a template, from `start` up to but not including `end`.
+    """One occurrence of a template. Fields that do not apply are None.
 
-    The window is about `scale * template + offset`. Fields that do not apply are None.
+    Attributes:
+        template: The template's name.
+        start: The position of the window's first sample, from 0.
+        end: One more than the position of its last.
+        distance: How far the window is from the template.
+        correlation: The same as a likeness, whose best is 1.
+        scale: The window is about `scale * template + offset`.
+        offset: See `scale`.
+        score: The method's own figure, such as the fraction that an envelope covers.
+        words: The symbols behind a symbolic match.
+
+    Example:
+        >>> from streamsim import TemplateMatcher
+        >>> matcher = TemplateMatcher({"spike": [0, 1, 5, 1, 0]}, min_correlation=0.99)
+        >>> [match] = matcher.extend([3, 2, 2, 4, 12, 4, 2, 3])
+        >>> match.start, match.end, round(match.scale), round(match.offset)
+        (2, 7, 2, 2)
     """
 
     template: str

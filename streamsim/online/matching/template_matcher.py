@@ -28,7 +28,7 @@ class TemplateMatcher:
         min_correlation: The threshold for z-normalised matching; 0.9 if neither is given.
         max_distance: The threshold as a distance. Raw matching needs it.
         normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
-        method: How to compare. See the manual's page on matching.
+        method: "euclidean", "dtw", "spring", "envelope", "bop" or "abba".
         **options: `settle`, `cooldown`, `min_scale`, `max_scale`, and the method's own.
 
     Example:
