@@ -17,11 +17,24 @@ FormatSpec = str | dict[str, Any] | None  # a name, or a table of settings; None
 
 
 class RawRecord(Protocol):
-    """A Kafka record, or a line of a file or a pipe."""
+    """A Kafka record, or a line of a file or a pipe.
+
+    Attributes:
+        value: Its payload.
+        key: Its key, if it has one.
+        timestamp: Its time in epoch milliseconds, or 0 or less if it has none.
+
+    Example:
+        >>> def series_of(record: RawRecord) -> str:
+        ...     return (record.key or b"unknown").decode()
+        >>> from types import SimpleNamespace
+        >>> series_of(SimpleNamespace(value=b"3.5", key=b"pump-1", timestamp=0))
+        'pump-1'
+    """
 
     value: bytes
     key: bytes | None
-    timestamp: int  # in milliseconds; 0 or less if it has none
+    timestamp: int
 
 
 def arrival_time(record: RawRecord) -> float:
@@ -36,7 +49,22 @@ def check_points(count: int) -> None:
 
 
 class Reading(msgspec.Struct, gc=False):
-    """Points of one series. The fields are those of a standard record, and default alike."""
+    """Points of one series. The fields are those of a standard record, and default alike.
+
+    Args:
+        series: The series' name. By default, the record's key.
+        time: The time of the point, or of the first of `values`.
+        value: One point: a number, or a number for each channel.
+        values: Several points instead.
+        times: A time for each of `values`.
+        interval: The seconds between `values`, in place of `times`.
+        timestamp: Another name for `time`.
+        labels: The series' labels, as a dict.
+
+    Example:
+        >>> Reading("load", time=1700000000, value=0.4, labels={"host": "web-1"}).series
+        'load'
+    """
 
     series: str | int | None = None
     time: Time | UnsetType = UNSET
@@ -49,7 +77,17 @@ class Reading(msgspec.Struct, gc=False):
 
 
 class Points(NamedTuple):
-    """Points of one channel, in columns: quicker than readings for a record of many series."""
+    """Points of one channel, in columns: quicker than readings for a record of many series.
+
+    Args:
+        names: The series of each point.
+        values: The value of each.
+        times: The time of each, or NaN.
+
+    Example:
+        >>> Points(["pump", "fan"], [3.1, 900.0], [1700000000.0, 1700000000.0]).names
+        ['pump', 'fan']
+    """
 
     names: list[str]
     values: list[float]
@@ -57,7 +95,17 @@ class Points(NamedTuple):
 
 
 class Codec(msgspec.Struct, forbid_unknown_fields=True):
-    """A format. The fields of a subclass are its settings under `[kafka.format]`."""
+    """A format. The fields of a subclass are its settings under `[kafka.format]`.
+
+    Example:
+        >>> from types import SimpleNamespace
+        >>> class Words(Codec):
+        ...     def decode(self, record):
+        ...         series, value = record.value.decode().split()
+        ...         return Reading(series, value=float(value))
+        >>> Words().decode(SimpleNamespace(value=b"pump-1 3.5")).value
+        3.5
+    """
 
     is_binary: ClassVar[bool] = False  # so its records cannot be the lines of a file
     is_framed: ClassVar[bool] = False  # with the id of a schema in a registry
@@ -89,7 +137,20 @@ FORMATS: Registry[type[Codec]] = Registry(
     protobuf="streamsim.formats.registry.protobuf:ProtobufRecords",
     json_schema="streamsim.formats.registry.json_schema:JsonSchemaRecords",
 )
-register_format = FORMATS.add
+
+
+def register_format(name: str, entry: type[Codec]) -> None:
+    """Make a format known to `--input-format`, and to `format` under `[kafka]`.
+
+    Args:
+        name: What they call it. A built-in format's name is refused.
+        entry: Its subclass of `Codec`.
+
+    Example:
+        >>> from examples.plugins.statsd import StatsD
+        >>> register_format("statsd", StatsD)
+    """
+    FORMATS.add(name, entry)
 
 
 def make_codec(form: FormatSpec) -> Codec:

@@ -26,6 +26,15 @@ def best_matches(
 ) -> Figure:
     """Mark the matches in a series, and lay the first six over the query.
 
+    Args:
+        X: The series.
+        query: The shape that was searched for.
+        starts: Where each match starts, best first.
+        normalize: Whether matches are z-normalised before they are laid over the query.
+
+    Returns:
+        A matplotlib figure.
+
     Example:
         >>> best_matches([0, 1, 3, 2, 9, 1, 4, 2], [1, 3, 2], starts=[1, 5])
         <Figure size ... with 3 Axes>
@@ -50,6 +59,14 @@ def best_matches(
 
 def distance_profile(X: ArrayLike, distances: ArrayLike, starts: ArrayLike = ()) -> Figure:
     """Show a series above each window's distance to a query, with some matches marked.
+
+    Args:
+        X: The series.
+        distances: A distance for each window.
+        starts: Where the matches to mark start.
+
+    Returns:
+        A matplotlib figure.
 
     Example:
         >>> distance_profile([0, 1, 3, 2, 9], [6, 0, 54], starts=[1])
@@ -79,6 +96,9 @@ def matrix_profile(
         motifs: The starts of each motif's occurrences, as `StompMotif.fit_predict` gives them.
         discords: Each discord's start, or the positions that `fit_predict` gives for it.
         normalize: Whether occurrences are z-normalised before they are laid together.
+
+    Returns:
+        A matplotlib figure.
 
     Example:
         >>> matrix_profile([1, 5, 2, 9, 1, 5, 3], [1, 65, 34, 33, 1], motifs=[[0, 4]], discords=[1])

@@ -23,7 +23,12 @@ _LOWEST_TREE = 1e-6  # equal bags alone would leave the axis no width
 def histogram(bags: Any, top: int = 40) -> Figure:
     """Show the counts of the `top` commonest words, in a panel for each of the first 12 bags.
 
-    `bags` is a `PatternMatrix`, the `counts` of a `BagOfPatterns`, or a dict of named counts.
+    Args:
+        bags: A `PatternMatrix`, the `counts` of a `BagOfPatterns`, or a dict of named counts.
+        top: How many words to show.
+
+    Returns:
+        A matplotlib figure.
 
     Example:
         >>> histogram({"abc": 3, "cba": 1})
@@ -50,6 +55,14 @@ def histogram(bags: Any, top: int = 40) -> Figure:
 
 def dendrogram(matrix: PatternMatrix, k: int | None = None, method: str = "ward") -> Figure:
     """Show how a collection's series join up, with a colour for each of `matrix.cluster(k)`.
+
+    Args:
+        matrix: The collection.
+        k: The number of groups to colour. By default, the number that `cluster` picks.
+        method: A scipy linkage, such as "ward" or "average".
+
+    Returns:
+        A matplotlib figure.
 
     Example:
         >>> dendrogram(PatternMatrix([[0, 1, 2] * 9, [0, 3] * 9, [0, 1, 3] * 9]))
@@ -81,6 +94,13 @@ def dendrogram(matrix: PatternMatrix, k: int | None = None, method: str = "ward"
 def symbols(series: ArrayLike, model: Symbolizer) -> Figure:
     """Show a series beside what a fitted `ABBA` or `FABBA` makes of it.
 
+    Args:
+        series: One channel of values.
+        model: The fitted model.
+
+    Returns:
+        A matplotlib figure.
+
     Example:
         >>> from streamsim import FABBA
         >>> x = [0, 2, 4, 6, 0, 2, 4, 6, 0]
@@ -92,7 +112,20 @@ def symbols(series: ArrayLike, model: Symbolizer) -> Figure:
 
 
 def reconstruction(transcript: Transcript) -> Figure:
-    """Show a series and its reconstruction, with the symbols on top if there is room."""
+    """Show a series and its reconstruction, with the symbols on top if there is room.
+
+    Args:
+        transcript: A series, its symbols, and what they give back.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> from streamsim import FABBA
+        >>> x, model = np.array([0.0, 2, 4, 6, 0, 2, 4, 6, 0]), FABBA()
+        >>> reconstruction(abba_transcript(x, model, model.fit_transform(x)))
+        <Figure size ...>
+    """
     x, labels, middles, rebuilt, _, _ = transcript
     figure, axes = pyplot.subplots(figsize=(12, 3.6), layout="constrained")
     axes.plot(x, color="0.6", linewidth=1, label="series")

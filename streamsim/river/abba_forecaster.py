@@ -22,29 +22,24 @@ class ABBAForecaster(Forecaster[Any]):
     It suits series that repeat a shape. No period is given: it follows from the symbols' lengths.
     The model picks its own smoothing by forecasting the end of its history from the rest.
 
-    Parameters
-    ----------
-    order
-        How many symbols the next one depends on, at most.
-    tol
-        The pieces' tolerance, as a share of the series' variance. By default the model picks it.
-    alpha
-        How far a piece may differ from its symbol, as a share of the symbol's size.
-    history
-        How many of the latest values the model learns from. Allow for five periods or more.
+    Args:
+        order: How many symbols the next one depends on, at most.
+        tol: The pieces' tolerance, as a share of the series' variance. By default the model picks
+            it.
+        alpha: How far a piece may differ from its symbol, as a share of the symbol's size.
+        history: How many of the latest values the model learns from. Allow for five periods or
+            more.
 
-    Examples
-    --------
-    >>> model = ABBAForecaster()
-    >>> for y in [0, 2, 4, 6] * 10:
-    ...     model.learn_one(y)
-    >>> model.forecast(6)
-    [0.0, 2.0, 4.0, 6.0, 0.0, 2.0]
+    Example:
+        >>> model = ABBAForecaster()
+        >>> for y in [0, 2, 4, 6] * 10:
+        ...     model.learn_one(y)
+        >>> model.forecast(6)
+        [0.0, 2.0, 4.0, 6.0, 0.0, 2.0]
 
-    References
-    ----------
-    Elsworth and Güttel (2020), Time series forecasting using LSTM networks: a symbolic approach.
-    arXiv:2003.05672.
+    References:
+        Elsworth and Güttel (2020), Time series forecasting using LSTM networks: a symbolic
+        approach. arXiv:2003.05672.
     """
 
     def __init__(

@@ -33,9 +33,16 @@ class _WordCounts:
 class BagOfPatterns(FeatureDescriber):
     """Gives the count of each word in the last `history` samples, the point at hand included.
 
-    `on` names the feature to follow. By default each feature is a series, and prefixes its outputs
-    if there are several. `sparse=True` leaves out the words whose count is 0. The other arguments
-    are those of `streamsim.BagOfPatterns`, with defaults that give a model few and recent features.
+    It is `streamsim.BagOfPatterns`, with defaults that give a model few and recent features.
+
+    Args:
+        window: Samples in a word.
+        word_length: Letters in a word.
+        alphabet: Different letters, from 2 to 26.
+        history: How many of the latest samples count, or None for all.
+        on: The feature to follow. By default each feature is a series, and prefixes its
+            outputs if there are several.
+        sparse: Leave out the words whose count is 0. Over 4,096 possible words need it.
 
     Example:
         >>> bag = BagOfPatterns(window=3, word_length=2, alphabet=2)

@@ -20,31 +20,23 @@ class BagOfPatternsClassifier(base.Classifier):
     A sample is a sequence of values, a dict that holds one, or a dict of single values whose keys
     sort into time order. Lengths may differ.
 
-    Parameters
-    ----------
-    on
-        The key that holds the series, if the dict has others too.
-    window
-        Samples in a word. By default every power of two from 4 to 256 is used.
-    word_length
-        Letters in a word.
-    alphabet
-        Different letters.
-    memory
-        How many series are kept. The class that has most of them forgets its oldest.
+    Args:
+        on: The key that holds the series, if the dict has others too.
+        window: Samples in a word. By default every power of two from 4 to 256 is used.
+        word_length: Letters in a word.
+        alphabet: Different letters.
+        memory: How many series are kept. The class that has most of them forgets its oldest.
 
-    Examples
-    --------
-    >>> model = BagOfPatternsClassifier()
-    >>> model.learn_one({"beat": [0, 1, 2, 3] * 9}, "saw")
-    >>> model.learn_one({"beat": [0, 3] * 20}, "zigzag")
-    >>> model.predict_one({"beat": [7, 5] * 12})
-    'zigzag'
+    Example:
+        >>> model = BagOfPatternsClassifier()
+        >>> model.learn_one({"beat": [0, 1, 2, 3] * 9}, "saw")
+        >>> model.learn_one({"beat": [0, 3] * 20}, "zigzag")
+        >>> model.predict_one({"beat": [7, 5] * 12})
+        'zigzag'
 
-    References
-    ----------
-    Lin and Li (2009), Finding structural similarity in time series data using bag-of-patterns
-    representation. SSDBM.
+    References:
+        Lin and Li (2009), Finding structural similarity in time series data using bag-of-patterns
+        representation. SSDBM.
     """
 
     def __init__(

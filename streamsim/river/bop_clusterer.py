@@ -16,28 +16,25 @@ class BagOfPatternsClusterer(base.Clusterer):
     Each series arrives as a group of its own. When that makes one too many, the two groups whose
     union adds least variance merge (Ward's rule), so a kind that turns up late can still get one.
 
-    Parameters
-    ----------
-    n_clusters
-        The number of groups.
-    on, window, word_length, alphabet
-        As for `BagOfPatternsClassifier`.
-    memory
-        The most series that a centre counts as, which lets it follow a drift.
+    Args:
+        n_clusters: The number of groups.
+        on: The key that holds the series, if the dict has others too.
+        window: Samples in a word. By default every power of two from 4 to 256 is used.
+        word_length: Letters in a word.
+        alphabet: Different letters.
+        memory: The most series that a centre counts as, which lets it follow a drift.
 
-    Examples
-    --------
-    >>> saw, zigzag = [0, 1, 2, 3], [0, 3, 0, 3]
-    >>> model = BagOfPatternsClusterer(n_clusters=2)
-    >>> for series in (saw * 9, saw * 12, zigzag * 10):
-    ...     model.learn_one(series)
-    >>> model.predict_one(saw * 11), model.predict_one(zigzag * 11)
-    (0, 1)
+    Example:
+        >>> saw, zigzag = [0, 1, 2, 3], [0, 3, 0, 3]
+        >>> model = BagOfPatternsClusterer(n_clusters=2)
+        >>> for series in (saw * 9, saw * 12, zigzag * 10):
+        ...     model.learn_one(series)
+        >>> model.predict_one(saw * 11), model.predict_one(zigzag * 11)
+        (0, 1)
 
-    References
-    ----------
-    Lin and Li (2009), Finding structural similarity in time series data using bag-of-patterns
-    representation. SSDBM.
+    References:
+        Lin and Li (2009), Finding structural similarity in time series data using bag-of-patterns
+        representation. SSDBM.
     """
 
     def __init__(

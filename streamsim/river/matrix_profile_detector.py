@@ -17,9 +17,12 @@ _ROUNDING = 1e-6  # of a series' range, for each sample
 class MatrixProfileDetector(FeatureScorer[LeftProfile]):
     """Scores a point by the distance from its window to the nearest earlier one.
 
-    `on` names the feature to follow. By default each feature is a series, and the highest score
-    counts. `classify` flags scores over the `q` quantile of the last `history` learnt. The other
-    arguments are those of `streamsim.MatrixProfile`.
+    Args:
+        window: The length of the shapes to compare.
+        history: How many of the latest samples to compare with.
+        normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
+        q: `classify` flags scores over this quantile of the last `history` learnt.
+        on: The feature to follow. By default each feature is a series, and the highest counts.
 
     Example:
         >>> detector = MatrixProfileDetector(window=3)

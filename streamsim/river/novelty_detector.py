@@ -9,8 +9,11 @@ from streamsim.river.detector import FeatureScorer
 class NoveltyDetector(FeatureScorer[Novelty]):
     """Scores how unlike its own past a series is. 1 or more is an alert, whatever the units.
 
-    `on` names the feature to follow. By default each feature is a series, and the highest score
-    counts. The other arguments are those of `streamsim.Novelty`.
+    Args:
+        window: Watch only the shapes of this one length.
+        sensitivity: 2 alerts on half the evidence.
+        history: How many samples to compare shapes with, as in `streamsim.Novelty`.
+        on: The feature to follow. By default each feature is a series, and the highest counts.
 
     Example:
         >>> detector = NoveltyDetector()

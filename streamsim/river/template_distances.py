@@ -57,8 +57,12 @@ class TemplateDistances(FeatureDescriber):
     """Gives each template's distance to the window that ends at a point.
 
     A window that is not full, or holds a missing value, counts as flat at the last known value.
-    `on` names the feature to follow. By default each feature is a series, and prefixes its outputs
-    if there are several.
+
+    Args:
+        templates: Each shape's values, by the name that its output takes.
+        normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
+        on: The feature to follow. By default each feature is a series, and prefixes its
+            outputs if there are several.
 
     Example:
         >>> shapes = TemplateDistances({"rise": [1, 2, 3], "fall": [3, 2, 1]})

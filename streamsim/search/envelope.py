@@ -53,6 +53,10 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
         **options: `window`, `epsilon`, `max_gap`, `scale_tolerance`, `min_length`, `stride` and
             `min_fraction`. See the manual's page on elastic matching.
 
+    Returns:
+        The `pieces`, the `fraction` of both sequences that they cover, and whether that is enough
+        to call the two `similar`.
+
     Example:
         >>> a = [0, 3, 1, 7, 2, 2, 9, 4, 6, 0, 5, 8]
         >>> b = [10 * value + 5 for value in a]
@@ -63,8 +67,9 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
         >>> round(fraction, 3), similar
         (0.917, True)
 
-    Agrawal, Lin, Sawhney and Shim (1995), Fast similarity search in the presence of noise,
-    scaling, and translation in time-series databases.
+    References:
+        Agrawal, Lin, Sawhney and Shim (1995), Fast similarity search in the presence of noise,
+        scaling, and translation in time-series databases.
     """
     checked = EnvelopeOptions.checked(options)
     first, second = as_sequence(a, "a"), as_samples(b)
@@ -78,7 +83,8 @@ def envelope_match(a: ArrayLike, b: ArrayLike, **options: Any) -> EnvelopeMatch:
 class EnvelopeSearch(SequenceSearch):
     """Find the sequences of a collection that are similar to a query, as `envelope_match` has it.
 
-    It takes the same options, whose defaults here follow the query's length.
+    Args:
+        **options: Those of `envelope_match`. Their defaults follow the query's length.
 
     Example:
         >>> query = [0, 3, 1, 7, 2, 2, 9, 4, 6, 0, 5, 8]

@@ -42,8 +42,9 @@ class FTW(SequenceSearch):
         >>> search.add([[0, 1, 5, 5, 1]]).predict([0, 1, 5, 1])
         (array([3]), array([0.]))
 
-    Sakurai, Yoshikawa and Faloutsos (2005), FTW: fast similarity search under the time warping
-    distance.
+    References:
+        Sakurai, Yoshikawa and Faloutsos (2005), FTW: fast similarity search under the time warping
+        distance.
     """
 
     def __init__(self, band: Band = None) -> None:

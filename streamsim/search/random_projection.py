@@ -67,6 +67,7 @@ class RandomProjectionIndexANN(BaseSearch):
 
     @property
     def n_cases_(self) -> int:
+        """How many cases are indexed."""
         return self._index.count
 
     def _fit(self, X: Floats) -> None:

@@ -41,6 +41,9 @@ def dtw(
             a parallelogram with slopes from half to twice the diagonal's.
         path: Whether to return the alignment too, as rows of a position in `a` and one in `b`.
 
+    Returns:
+        The distance. With `path`, also an array of the pairs of positions that were aligned.
+
     Example:
         >>> dtw([0, 1, 2, 0], [0, 1, 1, 2, 2, 3])
         3.0
@@ -48,7 +51,9 @@ def dtw(
         >>> distance, pairs.tolist()
         (0.0, [[0, 0], [0, 1], [1, 2], [2, 3]])
 
-    Sakoe and Chiba (1978), Dynamic programming algorithm optimization for spoken word recognition.
+    References:
+        Sakoe and Chiba (1978), Dynamic programming algorithm optimization for spoken word
+        recognition.
     """
     first, second, code = as_sequence(a, "a"), as_sequence(b, "b"), band_code(band)
     (channels, rows), columns = first.shape, second.shape[1]

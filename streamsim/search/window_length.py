@@ -22,6 +22,12 @@ def suggest_length(X: ArrayLike) -> int | None:
     Each octave of periods is judged by the autocorrelation of the series less its slower drift
     and its faster noise. A long series is judged by its first 262,144 points.
 
+    Args:
+        X: The series.
+
+    Returns:
+        The period in samples, which makes a good window length, or None.
+
     Example:
         >>> steps = np.arange(2000)
         >>> suggest_length(steps % 48 + 0.5 * steps)

@@ -27,10 +27,28 @@ TIME_UNITS = {
 class ReadOptions:
     """How to read a table. Whatever is left at its default is detected.
 
-    Columns are given by name, in any letter case, or by number from 1. `time=("none",)` and
-    `series=("none",)` say that there is no such column. `channels` reads the value columns as
-    the channels of one series rather than as a series each. `format` is "table", or what
-    `format` takes under [kafka].
+    Columns are given by name, in any letter case, or by number from 1.
+
+    Args:
+        time: The time column, or a date's and a clock's. `("none",)` says that there is none.
+        series: The columns that name each row's series, or `("none",)`.
+        values: The columns of values.
+        channels: Read those as the channels of one series, rather than as a series each.
+        time_format: A `strptime` format.
+        time_unit: The unit of numeric times, such as "s" or "ms".
+        timezone: The zone of times that have none. By default, UTC.
+        day_first: Whether 01/02/2024 is the first of February.
+        decimal: "." or ",".
+        delimiter: The character between columns.
+        header_line: The header's line, or 0 for no header.
+        encoding: The text's encoding.
+        format: "table", or what `format` takes under `[kafka]`.
+        likely_format: A format to try first when detecting.
+        known_series: The series of a saved state, which detection must not rename.
+
+    Example:
+        >>> ReadOptions(time=("Date", "Clock"), day_first=True, decimal=",").time
+        ('Date', 'Clock')
     """
 
     time: tuple[str, ...] = ()
@@ -46,8 +64,8 @@ class ReadOptions:
     header_line: int | None = None
     encoding: str = "utf-8"
     format: FormatSpec = None
-    likely_format: FormatSpec = None  # tried first when detecting
-    known_series: Collection[str] = ()  # those of a state, which detection must not rename
+    likely_format: FormatSpec = None
+    known_series: Collection[str] = ()
 
     def first_for_tables(self) -> str | None:
         """Name an option that is set, and would change what a format's records mean."""
