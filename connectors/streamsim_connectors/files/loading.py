@@ -21,7 +21,19 @@ class Series(NamedTuple):
 
 
 def load_series(source: PathOrStdin, options: ReadOptions | None = None) -> dict[str, Series]:
-    """Read every series of a file into memory, each in time order."""
+    """Read every series of a file into memory, each in time order.
+
+    Args:
+        source: A path, or "-" for standard input.
+        options: How to read it, where that cannot be detected.
+
+    Returns:
+        Each series' `values` and `times`, by its name.
+
+    Example:
+        >>> load_series("examples/data/pvc.csv")["value"].values.shape
+        (72,)
+    """
     if not (series := gather(read_points(source, options))):
         raise InputError(f"{source}: found no rows of numbers")
     return series

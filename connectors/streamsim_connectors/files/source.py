@@ -34,7 +34,19 @@ _ORDERLY = 0.1  # of the rows out of order; with more, a true row can look wild
 
 
 def read_points(source: PathOrStdin, options: ReadOptions | None = None) -> Iterator[Chunk]:
-    """Yield the points of a file, or of standard input for "-", each series in time order."""
+    """Read a file a piece at a time, with each series in time order.
+
+    Args:
+        source: A path, or "-" for standard input.
+        options: How to read it, where that cannot be detected.
+
+    Yields:
+        Chunks of series' names, values and times, for `Monitor.extend`.
+
+    Example:
+        >>> sum(len(chunk.values) for chunk in read_points("examples/data/ecg.csv"))
+        36000
+    """
     with PointSource(source, options) as points:
         yield from points
 

@@ -188,7 +188,22 @@ async def open_producer(settings: KafkaSettings, **options: Any) -> AsyncIterato
 
 @asynccontextmanager
 async def open_consumer(settings: KafkaSettings, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
-    """Open a consumer that sees committed records only and commits nothing by itself."""
+    """Open a consumer that sees committed records only and commits nothing by itself.
+
+    Args:
+        settings: The cluster, and how to sign in.
+        **options: More arguments for `AIOKafkaConsumer`, such as `group_id`.
+
+    Yields:
+        The consumer, started. It is stopped when the `async with` block ends.
+
+    Example:
+        >>> async def topics():
+        ...     async with open_consumer(settings) as consumer:
+        ...         return await consumer.topics()
+        >>> settings.input in asyncio.run(topics())
+        True
+    """
     defaults = {
         "isolation_level": "read_committed",
         "enable_auto_commit": False,

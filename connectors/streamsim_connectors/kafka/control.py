@@ -248,9 +248,24 @@ async def list_rules(settings: KafkaSettings) -> list[ListedRule]:
 
 
 async def add_rules(settings: KafkaSettings, *rules: Rule, wait: float = REFUSAL_SECONDS) -> int:
-    """Add or replace rules on every worker. Return the control offset after the change.
+    """Add or replace rules on every worker.
 
-    It raises InputError if, within `wait` seconds, a worker refuses one for lack of memory.
+    Args:
+        settings: The cluster and the group.
+        *rules: The rules. Each replaces any rule of its name.
+        wait: How many seconds to listen for a worker that refuses one.
+
+    Returns:
+        The control topic's offset after the change.
+
+    Raises:
+        InputError: A worker has refused a rule for lack of memory.
+
+    Example:
+        >>> import asyncio
+        >>> from streamsim import MatchRule
+        >>> asyncio.run(add_rules(settings, MatchRule("dip", [3, 3, 1, 0, 1, 3]))) > 0
+        True
     """
     with plain_errors():
         control_log = await read_control_log(settings)

@@ -17,7 +17,21 @@ log = logging.getLogger(__name__)
 
 
 def decode_events(records: Iterable[ConsumerRecord]) -> list[Event]:
-    """Decode records of the events topic, and report any that is not an event."""
+    """Decode records of the events topic, and log any that is not an event.
+
+    Args:
+        records: What a consumer of that topic has fetched.
+
+    Returns:
+        Their events, in order.
+
+    Example:
+        >>> from types import SimpleNamespace
+        >>> event = Event(id="1", kind="match", rule="dip", series="pump-1", start=0, end=6,
+        ...               start_time=None, end_time=None)
+        >>> decode_events([SimpleNamespace(value=event.to_json())]) == [event]
+        True
+    """
     events = []
     for record in records:
         try:
@@ -31,7 +45,24 @@ def decode_events(records: Iterable[ConsumerRecord]) -> list[Event]:
 async def read_events(
     settings: KafkaSettings, *, last: int | None = None, follow: bool = True
 ) -> AsyncIterator[list[Event]]:
-    """Yield the events of `read_event_records`."""
+    """Read a group's committed events.
+
+    Args:
+        settings: The cluster and the group.
+        last: Start this many records before the end of each partition. By default, at the first.
+        follow: Whether to wait for more at the end.
+
+    Yields:
+        Lists of events, as they are fetched.
+
+    Example:
+        >>> import asyncio
+        >>> async def so_far():
+        ...     batches = read_events(settings, follow=False)
+        ...     return [event.rule async for batch in batches for event in batch]
+        >>> asyncio.run(so_far())
+        ['dip']
+    """
     async with aclosing(read_event_records(settings, last=last, follow=follow)) as batches:
         async for records in batches:
             if events := decode_events(records):

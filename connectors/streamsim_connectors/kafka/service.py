@@ -53,11 +53,31 @@ async def serve(
 ) -> None:
     """Run a worker until `stop` is set, then drain and snapshot. Cancelling it is safe too.
 
-    With None for `rules`, it applies the published ones, and stops if the group has others.
-    With a `history`, new partitions start warm.
-    `monitor_options` are those of `Monitor`. It raises ConnectionError if Kafka cannot be reached
-    at the start, denies access or does not take the last snapshots, and InputError if the settings
-    or the stored state are unusable.
+    Args:
+        rules: What to look for. With None, it applies the published rules, and stops if the group
+            has others.
+        settings: The cluster, the group and the input topic.
+        stop: Set this to end the worker.
+        history: What new partitions learn from first.
+        **monitor_options: The keyword arguments of `Monitor`.
+
+    Raises:
+        ConnectionError: Kafka cannot be reached at the start, denies access or does not take the
+            last snapshots.
+        InputError: The settings or the stored state are unusable.
+
+    Example:
+        >>> from streamsim import MatchRule
+        >>> from streamsim_connectors.kafka.events import read_events
+        >>> async def until_an_event(rule):
+        ...     stop = asyncio.Event()
+        ...     async with asyncio.TaskGroup() as tasks:
+        ...         tasks.create_task(serve([rule], settings, stop=stop))
+        ...         async for events in read_events(settings):
+        ...             stop.set()
+        ...             return events[0].rule
+        >>> asyncio.run(until_an_event(MatchRule("dip", [3, 3, 1, 0, 1, 3])))
+        'dip'
     """
     settings.input_topic()
     worker = Worker(settings, rules, monitor_options, history)

@@ -25,6 +25,37 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """The `[kafka]` table. It holds no secret: the password is read when a client connects.
 
     Topics other than `input` are named after the group unless given.
+
+    Args:
+        bootstrap: The brokers, as HOST:PORT, joined by commas.
+        group: Workers of one group share the partitions.
+        input: The topic of points.
+        output: The topic of events.
+        control: The topic of rule changes.
+        state: The topic of snapshots.
+        dead_letters: The topic of refused records.
+        homes: The topic that says which partition each series lives in.
+        format: A format's name, or a table of its settings. By default, standard records.
+        tls: Whether to encrypt. By default, only if there is a login or a certificate.
+        ca_file: The authorities to trust, as PEM. By default, the system's.
+        cert_file: A client certificate, as PEM.
+        key_file: Its unencrypted key.
+        username: The SASL user, or an OAuth client's id.
+        password_file: Holds the password, unless `STREAMSIM_KAFKA_PASSWORD` does.
+        mechanism: The SASL mechanism.
+        token_file: Holds an OAuth token that something else renews.
+        token_url: Where to get OAuth tokens instead.
+        scope: The scope to ask for there.
+        extensions: SASL extensions to send with the token.
+        metrics: The PORT or HOST:PORT for `/metrics` and `/health`.
+        idle_flush: Seconds of silence before a held match is reported; 0 is never.
+        snapshot_interval: Seconds of matching between snapshots.
+        session_timeout: Seconds before a dead worker's partitions move.
+        reset_state: Go on with empty state where the stored state is unusable.
+
+    Example:
+        >>> KafkaSettings(bootstrap="kafka-1:9092", group="plant", input="points").output
+        'plant-events'
     """
 
     bootstrap: str = "localhost:9092"
@@ -91,14 +122,17 @@ class KafkaSettings(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
     @property
     def addresses(self) -> list[str]:
+        """Each broker of `bootstrap`."""
         return [address.strip() for address in self.bootstrap.split(",")]
 
     def input_topic(self) -> str:
+        """Return `input`, or raise InputError if it is not set."""
         if not self.input:
             raise InputError("name the topic of points with --input, or `input` under [kafka]")
         return self.input
 
     def read_password(self) -> str:
+        """Return the password, from the environment or else from `password_file`."""
         return read_password(self.username, PASSWORD_VARIABLE, self.password_file)
 
 
@@ -137,7 +171,19 @@ def merge_settings(table: object = None, folder: Path = Path(), **given: object)
 
 
 def load_settings(rules_file: Path | None = None, **given: object) -> KafkaSettings:
-    """Like `merge_settings`, with the table taken from a rules file."""
+    """Read the settings as the commands do: from a rules file, and then the environment.
+
+    Args:
+        rules_file: A file with a `[kafka]` table.
+        **given: Settings that override both.
+
+    Returns:
+        The settings, checked.
+
+    Example:
+        >>> load_settings(Path("examples/kafka.toml"), group="night-ward").input
+        'ecg'
+    """
     if rules_file is None:
         return merge_settings(None, Path(), **given)
     from streamsim.monitor.config import load_config
