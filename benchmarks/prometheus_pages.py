@@ -11,7 +11,6 @@ that has other work. Both programs must be on the PATH, under Debian's names.
 import argparse
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -24,13 +23,10 @@ from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 
+from tools.broker import free_port
+
 SECONDS, HOG_FROM, HOG_SECONDS = 1800, 1560, 60
 HOG = [sys.executable, "-c", "import os\nos.nice(1)\nwhile True: pass"]
-
-
-def free_address() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return f"127.0.0.1:{server.getsockname()[1]}"
 
 
 @contextmanager
@@ -44,7 +40,7 @@ def running(*command: str) -> Iterator[None]:
 
 def record(path: Path) -> None:
     """Save each series' times and values under its labels, and when the busy loops began."""
-    server, exporter = free_address(), free_address()
+    server, exporter = (f"127.0.0.1:{free_port()}" for _ in range(2))
     jobs = [
         {"job_name": job, "static_configs": [{"targets": [at]}]}
         for job, at in [("self", server), ("node", exporter)]

@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
+from tools.broker import free_port
+
 PROGRAMS = ("prometheus", "prometheus-node-exporter", "prometheus-alertmanager")
 WATCHED = "node_sockstat_sockets_used"
 LEARNT_SCRAPES, LEAKED_SOCKETS, PATIENCE = 300, 800, 600
@@ -47,11 +49,6 @@ route:
   routes: [{matchers: ['team="platform"'], receiver: platform-on-call}]
 receivers: [{name: everyone-else}, {name: platform-on-call}]
 """
-
-
-def free_address() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return f"127.0.0.1:{spare.getsockname()[1]}"
 
 
 def get(address: str, path: str) -> bytes:
@@ -109,7 +106,7 @@ def main() -> None:
     if missing := [name for name in PROGRAMS if not shutil.which(name)]:
         sys.exit(f"This needs {', '.join(missing)}: on Debian, the packages of those names.")
     names = "exporter", "prometheus", "streamsim", "status", "alertmanager"
-    at = {name: free_address() for name in names}
+    at = {name: f"127.0.0.1:{free_port()}" for name in names}
     with tempfile.TemporaryDirectory() as name, Programs(folder := Path(name)) as programs:
         (folder / "prometheus.yml").write_text(PROMETHEUS.format(**at))
         (folder / "rules.toml").write_text(RULES.format(**at))
