@@ -5,7 +5,7 @@ KILLS ?= 1000
 # In the order of collection, the long group of Kafka tests starts early.
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo test test-quick test-bounds lint bench kafka kafka-demo prometheus-demo soak
+.PHONY: demo test test-quick test-bounds lint docs bench kafka kafka-demo prometheus-demo soak
 
 demo: .venv/.product
 	@mkdir -p build
@@ -30,6 +30,11 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Any warning fails it, as a broken link or anchor does. A cached page would hide its warnings.
+docs: .venv/.docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site
+	@echo "Open build/site/docs/index.html"
+
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
@@ -51,6 +56,6 @@ soak: .venv/.test
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.test .venv/.bench: .venv/.%: .venv/.product
+.venv/.test .venv/.docs .venv/.bench: .venv/.%: .venv/.product
 	FORCE_NO_CUDA=1 $(BIN)/pip install --quiet --editable ".[plot]" --group $*
 	touch $@
