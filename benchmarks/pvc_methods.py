@@ -26,12 +26,22 @@ SETTINGS = {
 }
 
 
-def score(values: np.ndarray, pvcs: np.ndarray, options: dict) -> tuple[int, int]:
+def template_of(values: np.ndarray, pvcs: np.ndarray) -> np.ndarray:
     first = pvcs[pvcs >= BEFORE][0]
-    matcher = ss.TemplateMatcher({"pvc": values[first - BEFORE : first + AFTER]}, **options)
-    starts = np.array([match.start for match in matcher.extend(values) + matcher.flush()])
+    return values[first - BEFORE : first + AFTER]
+
+
+def judge(starts: np.ndarray, pvcs: np.ndarray) -> tuple[int, np.ndarray]:
+    """Return how many PVCs some matches find, and the starts of the false ones."""
     near = np.abs(starts[:, None] + BEFORE - pvcs) <= TOLERANCE
-    return near.any(axis=0).sum(), (~near.any(axis=1)).sum()
+    return near.any(axis=0).sum(), starts[~near.any(axis=1)]
+
+
+def score(values: np.ndarray, pvcs: np.ndarray, options: dict) -> tuple[int, int]:
+    matcher = ss.TemplateMatcher({"pvc": template_of(values, pvcs)}, **options)
+    starts = np.array([match.start for match in matcher.extend(values) + matcher.flush()])
+    found, false = judge(starts, pvcs)
+    return found, len(false)
 
 
 def read_records(folder: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -4,6 +4,7 @@ MAX_WINDOW = 1 << 20
 MAX_HISTORY = 1 << 22
 MAX_CHANNELS = 256
 MAX_RULES = 10_000
+MAX_COUNTER_EXAMPLES = 1000  # in a rule's `unless`
 MAX_SERIES = 10_000_000
 MAX_NAME_LENGTH = 4096  # with its labels
 MAX_GRID_STEPS = 10_000  # in `max_gap` and in `lateness`

@@ -72,10 +72,22 @@ def _refuse_unknown(table: dict[str, Any], known: tuple[str, ...], where: str) -
 
 
 def _with_template_read(table: Any, folder: Path) -> Any:
-    if not (isinstance(table, dict) and isinstance(table.get("template"), str)):
+    """Put the values of the template and of any counter-examples in place of their files' names."""
+    if not (isinstance(table, dict) and "template" in table):
         return table
+    read = {"template": _values(table["template"], folder)}
+    if isinstance(unless := table.get("unless"), list):
+        read["unless"] = [_values(window, folder) for window in unless]
+    elif isinstance(unless, str):
+        read["unless"] = [_values(unless, folder)]
+    return table | read
+
+
+def _values(given: Any, folder: Path) -> Any:
+    if not isinstance(given, str):
+        return given
     from streamsim.formats.tables import (
         read_template,  # loads pyarrow, which inline templates do not need
     )
 
-    return {**table, "template": read_template(folder / table["template"])}
+    return read_template(folder / given)

@@ -72,7 +72,7 @@ class Engine:
         groups: dict[Hashable, list[Rule]] = {}
         for rule in named.values():
             # A rule never leaves its runner, whatever a later release lets it share.
-            key = self.runner_of.get(rule) or hosts.get(sharing := rule.sharing, sharing)
+            key = self.runner_for(rule) or hosts.get(sharing := rule.sharing, sharing)
             groups.setdefault(key, []).append(rule)
         runners = [
             key if isinstance(key, Runner) else group[0].runner(group, self.index)
@@ -80,14 +80,23 @@ class Engine:
         ]
         return Plan(named, list(groups.values()), runners)
 
+    def runner_for(self, rule: Rule) -> Runner[Rule] | None:
+        """Return the runner that has state for a rule, unless the rule is new."""
+        running = self.rules.get(rule.name)
+        return self.runner_of[running] if running and rule.continues(running) else None
+
     def follow(self, plan: Plan) -> None:
         running = set(self.runners)
+        kept = {name: host for name, rule in plan.rules.items() if (host := self.runner_for(rule))}
+        for name, host in kept.items():
+            if plan.rules[name] is not self.rules[name]:
+                host.revise(plan.rules[name])
         for runner, group in zip(plan.runners, plan.groups, strict=True):
             if runner not in running:
                 runner.admit(range(len(self.index.names)))
             elif runner.rules != tuple(group):
                 runner.set_rules(group)
-        self.handover.keep_rules({n for n, rule in plan.rules.items() if rule in self.runner_of})
+        self.handover.keep_rules(kept)
         self._adopt(plan.rules, plan.runners)
 
     def _adopt(self, rules: dict[str, Rule], runners: list[Runner[Rule]]) -> None:

@@ -117,12 +117,13 @@ class Monitor:
     def set_rules(self, rules: Iterable[Rule]) -> list[Event]:
         """Replace the rules. Unchanged ones keep their state; new ones see only later points.
 
+        A rule that differs only in its `unless` keeps its state too.
         It returns the ends of the incidents that a changed or removed rule had open.
         Rules are refused if the established series, or a single one, would not fit in memory.
         """
         plan, costs = self._plan(rules)
         needed, limits = self._needed(plan, costs), self.limits
-        new = [rule.name for rule in plan.rules.values() if rule not in self._engine.runner_of]
+        new = [rule.name for rule in plan.rules.values() if not self._engine.runner_for(rule)]
         if new and needed > max(limits.memory, self.memory_needed()):
             raise InputError(too_large(new, needed, limits.memory))
         return self._admission.reconfigure(plan, costs, limits, strict=False, shapes=self.shapes)

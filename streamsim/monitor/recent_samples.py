@@ -49,7 +49,7 @@ class RecentSamples(Versioned):
             end=int(last) + 1,
             start_time=None if math.isnan(start_time) else start_time,
             end_time=None if math.isnan(end_time) else end_time,
-            values=self._shape(row, start, end, seen) if with_shape else None,
+            values=thinned(self.values(row, start, end)) if with_shape else None,
         )
 
     def _stamps(self, row: int, index: int, seen: int) -> tuple[float, float]:
@@ -59,7 +59,9 @@ class RecentSamples(Versioned):
         ring, place = self.rows.arrays["ring"], index % self.size
         return ring.item(row, place, -2), ring.item(row, place, -1)
 
-    def _shape(self, row: int, start: int, end: int, seen: int) -> Shape:
+    def values(self, row: int, start: int, end: int) -> Floats:
+        """Return a window as `(points, channels)`."""
+        seen = self.seen(row)
         values = self.rows["ring"][
             row, np.arange(start, min(end, seen)) % self.size, : self.channels
         ]
@@ -67,7 +69,7 @@ class RecentSamples(Versioned):
             offset = self._begins[row] - seen
             fresh = self._samples[: self.channels, offset + max(start, seen) : offset + end]
             values = np.concatenate([values, fresh.T])
-        return thinned(values)
+        return values
 
     def resized(self, size: int) -> "RecentSamples":
         resized = RecentSamples(self.channels, size)

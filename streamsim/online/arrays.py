@@ -70,7 +70,7 @@ class Rows:
             self.arrays[name] = array.take(np.array(rows, np.intp), axis=0)
         self.count = len(rows)
 
-    def clear(self, row: int) -> None:
+    def clear(self, row: int | slice) -> None:
         for name, array in self.arrays.items():
             array[row] = self._zeros[name]
 

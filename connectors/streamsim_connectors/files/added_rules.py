@@ -9,10 +9,12 @@ from streamsim import Rule
 from streamsim.atomic_files import remove_drafts, write_atomically
 from streamsim.monitor.config import load_config
 
+_LONG = "template", "unless"  # these go last
+
 
 def rules_toml(rules: Iterable[Rule]) -> str:
     """Return rules as a rules file holds them."""
-    tables = [sorted(rule.to_dict().items(), key=lambda e: e[0] == "template") for rule in rules]
+    tables = [sorted(rule.to_dict().items(), key=lambda e: e[0] in _LONG) for rule in rules]
     return tomli_w.dumps({"rule": list(map(dict, tables))})
 
 

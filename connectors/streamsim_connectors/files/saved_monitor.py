@@ -42,7 +42,7 @@ def start_monitor(
     shapes = wanted.shapes if rules else monitor.shapes
     rules = list(wanted.rules) if rules else added.applied_to(monitor.rules, state.added)
     old, new = ({rule.name: rule for rule in each} for each in (monitor.rules, rules))
-    if ended := [name for name, rule in old.items() if new.get(name) != rule]:
+    if ended := [name for name, rule in old.items() if not rule.continues(new.get(name))]:
         # Flushing changes the other rules' state too, so it is loaded again.
         released = [event for event in monitor.flush() if event.rule in ended]
         del start, state, monitor

@@ -70,6 +70,8 @@ class Rule(Versioned, ABC):
 
     kind: ClassVar[str]
     uses_time: ClassVar[bool] = False  # whether `Monitor.advance_to` concerns its runner
+    # Settings that only choose among findings, so that they can change with no loss of state.
+    revisable: ClassVar[tuple[str, ...]] = ()
     warm_up = 0  # how many samples a series needs before it can raise an event
 
     def __init__(
@@ -102,7 +104,8 @@ class Rule(Versioned, ABC):
         # Neither 2 against 2.0 nor "a" against ["a"] makes another rule.
         resolved = {key: float(v) if type(v) is int else v for key, v in resolved.items()}
         resolved["series"] = sorted(self.pattern.patterns)
-        self._identity = hashlib.sha256(msgspec.json.encode(resolved, order="sorted")).digest()
+        revisable = {key: resolved.pop(key, None) for key in self.revisable}
+        self._identity = _digest(resolved), _digest(revisable)
 
     def resolved_defaults(self) -> dict[str, Any]:
         """Return the values in force of any settings that are worked out when left as None."""
@@ -122,6 +125,10 @@ class Rule(Versioned, ABC):
         settings = {**self.to_dict(), **changes, "kind": None}
         make: Callable[..., Self] = type(self)
         return make(**{key: value for key, value in settings.items() if value is not None})
+
+    def continues(self, earlier: "Rule | None") -> bool:
+        """Say whether it can take over an earlier rule's state: at most its `unless` differs."""
+        return earlier is not None and self._identity[0] == earlier._identity[0]
 
     def strictness(self) -> Strictness | None:
         """Name the rule's threshold, if it has one."""
@@ -159,6 +166,10 @@ class Rule(Versioned, ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
+
+
+def _digest(settings: dict[str, Any]) -> bytes:
+    return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).digest()
 
 
 def _plain(settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """The rule that looks for a known shape, and the runner that such rules share."""
 
-from collections.abc import Hashable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import msgspec
+import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.kernels.core.jit import Floats, Ints, Records
@@ -15,6 +16,12 @@ from streamsim.monitor.rules.runner import Finding, RowFinding, RuleScope, Runne
 from streamsim.monitor.rules.thresholds import window_strictness
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.online.matching.bank import Bank
+from streamsim.online.matching.counter_examples import (
+    WINDOWS_AT_ONCE,
+    CounterExamples,
+    checked_counter_examples,
+)
+from streamsim.online.matching.method import fields_of
 from streamsim.online.matching.template import Template
 from streamsim.validation import by_point
 
@@ -35,12 +42,27 @@ class MatchRule(Rule):
         transform: Watch the "diff", "rate" or "log" of the values in their place.
         **options: `settle`, `cooldown`, `min_scale`, `max_scale`, and the method's own.
 
+    Args:
+        unless: Counter-examples: windows that look like the template and are something else. A
+            match is dropped if it matches one of them more closely. Each is all the samples of a
+            false match, from its `start` to its `end`, in the template's units and channels. (An
+            event's `values` are thinned above 256 points.) A running rule keeps its state when
+            only this changes, so it can be added to, and undone, live.
+
     Example:
-        >>> MatchRule("spike", [0, 1, 5, 1, 0], min_correlation=0.95, series="pump-*").kind
-        'match'
+        >>> from streamsim import Monitor
+        >>> values = [2, 2, 3, 7, 3, 2, 2, 2, 4, 7, 3, 2, 2, 2]
+        >>> monitor = Monitor([rule := MatchRule("spike", [0, 1, 5, 1, 0])])
+        >>> [event.start for event in monitor.extend("pump-1", values)]
+        [1, 7]
+        >>> monitor.set_rules([rule.replace(unless=[*rule.unless, values[7:12]])])  # not this
+        []
+        >>> [event.start for event in monitor.extend("pump-2", values)]
+        [1]
     """
 
     kind: ClassVar[str] = "match"
+    revisable = ("unless",)
 
     def __init__(
         self,
@@ -53,12 +75,16 @@ class MatchRule(Rule):
         method: str = "euclidean",
         series: str | Sequence[str] | None = None,
         transform: str | None = None,
+        unless: Iterable[ArrayLike] = (),
         **options: Any,
     ) -> None:
         options.update(min_correlation=min_correlation, max_distance=max_distance)
         options.update(normalize=normalize, method=method)
         self.template = self._template(name, template, options)
         options["template"] = by_point(self.template.values)
+        self.counter_examples = checked_counter_examples(self.template, unless)
+        self.unless = [by_point(example.values) for example in self.counter_examples]
+        options["unless"] = [window.tolist() for window in self.unless] or None
         super().__init__(name, options, series=series, transform=transform)
         self.channels = self.template.channels
 
@@ -108,12 +134,28 @@ class TemplateRunner(Runner[MatchRule]):
             for rule in rules
             if (ranking := self._rankings.get(rule) or rule.ranking())
         }
+        self._adopt_counter_examples()
+
+    def _adopt_counter_examples(self) -> None:
+        rules = (self._by_name[template.name] for template in self._bank.templates)
+        self._counter_examples = {
+            index: CounterExamples(rule.template, rule.counter_examples)
+            for index, rule in enumerate(rules)
+            if rule.counter_examples
+        }
 
     def set_rules(self, rules: Sequence[MatchRule]) -> None:
-        old = self._bank
+        old, kept = self._bank, {rule.name for rule in {*rules} & {*self.rules}}
         self._adopt(rules)
-        self._bank.inherit(old)
+        self._bank.inherit(old, kept)
         self.recent = self.recent.resized(self._bank.lookback + 1)
+
+    def revise(self, rule: MatchRule) -> None:
+        super().revise(rule)
+        if ranking := self._rankings.pop(self._by_name[rule.name], None):
+            self._rankings[rule] = ranking
+        self._by_name[rule.name] = rule
+        self._adopt_counter_examples()
 
     def reset(self, row: int) -> None:
         self._bank.grow(row + 1)
@@ -135,16 +177,35 @@ class TemplateRunner(Runner[MatchRule]):
 
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
         found = self._bank.advance(runs, samples[: self.channels])
+        if len(found) and self._counter_examples:
+            self.recent.look_at(runs, samples)
+            found = self._not_ruled_out(found)
         return self._as_findings(found) if len(found) else []
 
-    def borrowing(self, owner: Self) -> AbstractContextManager[None]:
-        return self._bank.rows.borrowing(owner._bank.rows, lambda: self._bank.grow(0))
+    def _not_ruled_out(self, reports: Records) -> Records:
+        """Drop the matches that are closer to a counter-example."""
+        dropped = np.zeros(len(reports), bool)
+        for index in self._counter_examples.keys() & reports["template"].tolist():
+            own = np.flatnonzero(reports["template"] == index)
+            for part in np.split(own, range(WINDOWS_AT_ONCE, len(own), WINDOWS_AT_ONCE)):
+                spans = fields_of(matches := reports[part], "row", "start", "end")
+                windows = [self.recent.values(*span) for span in spans]
+                dropped[part] = self._counter_examples[index].are_closer(windows, matches["cost"])
+        return reports[~dropped]
+
+    @contextmanager
+    def borrowing(self, owner: Self) -> Iterator[None]:
+        with (
+            self._bank.rows.borrowing(owner._bank.rows, lambda: self._bank.grow(0)),
+            self.recent.rows.borrowing(owner.recent.rows),
+        ):
+            yield
 
     def load_kernels(self) -> None:
         self._bank.load_kernels()
 
     def release(self, row: int) -> list[RowFinding]:
-        found = self._bank.flush(row)
+        found = self._not_ruled_out(self._bank.flush(row))
         return self._as_findings(found) if len(found) else []
 
     def _as_findings(self, reports: Records) -> list[RowFinding]:

@@ -9,10 +9,8 @@ import msgspec
 
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.runner import Finding
-from streamsim.online.matching.template import Template
+from streamsim.online.matching.template import TIE, Template
 
-# The engine's tolerance: an occurrence must be closer by more to outrank an earlier one.
-_TIE = 1e-8
 _CONTENDER_BYTES = 600
 
 
@@ -24,12 +22,7 @@ class Contender(NamedTuple):
 
 class Ranking:
     def __init__(self, template: Template, k: int, history: int) -> None:
-        self._k, self._history, values = k, history, template.values
-        if not template.threshold.normalize:
-            self._typical_cost = float(values.var(axis=1).sum() * values.shape[1])
-        else:
-            # Only distances between windows grow with the template. An envelope's is at most 1.
-            self._typical_cost = 2.0 * values.size if template.method.windowed else 1.0
+        self._k, self._history, self._typical_cost = k, history, template.typical_cost
         self._occurrences: dict[int, list[Contender]] = {}  # by row, closest first
         # Of n occurrences in random order, about k(1 + ln(n/k)) may yet rank.
         most = history // (template.settle + 1) + 1
@@ -39,7 +32,7 @@ class Ranking:
         """Rank an occurrence, and return its event if it is among the k closest."""
         kept = self._occurrences[row] = self._contenders(self._within_history(row, finding.end))
         cost = (event.distance or 0.0) ** 2
-        tied = cost + _TIE * (cost + self._typical_cost)
+        tied = cost + TIE * (cost + self._typical_cost)
         place = next((at for at, other in enumerate(kept) if other.cost > tied), len(kept))
         bare = msgspec.structs.replace(event, values=None)
         kept.insert(place, Contender(finding.start, cost, bare))

@@ -143,6 +143,10 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         """Change the rules of a runner that several can share."""
         raise NotImplementedError
 
+    def revise(self, rule: AnyRule) -> None:
+        """Put a rule in place of the one that it `continues`, and keep all state."""
+        self.rules = tuple(rule if old.name == rule.name else old for old in self.rules)
+
     @property
     def series_bytes(self) -> int:
         """The memory to allow for each series that the rules apply to."""

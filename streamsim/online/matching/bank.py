@@ -1,6 +1,6 @@
 """Templates of one method, matched against any number of series in one kernel call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -105,17 +105,17 @@ class Bank:
         self._reported[0] = 0
         return reports
 
-    def inherit(self, old: "Bank") -> None:
-        """Take over from a bank of a windowed method. New templates see only later samples."""
+    def inherit(self, old: "Bank", kept: Container[str]) -> None:
+        """Take over from a windowed bank. Templates not named in `kept` see only later samples."""
         count = old.rows.count
         self.grow(count)
         seen = old.rows["cursor"]["seen"][:count]
         self.rows["cursor"]["seen"][:count] = seen
         self.rows["holds"]["next_start"][:count] = seen[:, None]
-        places = {id(template): place for place, template in enumerate(old.templates)}
+        places = {template.name: place for place, template in enumerate(old.templates)}
         for place, template in enumerate(self.templates):
-            if id(template) in places:
-                self.rows["holds"][:count, place] = old.rows["holds"][:count, places[id(template)]]
+            if template.name in kept:
+                self.rows["holds"][:count, place] = old.rows["holds"][:count, places[template.name]]
         move_rings(old.rows["ring"][:count], self.rows["ring"][:count], seen)
 
     def load(self, stored: dict[str, Any]) -> None:

@@ -81,6 +81,7 @@ class Method:
     # True if a series' last samples are all its state. Rules can then share one instance,
     # whatever their options. Each window that it offers must end at a new sample.
     windowed: ClassVar[bool] = True
+    varies_in_length: ClassVar[bool] = False  # whether a match may be shorter or longer
 
     def __init__(self, templates: Sequence[Template]) -> None:
         self.templates = templates

@@ -15,6 +15,7 @@ from streamsim.registry import Registry
 from streamsim.validation import as_count, as_flag, as_real, as_template
 
 DEFAULT_CORRELATION = 0.9
+TIE = 1e-8  # costs are equal within this share of themselves and a typical cost
 
 # Subclasses of `Method`.
 METHODS: Registry[Any] = Registry(
@@ -103,6 +104,14 @@ class Template:
         self.needs_failure = True
         self.resolved_options = self.method.resolve(self)
         self.limit: float = self.method.limit(self)
+
+    @property
+    def typical_cost(self) -> float:
+        """About what a window that has nothing to do with the template costs."""
+        if not self.threshold.normalize:
+            return float(self.values.var(axis=1).sum() * self.length)
+        # Only distances between windows grow with the template. An envelope's is at most 1.
+        return 2.0 * self.values.size if self.method.windowed else 1.0
 
     def settings(self) -> dict[str, Any]:
         """Return options that make this same template again, whatever the defaults are by then."""

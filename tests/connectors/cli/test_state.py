@@ -1,5 +1,7 @@
 import pytest
 
+import streamsim as ss
+from streamsim_connectors.files.added_rules import rules_toml
 from streamsim_connectors.files.locks import locked
 from tests.connectors.cli.test_watch import ECG, PVC, RULE
 from tests.support.command_line import run
@@ -109,3 +111,15 @@ def test_refused_series_are_reported_and_the_limit_may_change(capfd, tmp_path):
     assert dropped not in watch_with("max_series = 3", 5)
     lower = watch_with('max_memory = "6kB"', 10)
     assert "max_memory is 5.9 KiB" in lower
+
+
+@pytest.mark.parametrize(("false_rows", "starts"), [(1923, [658]), (5658, [])])
+def test_a_new_counter_example_judges_the_held_match(watch, tmp_path, false_rows, starts):
+    values = [float(row.split(",")[1]) for row in ROWS]
+    rule = ss.MatchRule("pvc", values[5871:5943], min_correlation=0.95)
+    (path := tmp_path / "rules.toml").write_text(rules_toml([rule]))
+    assert watch(ROWS[5000:JUST_AFTER_A_MATCH], "--rules", path).events == []
+    path.write_text(rules_toml([rule.replace(unless=[values[false_rows : false_rows + 72]])]))
+    result = watch(ROWS[JUST_AFTER_A_MATCH:5800], "--rules", path)
+    assert [event["start"] for event in result.events] == starts
+    assert "Rules changed" not in result.err

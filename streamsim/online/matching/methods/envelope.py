@@ -23,6 +23,7 @@ class Envelope(Method):
     kernel = matching.scan
     Options = EnvelopeOptions
     windowed = False
+    varies_in_length = True
 
     @classmethod
     def resolve(cls, template: Template) -> EnvelopeOptions:

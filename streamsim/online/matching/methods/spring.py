@@ -30,6 +30,7 @@ class Spring(Method):
     kernel = spring.scan
     Options = SpringOptions
     windowed = False
+    varies_in_length = True
 
     @classmethod
     def resolve(cls, template: Template) -> SpringOptions:
