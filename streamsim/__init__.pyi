@@ -3,6 +3,7 @@ from . import plot as plot
 from . import river as river
 from . import search as search
 from .errors import InputError as InputError
+from .frames.results import to_frame as to_frame
 from .monitor.events import Event as Event
 from .monitor.monitor import Monitor as Monitor
 from .monitor.rules.base import Rule as Rule

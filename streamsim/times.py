@@ -14,6 +14,7 @@ from streamsim.kernels.time.units import LARGEST_SECONDS, per_second_by_size
 from streamsim.validation import as_array, as_floats, as_number, as_real, for_kernels
 
 _LARGEST_NANOSECONDS = 1e20
+_NOT_A_TIME = np.iinfo(np.int64).min
 
 _UNIT_SECONDS = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 
@@ -51,8 +52,10 @@ def as_times(times: ArrayLike) -> Floats:
     if array.ndim != 1:
         raise InputError(f"times must have one dimension, not the shape {array.shape}")
     if array.dtype.kind in "Mm":
-        microseconds = array.astype(f"{array.dtype.kind}8[us]").astype(np.int64)
-        return np.where(np.isnat(array), np.nan, microseconds / 1e6)
+        microseconds = array.astype(f"{array.dtype.kind}8[us]", copy=False).view(np.int64)
+        seconds: Floats = microseconds / 1e6
+        seconds[microseconds == _NOT_A_TIME] = np.nan
+        return seconds
     if array.dtype.kind in "OU":
         return np.array([as_time(time) for time in array.tolist()], np.float64)
     numbers = as_floats(array)
@@ -91,3 +94,25 @@ def to_duration(value: Any, label: str, least: float = 0.0) -> float:
             )
         value = float(parts[1]) * _UNIT_SECONDS[parts[2] or "s"]
     return as_real(value, label, least, LARGEST_SECONDS)
+
+
+def is_duration(length: Any) -> bool:
+    """Tell a length such as "2m" from a number of points."""
+    return isinstance(length, str | timedelta | np.timedelta64)
+
+
+def points_in(length: Any, spacing: float | None, label: str) -> Any:
+    """Return the points in a duration, at `spacing` seconds each. Anything else stays as it is."""
+    if not is_duration(length):
+        return length
+    seconds = to_duration(length, label)
+    if isinstance(length, str) and not length.strip()[-1].isalpha():
+        raise InputError(f'{label} needs a unit, as in "2m", or a number, not {length!r:.80}')
+    if spacing is None:
+        raise InputError(
+            f"{label}={length!r:.80} is a duration, which needs evenly spaced times; "
+            "give a number of points"
+        )
+    if (points := round(seconds / spacing)) < 2:
+        raise InputError(f"{label}={length!r:.80} is under 2 points, which are {spacing:g} s apart")
+    return points

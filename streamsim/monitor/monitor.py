@@ -249,6 +249,46 @@ class Monitor:
             )
         return self._intake.take(names, codes, samples, seconds, self.shapes)
 
+    def extend_frame(
+        self,
+        frame: Any,
+        *,
+        time: Any = None,
+        series: Any = None,
+        values: Any = None,
+        channels: bool = False,
+        name: str | None = None,
+        learn: bool = False,
+    ) -> list[Event]:
+        """Take the rows of a pandas or polars frame or series, wide or long, in order of time.
+
+        Columns that are not given are recognised by name and type, a pandas index included.
+
+        Args:
+            frame: A row for each point, or for each time.
+            time: The column of times, or False for none.
+            series: The column or columns that name each row's series, or False for none.
+            values: The column or columns of values. Each is a series.
+            channels: Take those columns as the channels of one series.
+            name: What to call the series, or what goes before the names of several.
+            learn: Take the rows as history, as `learn` does.
+
+        Returns:
+            The events, which `to_frame` turns into a frame with the input's type of dates.
+
+        Example:
+            >>> import pandas as pd
+            >>> from streamsim import MatchRule
+            >>> monitor = Monitor([MatchRule("spike", [0, 1, 5, 1, 0], min_correlation=0.99)])
+            >>> frame = pd.DataFrame({"pump": [3, 2, 2, 4, 12, 4, 2, 3], "fan": range(8)})
+            >>> [(event.series, event.start) for event in monitor.extend_frame(frame)]
+            [('pump', 2)]
+        """
+        from streamsim.monitor.frame_input import take_frame  # which loads pyarrow
+
+        take = self.learn if as_flag(learn, "learn") else self.extend
+        return take_frame(take, self.rules, frame, time, series, values, channels, name)
+
     def learn(
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None
     ) -> list[Event]:

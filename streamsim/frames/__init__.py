@@ -1,0 +1,5 @@
+"""Frames and series of pandas and polars, in and out. Neither library is required."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,148 @@
+"""Decides which of a frame's columns hold the time, the series' name and the values.
+
+It goes by names and types, so that every batch of a stream is read alike. Cells can raise a doubt,
+but never settle one.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsim.errors import InputError
+from streamsim.formats.tables import vocabulary as known
+from streamsim.frames.columns import Columns, Kind, column_name
+
+_DATES = Kind.MOMENT, Kind.DAY
+_NUMBERS = Kind.INTEGER, Kind.NUMBER
+_MOST_LISTED = 12
+
+
+class FrameRoles(NamedTuple):
+    """Column names. Those that are `doubtful` may name the series too, or may not."""
+
+    time: str | None
+    series: list[str]
+    values: list[str]
+    doubtful: list[str]
+
+
+def assign_roles(
+    columns: Columns, time: Any = None, series: Any = None, values: Any = None
+) -> FrameRoles:
+    """Take the columns that are given, and find those left as None. False says there is none."""
+    times, keys = _given(columns, time, "time"), _given(columns, series, "series")
+    chosen = _given(columns, values, "values")
+    taken = {*times, *keys, *chosen}
+    free = {name: columns.kind(name) for name in columns.names if name not in taken}
+    if time is None:
+        times = _find_time(columns, free, bool(chosen))
+    elif len(times) > 1:
+        raise InputError(f"time takes one column, not {time!r:.80}; join them into one of dates")
+    free = {name: kind for name, kind in free.items() if name not in times and not _is_time(name)}
+    doubtful: list[str] = []
+    if series is None:
+        keys, doubtful = _find_series(columns, free, times, bool(chosen))
+    rest = {name: kind for name, kind in free.items() if name not in keys}
+    chosen = chosen or _find_values(columns, rest)
+    return FrameRoles(times[0] if times else None, keys, chosen, doubtful)
+
+
+def _listing(columns: Columns) -> str:
+    shown = ", ".join(f"{name!r:.80}" for name in columns.names[:_MOST_LISTED])
+    return shown + ", ..." * (len(columns.names) > _MOST_LISTED)
+
+
+def _given(columns: Columns, asked: Any, option: str) -> list[str]:
+    if asked is None or asked is False:
+        return []
+    present = set(columns.names)
+    several = np.iterable(asked) and not isinstance(asked, str)
+    if isinstance(asked, tuple) and column_name(asked) in present:
+        several = False
+    names = list(map(column_name, asked if several else [asked]))
+    for name in names:
+        if name not in present:
+            raise InputError(f"{option}={name!r:.80} is none of the columns {_listing(columns)}")
+    return list(dict.fromkeys(names))
+
+
+def _is_time(name: str) -> bool:
+    return known.is_one_of(name, known.TIME) and name != "T"  # which is a temperature
+
+
+def _find_time(columns: Columns, free: dict[str, Kind], chosen: bool) -> list[str]:
+    dated = [name for name, kind in free.items() if kind in _DATES]
+    levels = [name for name in columns.levels if free.get(name) in (*_DATES, Kind.DURATION)]
+    named = [name for name in free if _is_time(name)]
+    moments = [name for name in dated if free[name] is Kind.MOMENT]
+    found = levels or [name for name in named if name in moments] or moments or named or dated
+    if len(found) > 1:
+        raise InputError(
+            f"{found[0]!r:.80} and {found[1]!r:.80} both look like the time; choose with time="
+        )
+    numbers = [name for name, kind in free.items() if kind in _NUMBERS]
+    if len(numbers) + chosen > 1 and not found and known.hints_at_time(first := numbers[0]):
+        raise InputError(
+            f"column {first!r:.80} may be the time; pass time={first!r:.80}, or time=False"
+        )
+    return found
+
+
+def _find_series(
+    columns: Columns, free: dict[str, Kind], times: list[str], chosen: bool
+) -> tuple[list[str], list[str]]:
+    numbers = [name for name, kind in free.items() if kind in _NUMBERS]
+    has_value = chosen or any(known.is_one_of(name, known.VALUE) for name in free)
+    found, doubtful = [], []
+    for name, kind in free.items():
+        if known.is_one_of(name, known.NOTES | known.VALUE) or kind not in (*_NUMBERS, Kind.TEXT):
+            continue
+        named = known.names_series(name)
+        if name in columns.levels:
+            # Alone, an index labels rows. Beside the time, it tells series apart.
+            beside_time = bool(times) and times[0] in columns.levels
+            if named or (beside_time and (kind is Kind.TEXT or _repeats(columns, name))):
+                found.append(name)
+            elif len(columns.levels) > 1 and _repeats(columns, name):
+                doubtful.append(name)
+        elif kind is Kind.TEXT:
+            (found if named else doubtful).append(name)
+        elif named and len(numbers) + chosen > 1:
+            words = known.words_of(name)
+            if len(words) > 1 and words[-1] == "id":
+                found.append(name)
+            elif kind is Kind.INTEGER:  # `meter` or `signal` may hold the readings
+                sure = (has_value and words != ["id"]) or _shares_times(columns, name, times)
+                (found if sure else doubtful).append(name)
+    return found, doubtful
+
+
+def _repeats(columns: Columns, name: str) -> bool:
+    return len(columns.keys(name)[0]) < max(len(columns), 2)
+
+
+def _shares_times(columns: Columns, name: str, times: list[str]) -> bool:
+    """Say whether the rows cannot be one series, or the column is the same in all of them."""
+    if len(columns.keys(name)[0]) <= 1:
+        return True
+    return bool(times) and len(np.unique(columns.times(times[0]))) < len(columns)
+
+
+def _find_values(columns: Columns, free: dict[str, Kind]) -> list[str]:
+    own = [name for name in free if name not in columns.levels]
+    if named := [name for name in own if known.is_one_of(name, known.VALUE)]:
+        return named
+    # Numbers held as text are chosen too, to be refused and not left out in silence.
+    numbers = [name for name in own if free[name] in _NUMBERS or columns.begins_as_number(name)]
+    readings = [name for name in numbers if not _is_beside_the_readings(columns, name)]
+    if not (values := readings or numbers or own * (len(own) == 1)):
+        raise InputError(f"there is no column of numbers among {_listing(columns)}")
+    return values
+
+
+def _is_beside_the_readings(columns: Columns, name: str) -> bool:
+    """True for labels, and for the row numbers that `reset_index` and `read_csv` leave behind."""
+    if known.is_one_of(name, known.NOTES):
+        return True
+    numbering = not known.ROW_NUMBERS.isdisjoint(known.words_of(name)[:1])
+    return numbering and columns.kind(name) is Kind.INTEGER and not _repeats(columns, name)
