@@ -45,6 +45,14 @@ class Mosquitto:
             self._process.wait()
 
     def publish(self, topic, payloads, retain=False, **options):
-        """Return once the broker has acknowledged every one."""
+        """Return once the broker has acknowledged every one, and saved it."""
         messages = [(topic, payload, 1, retain) for payload in payloads]
         publish.multiple(messages, "127.0.0.1", self.port, **options)
+        self._wait_for_save()
+
+    def _wait_for_save(self):
+        """It saves after acknowledging, at the end of each turn of its loop. This takes two."""
+        with socket.create_connection(("127.0.0.1", self.port)) as visit:
+            visit.shutdown(socket.SHUT_WR)
+            with suppress(ConnectionError):
+                visit.recv(1)
