@@ -1,6 +1,7 @@
 """What a monitor reports."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -23,7 +24,7 @@ class Span(msgspec.Struct, omit_defaults=True, kw_only=True):
     values: Shape | None = None
 
 
-class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
+class Event(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     """One finding in one series. Fields that do not apply are None, and absent from its JSON.
 
     Times are in seconds, since the Unix epoch where the input had dates.
@@ -102,7 +103,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     values: Shape | None = None
 
     def __post_init__(self) -> None:
-        self.labels = parse_series(self.series)[1] or None
+        self.labels = (_labels_of(self.series).copy() or None) if "{" in self.series else None
 
     @property
     def is_trouble(self) -> bool:
@@ -125,6 +126,11 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
     def from_json(line: bytes | str) -> "Event":
         """Read back what `to_json` wrote."""
         return _DECODER.decode(line)
+
+
+@lru_cache(1024)
+def _labels_of(series: str) -> dict[str, str]:
+    return parse_series(series)[1]
 
 
 _ENCODER = msgspec.json.Encoder()

@@ -29,6 +29,7 @@ from streamsim.monitor.intake import Intake
 from streamsim.monitor.learning import Learning
 from streamsim.monitor.memory import UNLIMITED, size_text
 from streamsim.monitor.migrations import format_1, migrated, versioned
+from streamsim.monitor.recent_samples import load_lookup
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.match import TemplateRunner
 from streamsim.monitor.rules.nearest import NearestRule
@@ -433,6 +434,7 @@ class Monitor:
                 np.arange(4) * (self.settings.step or 1),
             )
             Monitor.restore(trial.snapshot()).flush("trial")
+        load_lookup()
         for runner in self._engine.runners if every_batch_size else ():
             runner.load_kernels()
 

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,7 +11,7 @@ from streamsim.kernels.core.jit import Floats, Ints, Records
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.base import Rule, Strictness
 from streamsim.monitor.rules.ranking import Ranking
-from streamsim.monitor.rules.runner import Finding, RowFinding, RuleScope, Runner
+from streamsim.monitor.rules.runner import CausedEvent, RuleScope, Runner
 from streamsim.monitor.rules.thresholds import window_strictness
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.online.matching.bank import Bank
@@ -175,12 +174,12 @@ class TemplateRunner(Runner[MatchRule]):
         for ranking in self._rankings.values():
             ranking.keep(rows)
 
-    def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
+    def scan(self, runs: Ints, samples: Floats) -> list[Records]:
         found = self._bank.advance(runs, samples[: self.channels])
         if len(found) and self._counter_examples:
             self.recent.look_at(runs, samples)
             found = self._not_ruled_out(found)
-        return self._as_findings(found) if len(found) else []
+        return [found] if len(found) else []
 
     def _not_ruled_out(self, reports: Records) -> Records:
         """Drop the matches that are closer to a counter-example."""
@@ -204,25 +203,47 @@ class TemplateRunner(Runner[MatchRule]):
     def load_kernels(self) -> None:
         self._bank.load_kernels()
 
-    def release(self, row: int) -> list[RowFinding]:
+    def release(self, row: int) -> list[Records]:
         found = self._not_ruled_out(self._bank.flush(row))
-        return self._as_findings(found) if len(found) else []
+        return [found] if len(found) else []
 
-    def _as_findings(self, reports: Records) -> list[RowFinding]:
-        findings, matches = [], self._bank.method.describe(reports)
-        rows, dues = reports["row"].tolist(), reports["due"].tolist()
-        for row, due, match in zip(rows, dues, matches, strict=True):
-            fields = msgspec.structs.asdict(match)
-            rule = self._by_name[fields.pop("template")]
-            finding = Finding(due, fields.pop("start"), fields.pop("end"), fields)
-            findings.append(RowFinding(row, rule, finding))
-        return findings
+    def publish_all(self, found: list[Records], shapes: bool) -> list[CausedEvent]:
+        return [caused for reports in found for caused in self._publish_reports(reports, shapes)]
 
-    def publish(self, row: int, rule: RuleScope, finding: Finding, shapes: bool) -> Event | None:
-        event = super().publish(row, rule, finding, shapes)
-        if event and rule in self._rankings:
-            return self._rankings[rule].enter(row, finding, event)
-        return event
+    def _publish_reports(self, reports: Records, shapes: bool) -> Iterator[CausedEvent]:
+        """Go by columns, since a signal can match its templates every few points."""
+        # In order of time, the engine's sort has little left to do.
+        reports = reports.take(np.lexsort((reports["due"], reports["row"])))
+        rows, names, slots = reports["row"], self.index.names, self.slots
+        for row, match, start, end, start_time, end_time, values, point, sample in zip(
+            rows.tolist(),
+            self._bank.method.describe(reports),
+            *self.recent.spans(rows, reports["start"], reports["end"], shapes),
+            *self.recent.causes(rows, reports["due"]),
+            strict=True,
+        ):
+            rule = self._by_name[match.template]
+            event = Event(
+                id=self.event_id(row, rule, [start, end, start_time, match.distance]),
+                kind=rule.kind,
+                rule=rule.name,
+                series=names[slots[row]],
+                start=start,
+                end=end,
+                start_time=start_time,
+                end_time=end_time,
+                distance=match.distance,
+                correlation=match.correlation,
+                scale=match.scale,
+                offset=match.offset,
+                score=match.score,
+                transform=rule.transform,
+                values=values,
+            )
+            event.words = match.words  # Python passes a 16th keyword at twice the cost of all
+            ranking = self._rankings and self._rankings.get(rule)
+            if not ranking or ranking.enter(row, match, event):
+                yield CausedEvent(point, sample, event)
 
     def nearest(self, rule: Rule, slot: int) -> list[Event]:
         row = self.row_of(slot)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamsim.monitor.events import Event
-from streamsim.monitor.rules.runner import Finding
+from streamsim.online.matching.method import Match
 from streamsim.online.matching.template import TIE, Template
 
 _CONTENDER_BYTES = 600
@@ -28,16 +28,16 @@ class Ranking:
         most = history // (template.settle + 1) + 1
         self.row_bytes = _CONTENDER_BYTES * min(most, round(k * (2 + math.log1p(most / k))))
 
-    def enter(self, row: int, finding: Finding, event: Event) -> Event | None:
-        """Rank an occurrence, and return its event if it is among the k closest."""
-        kept = self._occurrences[row] = self._contenders(self._within_history(row, finding.end))
+    def enter(self, row: int, match: Match, event: Event) -> bool:
+        """Rank an occurrence, and say whether it is among the k closest."""
+        kept = self._occurrences[row] = self._contenders(self._within_history(row, match.end))
         cost = (event.distance or 0.0) ** 2
         tied = cost + TIE * (cost + self._typical_cost)
         place = next((at for at, other in enumerate(kept) if other.cost > tied), len(kept))
         bare = msgspec.structs.replace(event, values=None)
-        kept.insert(place, Contender(finding.start, cost, bare))
+        kept.insert(place, Contender(match.start, cost, bare))
         event.rank = place + 1
-        return event if place < self._k else None
+        return place < self._k
 
     def closest(self, row: int, now: int) -> list[Event]:
         best = self._within_history(row, now)[: self._k]

@@ -32,6 +32,10 @@ class RuleScope(Protocol):
     transform: str | None
 
 
+# Copying a hash is quicker than making one.
+_new_digest = hashlib.blake2b(digest_size=12).copy
+_encode = msgspec.msgpack.Encoder().encode
+
 AnyRule = TypeVar("AnyRule", bound=RuleScope)
 
 
@@ -63,6 +67,10 @@ class RowFinding(NamedTuple):
     finding: Finding
 
 
+# A list of `RowFinding`, unless a runner has a `publish_all` that takes something more compact.
+Findings = list[Any]
+
+
 class CausedEvent(msgspec.Struct, gc=False):
     """An event, and where it stands among those of its batch."""
 
@@ -86,7 +94,7 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         self._free_rows: list[int] = []  # a heap, so that its order survives a snapshot
         self._rows_by_slot = np.zeros(0, np.int32)
         self._selected = np.empty((1, 3), np.int64)
-        self.threaded: ThreadedScan[RowFinding] | None = None
+        self.threaded: ThreadedScan[Any] | None = None
 
     @abstractmethod
     def reset(self, row: int) -> None:
@@ -101,7 +109,7 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         """Number these rows from 0, in this order, and drop the others. See `Rows.keep`."""
 
     @abstractmethod
-    def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
+    def scan(self, runs: Ints, samples: Floats) -> Findings:
         """Advance each run's row. `samples` has a row for each channel, and then the stamps."""
 
     def borrowing(self, owner: Any) -> AbstractContextManager[None]:
@@ -116,7 +124,7 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         return []
 
     @abstractmethod
-    def release(self, row: int) -> list[RowFinding]:
+    def release(self, row: int) -> Findings:
         """Give up the findings that a row is holding back."""
 
     def abandon(self, row: int) -> list[RowFinding]:
@@ -233,17 +241,14 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         runs, samples = self.own_samples(runs, samples)
         if not len(runs):
             return []
-        caused = []
         if self.threaded and len(runs) > 1 and runs.item(-1) >= FEWEST_SAMPLES:
             found = self.threaded.scan(self, runs, samples)
         else:
             found = self.scan(runs, samples)
+        caused = []
         if found:
             self.recent.look_at(runs, samples)
-            for row, rule, finding in found:
-                if event := self.publish(row, rule, finding, shapes):
-                    sample = finding.due - self.recent.seen(row)
-                    caused.append(CausedEvent(self.recent.cause(row, sample), sample, event))
+            caused = self.publish_all(found, shapes)
         self.recent.record(runs, samples)
         return caused
 
@@ -251,11 +256,14 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
         row = self.row_of(slot)
         return self.publish_all(self.release(row), shapes) if row >= 0 else []
 
-    def publish_all(self, found: list[RowFinding], shapes: bool) -> list[CausedEvent]:
-        """Describe findings that no point caused."""
+    def publish_all(self, found: Findings, shapes: bool) -> list[CausedEvent]:
+        """Describe findings of the batch at hand, or, between batches, that no point caused."""
+        if not found:
+            return []
+        causes = self.recent.causes(*np.array([(row, each.due) for row, _, each in found]).T)
         return [
-            CausedEvent(0, finding.due - self.recent.seen(row), event)
-            for row, rule, finding in found
+            CausedEvent(point, sample, event)
+            for (row, rule, finding), point, sample in zip(found, *causes, strict=True)
             if (event := self.publish(row, rule, finding, shapes))
         ]
 
@@ -287,8 +295,9 @@ class Runner(Versioned, ABC, Generic[AnyRule]):
     def event_id(self, row: int, rule: RuleScope, facts: list[Any]) -> str:
         slot = self.slots[row]
         identity = rule.kind, rule.name, self.index.names[slot], self.index.generations[slot]
-        encoded = msgspec.msgpack.encode((identity, facts))
-        return hashlib.blake2b(encoded, digest_size=12).hexdigest()
+        digest = _new_digest()
+        digest.update(_encode((identity, facts)))
+        return digest.hexdigest()
 
     def dump(self) -> dict[str, Any]:
         stored = {"slots": self.slots, "recent": versioned(self.recent, self.recent.rows.dump())}
