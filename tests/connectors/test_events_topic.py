@@ -184,14 +184,14 @@ async def send(group, series, values):
 async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, commands, own_page):
     page = own_page
 
-    def signal(seed, incident):
+    def signal(seed, start):
         values = np.sin(np.arange(2400) * np.pi / 25) + noise(2400, seed)
-        values[2000:2050] = incident * np.sin(np.arange(50) * np.pi / 8) + noise(50, seed)
+        values[start : start + 50] = np.sin(np.arange(50) * np.pi / 8) + noise(50, seed)
         return values
 
-    def pages():
+    def matches():
         sent = [each for message in receiver.accepted for each in message["events"]]
-        return [each for each in sent if each["kind"] != "resolved"]
+        return [each for each in sent if each["kind"] == "match"]
 
     await group.create(partitions=2)
     rules = [ss.NoveltyRule("odd", 64), MATCH.replace(series="fan")]
@@ -200,21 +200,23 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
     await expect(page.locator("#banner")).to_contain_text("Waiting for the first worker")
     commands("alerts", path)
     async with group.serving(rules):
-        await send(group, MARKUP, signal(1, 1))
+        await send(group, MARKUP, signal(1, 2000))
         await until(lambda: receiver.ids)
         await expect(page.locator("#detail-series")).to_have_text(MARKUP)
         await expect(page.locator("#legend")).to_contain_text("Closest earlier window")
         await expect(page.locator("#legend")).to_contain_text("The series")
         rows, values = await page.evaluate(DRAWN)
-        assert values == signal(1, 1)[rows].tolist()
+        assert values == signal(1, 2000)[rows].tolist()
         await page.get_by_role("button", name="Watch for this").click()
         await expect(page.locator("#new-rule-alerts")).to_have_text("Its alerts go to webhook.")
+        await expect(page.locator("#trial-text")).to_contain_text("In the 2,400 points")
+        await expect(page.locator("#trial-text")).to_contain_text("this stretch and nothing else")
         await page.get_by_role("button", name="Add rule").click()
         await expect(page.locator("#rules")).to_contain_text("odd/again-1")
 
         await group.caught_up(control=2)
-        await send(group, MARKUP, signal(2, 1))
-        await until(lambda: len(pages()) > 1)
+        await send(group, MARKUP, signal(2, 2013))
+        await until(matches)
         await page.get_by_label("Filter by rule").select_option("odd/again-1")
         await expect(page.locator("#feed .row")).to_have_count(1)
         await page.locator("#feed .row", has_text="odd/again-1").click()
@@ -225,9 +227,9 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
         await page.locator("#feed .row", has_text="fan").first.click()
         await expect(page.locator("#detail-series")).to_have_text("fan")
         await expect(page.locator("#legend")).to_contain_text("Template")
-    first, again = pages()
-    assert (first["kind"], again["kind"], again["rule"]) == ("novelty", "match", "odd/again-1")
-    assert again["start"] == first["start"] + 2400
+    [again] = matches()
+    assert again["rule"] == "odd/again-1"
+    assert abs(again["start"] - (2400 + 2013)) <= 2
     assert await page.locator("img").count() == 0
 
 

@@ -23,6 +23,8 @@ class RuleSetup:
     def add_file(self, path: Path) -> None:
         """Several files act as one, so they must agree wherever they overlap."""
         from streamsim.monitor.config import load_config
+        from streamsim.monitor.settings import Settings
+        from streamsim.times import to_duration
 
         if any(path.samefile(other) for other in self.files):
             return
@@ -31,7 +33,13 @@ class RuleSetup:
             if earlier.get(rule.name, rule) != rule:
                 raise InputError(f"{path}: an earlier file has another rule named {rule.name!r}")
         for key, value in config.options.items():
-            if (before := self.options.setdefault(key, value)) != value:
+            before = self.options.setdefault(key, value)
+            is_duration = key in Settings.__struct_fields__  # "5s" agrees with 5
+            if (
+                to_duration(before, key) != to_duration(value, key)
+                if is_duration
+                else before != value
+            ):
                 raise InputError(f"{path} has {key} = {value!r}, and an earlier file {before!r}")
         self.rules += [rule for rule in config.rules if rule.name not in earlier]
         self.files[path] = config.connectors.get("alert")

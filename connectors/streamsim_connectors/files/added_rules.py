@@ -8,14 +8,16 @@ import tomli_w
 from streamsim import Rule
 from streamsim.atomic_files import remove_drafts, write_atomically
 from streamsim.monitor.config import load_config
+from streamsim.monitor.settings import Settings
 
 _LONG = "template", "unless"  # these go last
 
 
-def rules_toml(rules: Iterable[Rule]) -> str:
-    """Return rules as a rules file holds them."""
+def rules_toml(rules: Iterable[Rule], settings: Settings | None = None) -> str:
+    """Return rules as a rules file holds them, with the `step` of the grid that they are for."""
     tables = [sorted(rule.to_dict().items(), key=lambda e: e[0] in _LONG) for rule in rules]
-    return tomli_w.dumps({"rule": list(map(dict, tables))})
+    grid = {"monitor": {"step": settings.step}} if settings and settings.step else {}
+    return tomli_w.dumps(grid | {"rule": list(map(dict, tables))})
 
 
 class AddedRules:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from streamsim import Rule
+from streamsim.monitor.settings import Settings
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.web.arrivals import Arrivals
@@ -16,6 +17,7 @@ from streamsim_connectors.web.watch_facts import Ending
 class PageBackend(ABC):
     title: str
     keeps_rules: bool  # whether an added rule outlives this process
+    settings: Settings  # how the monitor treats time
     problem: str | None = None  # why no events can arrive just now
     ending: Ending | None = None
     asked_at = 0.0  # when a browser last asked for the status
@@ -47,6 +49,10 @@ class PageBackend(ABC):
     @abstractmethod
     async def samples(self, stored: Stored) -> Samples | None:
         """Return the series around an event and its incident, before any transform."""
+
+    @abstractmethod
+    async def history(self, stored: Stored) -> Samples | None:
+        """Return as much of an event's series as is at hand, to try a new rule on."""
 
     @abstractmethod
     async def add(self, rule: Rule) -> None:

@@ -1,133 +1,192 @@
-"""Watch for this: from an event's shape to a match rule."""
+"""Watch for this: from a stretch around an event to a match rule, and what that would match."""
 
 import glob
-import math
 from collections.abc import Container
 from itertools import count
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from streamsim import Event, InputError, MatchRule, Rule
+from streamsim import Event, InputError, MatchRule, Monitor, Rule
 from streamsim.limits import MAX_CHANNELS, MAX_NAME_LENGTH, MAX_WINDOW
-from streamsim.monitor.recent_samples import SHAPE_POINTS
-from streamsim.monitor.rules.thresholds import quiet_correlation
 from streamsim_connectors.runtime.shapes import as_array
+from streamsim_connectors.web.fault import find_fault, find_standstill
 from streamsim_connectors.web.rows import has_normal_neighbor
+from streamsim_connectors.web.samples import MARGIN, Floats, Place
+from streamsim_connectors.web.watched import Watched
+from streamsim_connectors.web.ways import WAYS, Level, Way
 
-Floats = NDArray[np.float64]
 Point = float | Annotated[list[float], msgspec.Meta(min_length=1, max_length=MAX_CHANNELS)]
 
-_SHORTEST_SHAPE = 12  # noise correlates with anything shorter
-_REACH = 0.7  # of the way from a novelty to the closest thing that was normal
-_LEVER = 4
-_LEAST_OF_CHANGE = 0.25  # of a change of level, that must also part it from its neighbour
-_USUAL_DISTANCE = 0.45  # of the shape's own size, as a correlation of 0.9 allows
+_LONGEST_SUGGESTED = 64  # samples of a fault, so that a shorter repeat matches too
+_MOST_EARLIER = 3
+_DOUBT = 8  # samples before an onset that may belong to the fault
 
 
 class NewRule(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """All that the page may say of a new rule. With no field for one, it can name no file."""
 
     name: str
-    values: Annotated[list[Point], msgspec.Meta(min_length=2, max_length=SHAPE_POINTS)]
-    length: Annotated[int, msgspec.Meta(ge=2, le=MAX_WINDOW)]
+    values: Annotated[list[Point], msgspec.Meta(min_length=2, max_length=MAX_WINDOW)]
     series: str = "*"
     min_correlation: float | None = None
     max_distance: float | None = None  # between raw values
+    cooldown: int | None = None
     transform: str | None = None  # that the values have been through
+    ticket: Annotated[str, msgspec.Meta(max_length=64)] = ""  # by which the page can cancel it
 
     def rule(self) -> Rule:
-        if len({len(point) if isinstance(point, list) else 0 for point in self.values}) > 1:
+        if not len(values := as_array(self.values)):  # type: ignore[arg-type]
             raise InputError("every point needs the same number of channels")
-        values = np.array(self.values).reshape(len(self.values), -1)
-        if not len(values) <= self.length <= MAX_WINDOW // values.shape[1]:
-            raise InputError(f"the shape cannot be stretched to {self.length:,} points")
-        template = stretched(values, self.length)
         return MatchRule(
             self.name.strip(),
-            template[:, 0] if template.shape[1] == 1 else template,
+            values[:, 0] if values.shape[1] == 1 else values,
             self.min_correlation,
             max_distance=self.max_distance,
             normalize=self.max_distance is None,
+            cooldown=self.cooldown,
             series=None if self.series in ("", "*") else self.series,
             transform=self.transform,
         )
 
 
-def stretched(values: Floats, length: int) -> Floats:
-    """Undo `thinned`: each value stands at the middle of the samples that it averages."""
-    edges = np.arange(len(values) + 1) * length // len(values)
-    middles = (edges[:-1] + edges[1:] - 1) / 2
-    return np.column_stack([np.interp(np.arange(length), middles, each) for each in values.T])
+class Choice(msgspec.Struct, forbid_unknown_fields=True):
+    """What the user has set in the form. The rest is suggested."""
+
+    id: str  # the event's
+    stretch: tuple[float, float] | None = None  # its first and last place
+    by: str | None = None
+    limit: float | None = None
 
 
-def suggest(event: Event, taken: Container[str]) -> dict[str, Any] | None:
-    """Fill in the form for an event: a threshold for each way of matching, and the way to prefer.
-
-    What came before a novelty was normal, so its rule measures as the novelty was measured, and
-    stops short of the neighbour.
-    """
-    values, length = as_array(event.values), event.end - event.start
-    normal = as_array(
-        event.neighbor.values if event.neighbor and has_normal_neighbor(event) else None
-    )
-    if not event.is_trouble:  # its shape is the return to normal
-        return None
-    if has_normal_neighbor(event) and not _stands_out(event, values, normal):
-        return None
-    if not values.size or not np.isfinite(values).all() or length < len(values):
-        return None
-    spread = values - values.mean(axis=0)
-    correlation = quiet_correlation(max(length, _SHORTEST_SHAPE), values.shape[1], 1)
-    by = "shape" if length >= _SHORTEST_SHAPE and spread.any() else "values"
-    if normal.shape != values.shape or not np.isfinite(normal).all():
-        if length == 1:
-            return None
-        distance = _USUAL_DISTANCE * _size(spread, length)
-    elif length == 1:
-        # A template needs two points, and the one before this is unknown. A wide circle around a
-        # point far past this one acts as a threshold, whatever came before.
-        by, distance = "level", (_LEVER + _REACH) * _size(values - normal, length)
-        values, length = np.vstack([normal, values + _LEVER * (values - normal)]), 2
-    else:
-        distance = _REACH * _size(values - normal, length)
-        correlation = max(correlation, 1 - _REACH**2 * (1 - _correlation(values, normal)))
-        by = "values" if event.correlation is None else by
-    stem = event.rule.partition("/again")[0][: MAX_NAME_LENGTH - 20]
-    return {
-        "name": next(name for n in count(1) if (name := f"{stem}/again-{n}") not in taken),
-        "values": (values[:, 0] if values.shape[1] == 1 else values).tolist(),
-        "length": length,
-        "only": glob.escape(event.series),
-        "by": by,
-        "transform": event.transform,
-        "min_correlation": min(math.ceil(correlation * 1e4 - 1e-6) / 1e4, 0.9999),
-        "max_distance": float(f"{distance:.4g}"),
-    }
+def can_watch_for(event: Event) -> bool:
+    """The shape of an incident's end is the return to normal."""
+    return event.is_trouble and bool(np.isfinite(as_array(event.values)).any())
 
 
-def _stands_out(novelty: Event, values: Floats, normal: Floats) -> bool:
-    """Say whether a novelty's values alone tell it from normal running, as a match rule must.
+class Drafts:
+    """Makes rules from the series around one event. What came before a novelty was normal."""
 
-    They do not if it was odd for its time, in a rate, between channels, or just for what led up
-    to it.
-    """
-    if novelty.change in ("routine", "relation") or novelty.counter or normal.shape != values.shape:
-        return False
-    if novelty.change != "level" or novelty.value is None or novelty.expected is None:
-        return True
-    change = abs(novelty.value - sum(novelty.expected) / 2)
-    return bool(np.abs(values - normal).max(initial=0) >= _LEAST_OF_CHANGE * change)
+    def __init__(self, event: Event, watched: Watched) -> None:
+        self.event, self.watched = event, watched
+        self._x, self._values = samples = watched.samples
+        place = Place.of(event)
+        own = range(len(self._x))[samples.rows(place.first, place.last)]
+        self._normal, self._fault, self._suggested = self._values[:0], own, own
+        if not has_normal_neighbor(event):
+            return
+        onset = min(int(self._x.searchsorted(place.onset)), own[-1])
+        neighbor = as_array(event.neighbor.values if event.neighbor else None)
+        if neighbor.shape != (len(own), self._values.shape[1]):
+            neighbor = self._normal
+        if not watched.is_whole:
+            self._normal = neighbor
+            return
+        # The neighbour may lie further back than the samples at hand.
+        before = self._values[: max(onset - _DOUBT, 0)]
+        known = np.concatenate([neighbor, np.full_like(self._values[:1], np.nan), before])
+        if self._locate(known, onset, own):
+            return
+        # A few earlier occurrences make a fault seem normal, and a short past may be free of them.
+        if self._locate(before[-MARGIN:], onset, own):
+            matches = self.draft(Choice(event.id))["matches"]
+            if sum(last < place.onset for _, last in matches) <= _MOST_EARLIER:
+                return
+        self._locate(known, onset, own)
+        # Normal running comes close to a short stretch by chance.
+        longer = range(self._suggested.start, len(self._x))[:_LONGEST_SUGGESTED]
+        self._suggested = self._unbroken(longer)
+
+    def _locate(self, normal: Floats, onset: int, own: range) -> bool:
+        """Choose a novelty's stretch, and say whether some way tells it from normal."""
+        values, self._normal = self._values, normal
+        if still := find_standstill(values, normal, own[-1]):
+            self._fault = self._suggested = still
+            self._normal = normal[: len(normal) - max(onset - still.start, 0)]
+        else:
+            guess = range(onset, min(max(onset + len(own), own.stop), len(values)))
+            self._fault = find_fault(values, normal, onset, own[-1]) or guess
+            self._suggested = self._unbroken(self._fault[:_LONGEST_SUGGESTED])
+        return any(way.stands_out for way in self._ways(self._suggested).values())
+
+    def _unbroken(self, rows: range) -> range:
+        holes = np.flatnonzero(np.isnan(self._values[rows]).any(axis=1))
+        return rows[: max(holes[0], 1)] if len(holes) else rows
+
+    def _ways(self, rows: range) -> dict[str, Way]:
+        values = self._values[rows]
+        if not np.isfinite(values).all():
+            return {}
+        ways, normal_steps = {}, np.diff(self._normal, axis=0)
+        for name, kind in WAYS.items():
+            if not kind.on_steps:
+                ways[name] = kind(values, self._normal)
+            elif self.watched.is_whole and not self.watched.transform:  # a rule has only one
+                # A jump is the step into the stretch, which a standstill must leave out.
+                first = max(rows.start - (name == "jump"), 0)
+                steps = np.diff(self._values[first : rows.stop], axis=0)
+                ways[name] = kind(steps[np.isfinite(steps).all(axis=1)], normal_steps)
+        # The rule that raised the event knows more of the range than the samples at hand do.
+        low, high = self.event.expected or (np.inf, -np.inf)
+        is_expected = values.shape[1] == 1 and low <= values.min() <= values.max() <= high
+        if is_expected or not (self.watched.is_whole or self.event.change == "level"):
+            del ways["level"]
+        return {name: way for name, way in ways.items() if way.limit is not None}
+
+    def form(self, taken: Container[str]) -> dict[str, Any]:
+        """Return what the form shows whatever is chosen. No rule may have a name in `taken`."""
+        stem = self.event.rule.partition("/again")[0][: MAX_NAME_LENGTH - 20]
+        return {
+            "name": next(name for n in count(1) if (name := f"{stem}/again-{n}") not in taken),
+            "only": glob.escape(self.event.series),
+            "samples": {"x": self._x.tolist(), "channels": self._values.T.tolist()},
+            "is_whole": self.watched.is_whole,
+            "transform": self.watched.transform,
+        }
+
+    def draft(self, choice: Choice) -> dict[str, Any]:
+        """Return the rule for a choice, with the stretches of this series that it matches."""
+        rows = self._suggested
+        if choice.stretch:
+            rows = range(len(self._x))[self.watched.samples.rows(*choice.stretch)]
+        if not rows:
+            raise InputError("This stretch has no points.")
+        answer = {"stretch": self._places(rows.start, rows.stop), "points": len(rows)}
+        if not (ways := self._ways(rows)):
+            whole = np.isfinite(self._values[rows]).all()
+            why = "is too short to match" if whole else "has a missing value or a pause"
+            return answer | {"problem": f"This stretch {why}. Choose another."}
+        by = choice.by if choice.by in ways else _best(ways)
+        way = ways[by]
+        limit = way.limit if choice.limit is None or by != choice.by else choice.limit
+        assert limit is not None
+        settings = way.settings(limit)
+        values: Floats = settings["values"]
+        settings["values"] = (values[:, 0] if values.shape[1] == 1 else values).tolist()
+        settings["transform"] = "diff" if way.on_steps else None
+        if has_normal_neighbor(self.event) and by != "standstill":
+            # One fault is one event, though it may hold its template many times.
+            is_part = rows.start in self._fault and not isinstance(way, Level)
+            settings["cooldown"] = max(len(rows), len(self._fault) * is_part)
+        trial = Monitor([NewRule(name="trial", **settings).rule()])
+        found = trial.extend("trial", self._values) + trial.flush()
+        return answer | {
+            "by": by,
+            "ways": {name: each.label for name, each in ways.items()},
+            "limit": limit,
+            "limit_label": way.limit_label,
+            "stands_out": any(each.stands_out for each in ways.values()),
+            "rule": settings | {"transform": settings["transform"] or self.watched.transform},
+            "matches": [self._places(each.start, each.end) for each in found],
+        }
+
+    def _places(self, start: int, stop: int) -> list[float]:
+        return [self._x[start].item(), self._x[stop - 1].item()]
 
 
-def _size(differences: Floats, length: int) -> float:
-    """Return the distance that these differences make once they are stretched to `length`."""
-    return math.hypot(*differences.ravel()) * math.sqrt(length / len(differences))
-
-
-def _correlation(one: Floats, other: Floats) -> float:
-    with np.errstate(all="ignore"):
-        one, other = ((each - each.mean(axis=0)) / each.std(axis=0) for each in (one, other))
-        return float(np.nan_to_num(one * other).mean())
+def _best(ways: dict[str, Way]) -> str:
+    """A series that has left its range may do anything there, so then the level decides."""
+    if isinstance(level := ways.get("level"), Level) and level.is_shift:
+        return "level"
+    return next((name for name, way in ways.items() if way.stands_out), list(ways)[-1])

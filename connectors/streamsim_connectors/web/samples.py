@@ -58,6 +58,10 @@ class Samples(NamedTuple):
         size = int(numbers[0])
         return cls(numbers[1 : 1 + size], numbers[1 + size :].reshape(size, -1))
 
+    @classmethod
+    def joined(cls, *parts: "Samples") -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     def packed(self) -> bytes:
         numbers = np.concatenate([[len(self.x)], self.x, self.values.ravel()], dtype="<f8")
         return numbers.tobytes()
@@ -67,6 +71,10 @@ class Samples(NamedTuple):
 
     def pick(self, rows: slice | NDArray[np.bool_]) -> "Samples":
         return Samples(self.x[rows], self.values[rows])
+
+    def rows(self, first: float, last: float) -> slice:
+        """Return those from one place to another, with both."""
+        return slice(int(self.x.searchsorted(first)), int(self.x.searchsorted(last, "right")))
 
     def before(self, event: Event) -> int:
         return int(self.x.searchsorted(min(Place.of(event))))
@@ -90,8 +98,7 @@ class Samples(NamedTuple):
         if other.x[0] >= self.x[0] and other.x[-1] <= self.x[-1]:
             return self
         first, stop = other.x.searchsorted(self.x[0]), other.x.searchsorted(self.x[-1], "right")
-        parts = other.pick(slice(first)), self, other.pick(slice(stop, None))
-        return Samples(*map(np.concatenate, zip(*parts, strict=True)))
+        return Samples.joined(other.pick(slice(first)), self, other.pick(slice(stop, None)))
 
     def with_all(self, others: "Sequence[Samples | None]") -> "Samples":
         """Extend them by each of a chain of others, forwards and backwards."""

@@ -21,10 +21,12 @@ from streamsim_connectors.web.event_store import Cursor, EventFilter, Stored
 from streamsim_connectors.web.page import render
 from streamsim_connectors.web.rates import RATE_STEP
 from streamsim_connectors.web.rows import channel_names, described, listing, sketch_of
-from streamsim_connectors.web.rule_from_event import NewRule, suggest
+from streamsim_connectors.web.rule_from_event import Choice, Drafts, NewRule, can_watch_for
+from streamsim_connectors.web.watched import Watched
 
 MAX_ROWS = 500
 MAX_REQUEST_BYTES = 2 << 20
+_REMEMBERED = 16  # open forms
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -44,7 +46,18 @@ class _Named(msgspec.Struct, forbid_unknown_fields=True):
     name: str
 
 
+class _Ticket(msgspec.Struct, forbid_unknown_fields=True):
+    ticket: Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+
+
 _Body = TypeVar("_Body")
+
+
+def _remember(latest: dict[str, _Body], key: str, value: _Body) -> None:
+    latest.pop(key, None)
+    latest[key] = value
+    if len(latest) > _REMEMBERED:
+        del latest[next(iter(latest))]
 
 
 def _parsed(text: bytes, form: type[_Body], strict: bool = True) -> _Body:
@@ -65,6 +78,8 @@ class _Site:
         self._packed_page = gzip.compress(self._page, 5)
         self._run = uuid.uuid4().hex  # versions start again with the server
         self._changing = asyncio.Lock()
+        self._drafts: dict[str, Drafts] = {}  # by the event's id, for the latest forms
+        self._tickets: dict[str, Rule | None] = {}  # what each added, or None if it was cancelled
         self._listed: tuple[list[ListedRule] | None, str, bytes] = (None, "", b"")
 
     async def page(self, request: web.Request) -> web.Response:
@@ -141,7 +156,7 @@ class _Site:
             "event": described(event),
             "template": self._recent.template(stored),
             "channel_names": channel_names(rule, self._backend.channel_names()),
-            "suggestion": suggest(event, {*rules, *self._recent.rule_names()}),
+            "can_watch_for": can_watch_for(event),
         }
         return _json(story)
 
@@ -162,15 +177,51 @@ class _Site:
         return listed.rule
 
     async def export(self, request: web.Request) -> web.Response:
-        return _json({"toml": rules_toml([self._added(request.query.get("name", ""))])})
+        rule = self._added(request.query.get("name", ""))
+        return _json({"toml": rules_toml([rule], self._backend.settings)})
+
+    async def _new_drafts(self, identity: str) -> Drafts:
+        stored, backend = self._stored(identity), self._backend
+        try:
+            points = await backend.history(stored)
+        except OSError:  # the form says that it has only the event's own values
+            points = None
+        watched = await asyncio.to_thread(Watched.of, stored.event, points, backend.settings)
+        if watched is None or not can_watch_for(stored.event):
+            raise InputError("This event has no values to make a rule from.")
+        drafts = await asyncio.to_thread(Drafts, stored.event, watched)
+        _remember(self._drafts, identity, drafts)
+        return drafts
+
+    async def form(self, request: web.Request) -> web.Response:
+        drafts = await self._new_drafts(_parsed(await request.read(), Choice).id)
+        return _json(drafts.form({*self._by_name(), *self._recent.rule_names()}))
+
+    async def draft(self, request: web.Request) -> web.Response:
+        choice = _parsed(await request.read(), Choice)
+        drafts = self._drafts.get(choice.id) or await self._new_drafts(choice.id)
+        return _json(await asyncio.to_thread(drafts.draft, choice))
 
     async def add(self, request: web.Request) -> web.Response:
-        rule = _parsed(await request.read(), NewRule).rule()
+        new = _parsed(await request.read(), NewRule)
+        rule = new.rule()
         async with self._changing:
+            if new.ticket and new.ticket in self._tickets:
+                raise web.HTTPConflict(text="That was cancelled, or is done already.")
             if rule.name in self._by_name():
                 raise web.HTTPConflict(text="There is a rule of that name already.")
             await self._backend.add(rule)
+            _remember(self._tickets, new.ticket, rule)
         return _json({"name": rule.name})
+
+    async def cancel(self, request: web.Request) -> web.Response:
+        """Undo an `add`, whether that is done, under way or yet to arrive."""
+        ticket = _parsed(await request.read(), _Ticket).ticket
+        async with self._changing:
+            if (rule := self._tickets.get(ticket)) and rule.name in self._by_name():
+                await self._backend.remove(rule.name)
+            _remember(self._tickets, ticket, None)
+        return _json({})
 
     async def remove(self, request: web.Request) -> web.Response:
         name = _parsed(await request.read(), _Named).name
@@ -209,7 +260,10 @@ def page_app(backend: PageBackend, access: Access) -> web.Application:
             web.get("/api/samples", site.samples),
             web.get("/api/receivers", site.receivers),
             web.get("/api/rule", site.export),
+            web.post("/api/rules/form", site.form),
+            web.post("/api/rules/draft", site.draft),
             web.post("/api/rules/add", site.add),
+            web.post("/api/rules/cancel", site.cancel),
             web.post("/api/rules/remove", site.remove),
         ]
     )

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from typing import Any
 
+from streamsim.monitor.config import Config
 from streamsim.monitor.rules.base import Rule
+from streamsim.monitor.settings import Settings
 from streamsim_connectors.alerts.destinations import Route
 from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.control import (
@@ -31,6 +33,7 @@ from streamsim_connectors.web.samples import Samples
 from streamsim_connectors.web.server import page_app
 from streamsim_connectors.web.topic_health import TopicHealth
 from streamsim_connectors.web.topic_samples import TopicSamples
+from streamsim_connectors.web.watched import REACH
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +58,12 @@ class _DatedControlLog(ControlLog):
 class TopicBackend(PageBackend):
     keeps_rules = True
 
-    def __init__(
-        self, settings: KafkaSettings, file_rules: Sequence[Rule], routes: Sequence[Route]
-    ) -> None:
+    def __init__(self, settings: KafkaSettings, config: Config, routes: Sequence[Route]) -> None:
         super().__init__(routes, EventStore())
         self.title, self._settings = settings.output, settings
         self.problem = "Waiting for the first worker to create its topics"
-        self._file_rules = {rule.name: (summarize(rule), rule) for rule in file_rules}
+        self._file_rules = {rule.name: (summarize(rule), rule) for rule in config.rules}
+        self.settings = Settings.checked(*map(config.options.get, Settings.__struct_fields__))
         self._control_log = _DatedControlLog()
         self._samples, self.health = TopicSamples(settings), TopicHealth(settings, self.arrivals)
 
@@ -81,6 +83,14 @@ class TopicBackend(PageBackend):
         last = None if stored.is_open else incident[-1].event
         with clients.plain_errors():
             return await self._samples.around(stored, last, self._input) if self._input else None
+
+    async def history(self, stored: Stored) -> Samples | None:
+        with clients.plain_errors():
+            samples = await self._samples.read(stored, stored.event, self._input, REACH)
+        if samples is None:
+            return None
+        first, after = samples.before(stored.event), samples.after(stored.event)
+        return samples.pick(slice(max(first - REACH, 0), len(samples.x) - max(after - REACH, 0)))
 
     async def add(self, rule: Rule) -> None:
         await self._reach(await add_rules(self._settings, rule))
@@ -155,14 +165,14 @@ class TopicBackend(PageBackend):
 
 async def serve_dashboard(
     settings: KafkaSettings,
-    file_rules: Sequence[Rule],
+    config: Config,
     routes: Sequence[Route],
     access: Access,
     announce: Callable[[str], None],
 ) -> None:
     """Serve until cancelled. `announce` is given the page's address."""
     await clients.check_connection(settings)
-    backend = TopicBackend(settings, file_rules, routes)
+    backend = TopicBackend(settings, config, routes)
     listener, address = access.bind()
     async with serving(page_app(backend, access), listener):
         announce(address)

@@ -33,6 +33,7 @@ class _Scan:
         self.later: list[Floats] = []
         self.keys: set[bytes | None] = set()  # of the series' records
         self.has_start = False
+        self.reach = 0  # samples wanted on each side, beyond what the event's chart needs
 
     def samples(self) -> Samples | None:
         if not self.earlier:
@@ -59,7 +60,7 @@ class _Scan:
         if self.has_start or self.origin - self.first >= MOST_RECORDS or self.is_full(self.earlier):
             return False
         samples = self.samples()
-        return samples is None or samples.before(self.event) < margin_of(self.event)
+        return samples is None or samples.before(self.event) < margin_of(self.event) + self.reach
 
     def lacks_later(self, last: Event | None) -> bool:
         """`last` ends the incident, or is None while that is open."""
@@ -68,7 +69,7 @@ class _Scan:
             return False
         if samples.after(self.event) * (samples.values.shape[1] + 1) >= MOST_NUMBERS // 2:
             return False
-        return last is None or samples.after(last) < margin_of(last)
+        return last is None or samples.after(last) < margin_of(last) + self.reach
 
 
 class TopicSamples:
@@ -83,22 +84,28 @@ class TopicSamples:
 
     async def around(self, stored: Stored, last: Event | None, topic: str) -> Samples | None:
         """Return the samples from before an event to after `last`, or else to the topic's end."""
+        if (samples := await self.read(stored, last, topic)) is None:
+            return None
+        own = samples.around(stored.event)
+        rest = samples.around(last) if last else samples.pick(samples.x >= own.x[-1:].sum())
+        return own.extended(rest.pick(slice(MOST_NUMBERS // (rest.values.shape[1] + 1))))
+
+    async def read(
+        self, stored: Stored, last: Event | None, topic: str, reach: int = 0
+    ) -> Samples | None:
+        """Return at least the samples of `around`, and `reach` more on each side."""
         if not (origin := _ORIGIN.fullmatch(stored.origin or b"")):
             return None
         event = stored.event
         async with self._reading:
             scan = self._scans.pop(event.id, None) or _Scan(event, *map(int, origin.groups()))
-            self._scans[event.id] = scan
+            self._scans[event.id], scan.reach = scan, reach
             if len(self._scans) > _SCANS_KEPT:
                 del self._scans[next(iter(self._scans))]
             if scan.lacks_earlier() or scan.lacks_later(last):
                 async with open_reader(self._settings, topic, scan.partition) as reader:
                     await self._read(reader, scan, last)
-        if (samples := scan.samples()) is None:
-            return None
-        own = samples.around(event)
-        rest = samples.around(last) if last else samples.pick(samples.x >= own.x[-1:].sum())
-        return own.extended(rest.pick(slice(MOST_NUMBERS // (rest.values.shape[1] + 1))))
+        return scan.samples()
 
     async def _read(self, reader: Reader, scan: _Scan, last: Event | None) -> None:
         reader.limit = _FIRST_BLOCK

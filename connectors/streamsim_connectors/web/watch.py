@@ -27,6 +27,7 @@ from streamsim_connectors.web.samples import Samples, in_seconds
 from streamsim_connectors.web.series_tails import MOST
 from streamsim_connectors.web.server import page_app
 from streamsim_connectors.web.watch_facts import WatchFacts
+from streamsim_connectors.web.watched import REACH
 
 _POLL_SECONDS = 6.0  # a browser that has asked within these is still there
 _FAREWELL_SECONDS = 2.0
@@ -53,13 +54,13 @@ class LivePage(PageBackend, Sink):
         self.title, self.keeps_rules = title, added.path is not None
         self.problem = "Waiting for the input"
         self._monitor, self._lock = Monitor(), threading.Lock()
-        self._added = added
+        self._added, self.settings = added, self._monitor.settings
         self._ends: deque[Event] = deque()  # of the incidents of removed rules
         listener, self.address = access.bind()
         self._server = Background(self._serve(access, listener))
 
     def begin(self, monitor: Monitor, lock: threading.Lock) -> None:
-        self._monitor, self._lock = monitor, lock
+        self._monitor, self._lock, self.settings = monitor, lock, monitor.settings
         self._recorder = SampleRecorder(monitor.positions)
         self.events(self.facts.released)  # first, as they belong to the last run's templates
         self._list_rules()
@@ -122,6 +123,15 @@ class LivePage(PageBackend, Sink):
             since = latest.pick(latest.x >= samples.x[0]).pick(slice(MOST))
             others.append(since if stored.is_open else latest.around(stored.event))
         return samples.with_all(others)
+
+    async def history(self, stored: Stored) -> Samples | None:
+        if (samples := await self.samples(stored)) is None:
+            return None
+        latest = self._recorder.latest(stored.event)
+        if latest is None or latest.values.shape[1] != samples.values.shape[1]:
+            return samples
+        earlier, later = latest.pick(latest.x < samples.x[0]), latest.pick(latest.x > samples.x[-1])
+        return Samples.joined(earlier.pick(slice(-REACH, None)), samples, later.pick(slice(REACH)))
 
     def close(self) -> None:
         """Give an open page a moment to hear why the watch has ended."""

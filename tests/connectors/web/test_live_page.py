@@ -44,7 +44,7 @@ async def test_watch_for_this_by_keyboard_lasts_through_a_restart(tmp_path, comm
 
     for key in ["/", "Tab", "Tab", "Tab", "ArrowDown", "Enter", "Enter"]:
         await page.keyboard.press(key)
-    await expect(page.get_by_label("Rule name")).to_be_focused()
+    await expect(page.locator("#stretch-first")).to_be_focused()
     await page.get_by_label("Rule name").fill("bump")
     await page.keyboard.press("Enter")
     await expect(page.locator("#new-rule-error")).to_contain_text("already")

@@ -19,7 +19,7 @@ from tests.support.kafka import MATCH
 from tests.support.live import event
 
 TOKEN = "0123456789abcdef"
-NEW_RULE = {"name": "new", "values": [0, 1, 5, 2], "length": 4}
+NEW_RULE = {"name": "new", "values": [0, 1, 5, 2]}
 
 
 @pytest.fixture
@@ -100,8 +100,7 @@ async def test_with_a_token_all_data_needs_it(server):
         ({"template": "points.csv"}, 400, "unknown field `template`"),
         ({"values": "points.csv"}, 400, "Expected `array`"),
         ({"values": [1, [2, 3]]}, 400, "same number of channels"),
-        ({"length": 10**9}, 400, "length"),
-        ({"values": [[1, 2], [3, 4]], "length": 1 << 20}, 400, "cannot be stretched"),
+        ({"cooldown": -1}, 400, "cooldown"),
         ({"name": " "}, 400, "characters long"),
         ({"name": "x" * (3 << 20)}, 413, "body size"),
         ({"min_correlation": 2}, 400, "min_correlation must be"),
@@ -113,6 +112,18 @@ async def test_a_bad_rule_is_refused_and_changes_nothing(server, change, status,
     answer = await call(server, "api/rules/add", "POST", json=NEW_RULE | change)
     assert (answer[0], cause in answer[1]) == (status, True), answer
     assert names(server) == ["bump"]
+
+
+async def test_a_cancel_undoes_only_its_own_add_whichever_comes_first(server):
+    async def post(action, **body):
+        return (await call(server, f"api/rules/{action}", "POST", json=body))[0]
+
+    assert await post("cancel", ticket="early") == 200
+    assert await post("add", **NEW_RULE, ticket="early") == 409
+    assert await post("add", **NEW_RULE, ticket="first") == 200
+    assert await post("add", **NEW_RULE, ticket="twin") == 409
+    assert (await post("cancel", ticket="twin"), names(server)) == (200, ["bump", "new"])
+    assert (await post("cancel", ticket="first"), names(server)) == (200, ["bump"])
 
 
 async def test_the_page_cannot_remove_a_rule_of_the_file(server):
@@ -163,5 +174,7 @@ async def test_a_rule_that_does_not_fit_in_memory_is_refused(server):
     monitor = ss.Monitor([MATCH], max_memory="1MB")
     monitor.extend([f"s{number}" for number in range(50)] * 2, [0.0] * 100)
     server.begin(monitor, threading.Lock())
-    status, text = await call(server, "api/rules/add", "POST", json=NEW_RULE | {"length": 1000})
+    status, text = await call(
+        server, "api/rules/add", "POST", json=NEW_RULE | {"values": [0, 1] * 500}
+    )
     assert (status, "the budget is 976.6 KiB" in text, names(server)) == (400, True, ["bump"])

@@ -180,21 +180,3 @@ async def test_a_plus_in_the_token_and_whole_names_on_a_phone(page):
         cut = """all => all.filter((node) => node.getBoundingClientRect().right > 360
             || node.parentNode.scrollWidth > node.parentNode.offsetWidth + 1).length"""
         assert await page.locator("#feed .name, #detail-series").evaluate_all(cut) == 0
-
-
-@in_browser
-async def test_a_stretch_can_be_dragged_out_on_the_chart(page):
-    with serving() as server:
-        server.events([event(1, start=0, end=101, values=noise(101).tolist())])
-        await page.goto(server.address)
-        await expect(page.locator("#legend")).to_contain_text("This event")
-        await page.evaluate("live.detail.chart.chart.shown.then(() => {})")
-        await page.evaluate("live.detail.chart.pick([0, 1], (span) => (window.picked = span))")
-        pixels = await page.evaluate(
-            "[70, 20].map(live.detail.chart.chart.view.frame.x_scale.s_compute)"
-        )
-        box = await page.locator("#detail-chart").bounding_box()
-        for pixel, press in zip(pixels, (page.mouse.down, page.mouse.up), strict=True):
-            await page.mouse.move(box["x"] + pixel, box["y"] + 50, steps=3)
-            await press()
-        np.testing.assert_allclose(await page.evaluate("picked"), [20, 70], atol=0.5)

@@ -30,9 +30,10 @@ def dashboard(
     from streamsim_connectors.web.topic import serve_dashboard
 
     access = Access.checked(listen)
-    file_rules, _, tables = load_config(rules) if rules else Config([], {}, {})
+    config = load_config(rules) if rules else Config([], {}, {})
+    tables = config.connectors
     given = {"bootstrap": bootstrap, "output": output, "group": group, "control": control}
     settings = merge_settings(tables.get("kafka"), rules.parent if rules else Path(), **given)
     log_to_stderr(structured=False)
     routes = read_routes(tables.get("alert", []))
-    run_until_signal(serve_dashboard(settings, file_rules, routes, access, announce))
+    run_until_signal(serve_dashboard(settings, config, routes, access, announce))

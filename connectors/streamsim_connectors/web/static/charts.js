@@ -103,6 +103,19 @@ class Chart {
     return source;
   }
 
+  // In these, `color` picks from the palette.
+  line(style, color) {
+    return this.layer("line", ["x", "y"], { line_join: "round", ...style }, (c) => ({ line_color: color(c) }));
+  }
+
+  dots(size, color) {
+    return this.layer("scatter", ["x", "y"], { size, line_color: null }, (c) => ({ fill_color: color(c) }));
+  }
+
+  strip(fill_alpha, line_alpha, color) {
+    return this.layer("vstrip", ["x0", "x1"], { fill_alpha, line_alpha }, (c) => ({ fill_color: color(c), line_color: color(c) }));
+  }
+
   paint() {
     const colors = palette();
     this.axes[0].setv({ axis_line_color: colors.line, major_label_text_color: colors.quiet });
@@ -130,13 +143,14 @@ class Chart {
     return Math.min(Math.max(x, this.x.start), this.x.end);
   }
 
-  // `onDrag(span, done)` follows a sideways drag. A span of null means that the page scrolls instead.
+  // `onDrag(span, done, from, to)` follows a sideways drag. A span of null means that the page scrolls instead.
   listen({ onDrag, onTap }) {
     let down = null;
     const follow = (pointer, done) => {
       if (!down) return;
       down.dragged ||= Math.abs(pointer.clientX - down.clientX) > LEAST_DRAG;
-      if (down.dragged) onDrag([down.x, this.xOf(pointer)].sort((a, b) => a - b), done);
+      const ends = [down.x, this.xOf(pointer)];
+      if (down.dragged) onDrag(ends.toSorted((a, b) => a - b), done, ...ends);
       else if (done) onTap?.(down.x);
       if (done) down = null;
     };

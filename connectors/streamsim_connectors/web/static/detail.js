@@ -96,7 +96,6 @@ class Detail {
     // The samples, and after a restart the channels' names, may come later than the event.
     const fired = Math.min(Math.max(firedChannel(story), 0), channels - 1);
     if (isNew || fired !== this.fired) byId("detail-channel").selectedIndex = this.fired = fired;
-    if (isNew) this.madeChart?.pick();
     this.draw();
   }
 

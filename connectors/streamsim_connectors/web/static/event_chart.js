@@ -30,7 +30,8 @@ function along(x, count) {
 
 // A level is told by its expected range. An earlier window would only add to the clutter.
 function referenceOf({ event, template }) {
-  if (!event.neighbor?.values) return template && { shape: template.values, fit: template.normalize, label: "Template" };
+  // Two points are how a rule waits for a level, and lie far off the chart.
+  if (!event.neighbor?.values) return template?.values.length > 2 && { shape: template.values, fit: template.normalize, label: "Template" };
   if (event.normal_neighbor && event.expected && event.change !== "shape") return null;
   const label = event.normal_neighbor ? "Closest earlier window" : "Earlier window";
   const at = placeText(event, event.neighbor.start_time ?? event.neighbor.start);
@@ -46,42 +47,17 @@ function troubleOf(story) {
 }
 
 class EventChart {
-  stretch = null; // [first, last] in seconds or rows, while the user picks one
-
   constructor() {
     const chart = (this.chart = new Chart(byId("detail-chart")));
     const own = (colors) => colors.kinds.get(this.kind);
-    const line = (style, color) => chart.layer("line", ["x", "y"], { line_join: "round", ...style }, (c) => ({ line_color: color(c) }));
-    const dots = (size, color) => chart.layer("scatter", ["x", "y"], { size, line_color: null }, (c) => ({ fill_color: color(c) }));
-    const strip = (fill_alpha, line_alpha, color) =>
-      chart.layer("vstrip", ["x0", "x1"], { fill_alpha, line_alpha }, (c) => ({ fill_color: color(c), line_color: color(c) }));
     this.expected = chart.layer("hstrip", ["y0", "y1"], { fill_alpha: 0.14, line_color: null }, (c) => ({ fill_color: c.good }));
-    this.trouble = strip(0.09, 0, own);
-    this.onset = strip(0, 0.6, own);
-    this.picked = strip(0.15, 1, (c) => c.accent);
-    this.series = line({ line_width: 1.2 }, (c) => c.trace);
-    this.alone = dots(3, (c) => c.trace);
-    this.reference = line({ line_width: 1.6, line_dash: [5, 4] }, (c) => c.reference);
-    this.marked = line({ line_width: 2.2 }, own);
-    this.dots = dots(7, own);
-    chart.listen({
-      onDrag: (span, done) => {
-        if (!this.onPick) return;
-        this.drawStretch(span ?? this.stretch);
-        if (span && done) this.onPick((this.stretch = span));
-      },
-    });
-  }
-
-  // Show a stretch, and call `onPick` with each that the user drags out. No arguments end that.
-  pick(stretch = null, onPick = null) {
-    Object.assign(this, { stretch, onPick });
-    this.chart.host.classList.toggle("picking", Boolean(onPick));
-    this.drawStretch(stretch);
-  }
-
-  drawStretch(span) {
-    this.picked.data = stripOf(span);
+    this.trouble = chart.strip(0.09, 0, own);
+    this.onset = chart.strip(0, 0.6, own);
+    this.series = chart.line({ line_width: 1.2 }, (c) => c.trace);
+    this.alone = chart.dots(3, (c) => c.trace);
+    this.reference = chart.line({ line_width: 1.6, line_dash: [5, 4] }, (c) => c.reference);
+    this.marked = chart.line({ line_width: 2.2 }, own);
+    this.dots = chart.dots(7, own);
   }
 
   // `samples` has `x` and `channels`. Without it, the event's own values are spaced evenly.

@@ -16,10 +16,10 @@ async function request(path, options, patience) {
 
 const ask = (path, query) => request(`${path}?${new URLSearchParams(query)}`, {}, 8000);
 
-// A first rule of its kind is compiled before the answer comes.
-function tell(path, content) {
+// A first rule of its kind is compiled before the answer comes. With `keepalive` it outlives the tab.
+function tell(path, content, keepalive = false) {
   const headers = { "Content-Type": "application/json" };
-  return request(path, { method: "POST", headers, body: JSON.stringify(content) }, 120000);
+  return request(path, { method: "POST", headers, body: JSON.stringify(content), keepalive }, 120000);
 }
 
 class Live {
@@ -33,13 +33,8 @@ class Live {
     this.feed = new EventList();
     this.detail = new Detail();
     this.rules = new RuleList();
-    const form = new NewRuleForm();
-    byId("watch").addEventListener("click", async () => {
-      const { event, suggestion } = this.chosen;
-      // Another rule may have taken the suggested name since.
-      const latest = await ask("api/event", { id: event.id }).catch(() => null);
-      form.open(event, latest?.suggestion ?? suggestion, this.server);
-    });
+    this.form = new NewRuleForm();
+    byId("watch").addEventListener("click", () => this.form.open(this.chosen, this.server));
     byId("pause").addEventListener("click", () => {
       this.paused = !this.paused && !this.behind;
       this.pointedAt = -Infinity;
@@ -150,8 +145,7 @@ class Live {
       if (isStale()) return;
       this.chosen = story;
       this.detail.show(story, drawing);
-      byId("watch").disabled = !story.suggestion;
-      byId("watch").title = story.suggestion ? "" : "A match rule could not tell this event from normal running.";
+      byId("watch").hidden = !story.can_watch_for;
       this.draw();
     };
     const clear = (...words) => {
