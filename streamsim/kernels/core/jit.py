@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -79,10 +80,15 @@ def stay_out_of_line(typing: Any) -> Any:
     return numba.types.void(), build
 
 
-class _LockedCache(FunctionCache):  # type: ignore[misc]
-    """Two processes that save at once could give one file to two signatures' machine code."""
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Load without first importing numba's whole compiler, which doubles the time to start."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def _save_overload(self, signature: Any, compiled: Any) -> None:
+        """Two processes that save at once could give one file to two signatures' machine code."""
         from filelock import FileLock  # only a run that compiles needs it
 
         with FileLock(Path(self.cache_path, "kernels.lock"), mode=0o666):
@@ -97,5 +103,5 @@ def _compile(original: Function, nogil: bool) -> Function:
     compiled = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS)(function)
     # numba raises where no cache folder is writable; each run then compiles afresh.
     with suppress(RuntimeError):
-        compiled._cache = _LockedCache(function)
+        compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
