@@ -36,9 +36,9 @@ def kernels(tmp_path):
     return folder
 
 
-def run(kernels, **variables):
+def run(kernels, program=PROGRAM, **variables):
     inherited = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", "-c", PROGRAM]
+    command = [sys.executable, "-B", "-c", program]
     return subprocess.check_output(
         command, cwd=kernels.parents[2], env=inherited | variables, text=True
     ).split()
@@ -49,6 +49,12 @@ def test_a_changed_helper_is_not_served_from_the_cache(kernels):
     assert (run(kernels), run(kernels)) == (["2.0", "0"], ["2.0", "1"])
     (kernels / "part.py").write_text(PART.format(2))
     assert run(kernels) == ["3.0", "0"]
+
+
+@pytest.mark.slow
+def test_a_cached_kernel_runs_without_the_compiler(kernels):
+    program = PROGRAM + "import sys; print('numba.np.linalg' in sys.modules)"
+    assert [run(kernels, program)[1:] for _ in range(2)] == [["0", "True"], ["1", "False"]]
 
 
 def test_kernels_run_where_no_cache_can_be_written(kernels):

@@ -1,20 +1,24 @@
 """Runs a rule over a history at several thresholds, and counts what each reports."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from streamsim import Event, Monitor
-from streamsim.formats.chunk import Chunk
 from streamsim.kernels.core.jit import Floats, Records
 from streamsim.limits import MAX_SERIES
 from streamsim.monitor.memory import UNLIMITED
 from streamsim.monitor.rules.base import Rule, Strictness
+from streamsim.monitor.rules.threaded_scan import MOST_SCAN_THREADS
+from streamsim.workers import thread_count
 from streamsim_connectors.backtest.labels import Label, moments_of
 from streamsim_connectors.backtest.thresholds import CostScale, best_cut, ladder, natural_cut
 from streamsim_connectors.files import Series
@@ -22,7 +26,8 @@ from streamsim_connectors.files.loading import end_to_end
 
 _DAY = 86_400
 _POINTS_AT_ONCE = 1 << 18
-_GROUP_BYTES = 64 << 20
+_GROUP_BYTES = 32 << 20
+_TURNS = 8  # groups for each thread, so that none is left to finish long after the others
 
 # An event's two ends, as times or positions, and the field that the threshold applies to.
 _EVENT = np.dtype([("start", "f8"), ("end", "f8"), ("fit", "f8")])
@@ -96,35 +101,53 @@ class Replay:
         # The limits are for all rules together, and a group of series is small enough.
         limits: dict[str, Any] = {"max_memory": UNLIMITED, "max_series": MAX_SERIES}
         new_monitor = partial(Monitor, rules, **self._options | limits)
-        for points in self._groups(new_monitor().memory_needed(rules)):
-            monitor = new_monitor()
-            monitor.use_threads()
-            for event in self._events(monitor, points, progress):
-                if event.is_trouble:
-                    found[int(event.rule)].setdefault(event.series, []).append(self._row(event))
-            self.dropped += monitor.stats.late + monitor.stats.wild
-        return [{name: np.array(rows, _EVENT) for name, rows in each.items()} for each in found]
+        threads, lock, stopped = (
+            min(thread_count(-1), MOST_SCAN_THREADS),
+            threading.Lock(),
+            threading.Event(),
+        )
 
-    def _groups(self, series_bytes: int) -> Iterator[Chunk]:
-        """Yield some series at a time, so that only their state is ever in memory."""
-        if self.rule.uses_time:  # it judges each series by the others
-            points = end_to_end(self.history)
-            yield points if points.times is None else points[points.times.argsort(kind="stable")]
-            return
-        size, remaining = max(_GROUP_BYTES // series_bytes, 1), iter(self.history.items())
+        def replay(group: dict[str, Series]) -> None:
+            monitor = new_monitor()
+            for points, events in self._events(monitor, group):
+                with lock:
+                    for event in filter(attrgetter("is_trouble"), events):
+                        rows = found[int(event.rule)].setdefault(event.series, [])
+                        rows.append(self._row(event))
+                    progress(points)
+                if stopped.is_set():
+                    return
+            with lock:
+                self.dropped += monitor.stats.late + monitor.stats.wild
+
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                list(pool.map(replay, self._groups(new_monitor().memory_needed(rules), threads)))
+            finally:
+                stopped.set()
+        return [{name: np.array(each[name], _EVENT) for name in sorted(each)} for each in found]
+
+    def _groups(self, series_bytes: int, threads: int) -> Iterator[dict[str, Series]]:
+        """Yield few enough series at a time to bound their state, and to keep all threads busy."""
+        size, remaining = len(self.history), iter(self.history.items())
+        if not self.rule.uses_time:  # which judges each series by the others
+            size = max(min(_GROUP_BYTES // series_bytes, size // (_TURNS * threads)), 1)
         while group := dict(islice(remaining, size)):
-            yield end_to_end(group)
+            yield group
 
     def _events(
-        self, monitor: Monitor, points: Chunk, progress: Callable[[int], None]
-    ) -> Iterator[Event]:
+        self, monitor: Monitor, group: dict[str, Series]
+    ) -> Iterator[tuple[int, list[Event]]]:
+        """Yield events, each time with the count of points that were taken."""
+        points = end_to_end(group)
+        if self.rule.uses_time and points.times is not None:
+            points = points[points.times.argsort(kind="stable")]
         for begin in range(0, len(points), _POINTS_AT_ONCE):
             part = points[begin : begin + _POINTS_AT_ONCE]
-            yield from monitor.extend(part.series, part.values, part.times)
-            progress(len(part))
+            yield len(part), monitor.extend(part.series, part.values, part.times)
         if self.rule.uses_time and (end := monitor.time_reached(1)) is not None:
-            yield from monitor.advance_to(end, rules_only=True)
-        yield from monitor.flush()
+            yield 0, monitor.advance_to(end, rules_only=True)
+        yield 0, monitor.flush()
 
     def _row(self, event: Event) -> tuple[float, float, float]:
         field = self.strictness.event_field if self.strictness else None

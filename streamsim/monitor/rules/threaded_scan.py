@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -9,11 +10,10 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.kernels.core.ring import BEGIN, STOP
-from streamsim.workers import in_threads
 
 FEWEST_SAMPLES = 1024
 _SECONDS_A_THREAD = 2e-3  # less work than this does not repay starting one
-_MOST_THREADS = 8  # each holds its own tables, and the rest of a batch's work is not divided
+MOST_SCAN_THREADS = 8  # each holds its own tables, and the rest of the work is not divided
 
 Found = TypeVar("Found")
 
@@ -27,7 +27,7 @@ class ThreadedScan(Generic[Found]):
     """How many threads a batch gets depends on how long the last took. Its findings do not."""
 
     def __init__(self, new_scanner: Callable[[], Scanner[Found]], threads: int) -> None:
-        self._new_scanner, self._threads = new_scanner, min(threads, _MOST_THREADS)
+        self._new_scanner, self._threads = new_scanner, min(threads, MOST_SCAN_THREADS)
         self._scanners: list[Scanner[Found]] = []
         self._seconds_a_sample = 0.0
 
@@ -52,4 +52,6 @@ class ThreadedScan(Generic[Found]):
         with ExitStack() as stack:
             for scanner, _ in jobs:
                 stack.enter_context(scanner.borrowing(owner))
-            return [each for found in in_threads(scan, jobs, len(jobs)) for each in found]
+            # This thread takes a part, or the system often starts two new ones on one core.
+            others = stack.enter_context(ThreadPoolExecutor(len(jobs) - 1)).map(scan, jobs[1:])
+            return [each for found in (scan(jobs[0]), *others) for each in found]

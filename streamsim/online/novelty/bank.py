@@ -212,13 +212,16 @@ class NoveltyBank:
         )
         if report.is_page:
             return report
-        first = channels.view(np.recarray)[page["channel"]]
+        first = channels[page["channel"]]
         # A sensor that is still stuck is at its old level, but has not recovered.
-        is_stuck = not (np.ptp(first.level.values) or grain.is_mostly_still(first.grain))
+        is_stuck = report.change == "shape" and not (
+            np.ptp(first["level"]["values"])
+            or grain.is_mostly_still(channels["grain"].view(np.recarray)[page["channel"]])
+        )
         return report._replace(
-            stage="settled" if is_stuck and report.change == "shape" else stage,
-            value=float(first.level.level),
-            is_rate=bool(first.counter.is_counter),
+            stage="settled" if is_stuck else stage,
+            value=float(first["level"]["level"]),
+            is_rate=bool(first["counter"]["is_counter"]),
         )
 
 
