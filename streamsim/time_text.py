@@ -10,9 +10,15 @@ def is_date(seconds: float) -> bool:
     return _DATES[0] <= abs(seconds) < _DATES[1] and seconds >= -6e10
 
 
-def format_time(seconds: float) -> str:
-    """Return a date in UTC, or plain seconds for a time too small to be a date."""
-    if not is_date(seconds):
+def format_time(seconds: float, style: str | None = None) -> str:
+    """Return a date in UTC, or plain seconds for a time too small to be a date.
+
+    A `style` of "dates" or "clock" says how such a time was written. A clock may run past 24:00.
+    """
+    if style == "clock" and 0 <= seconds < _DATES[0]:
+        minutes, rest = divmod(round(seconds * 1000), 60_000)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}".removesuffix(".000")
+    if not (is_date(seconds) or (style == "dates" and abs(seconds) < _DATES[0])):
         return f"{seconds:.3f}".removesuffix(".000")
     moment = datetime.fromtimestamp(round(seconds, 3), UTC).replace(tzinfo=None)
     return moment.isoformat(" ", "milliseconds" if moment.microsecond else "seconds") + "Z"

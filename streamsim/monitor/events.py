@@ -39,6 +39,8 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
         end: One more than the position of its last.
         start_time: The time of the first sample, if points have times.
         end_time: The time of the last.
+        time_style: In an alert, "clock" or "dates" where a file wrote times that way and their
+            size does not show it.
         distance: How far the window is from the template or the neighbour.
         correlation: The same as a likeness, whose best is 1.
         scale: The window is about `scale * template + offset`.
@@ -80,6 +82,7 @@ class Event(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     end: int
     start_time: float | None
     end_time: float | None
+    time_style: str | None = None
     distance: float | None = None
     correlation: float | None = None
     scale: float | None = None

@@ -49,7 +49,7 @@ def _when(event: Event) -> str:
     time, row = event.start_time, event.start
     if event.onset is not None and not is_end(event):
         time, row = event.onset_time, event.onset
-    return f"row {row}" if time is None else format_time(time)
+    return f"row {row}" if time is None else format_time(time, event.time_style)
 
 
 def description(event: Event) -> str:

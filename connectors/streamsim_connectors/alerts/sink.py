@@ -21,7 +21,7 @@ _PATIENCE_AFTER_SIGNAL = 5.0  # seconds; a service manager soon follows SIGTERM 
 class AlertSink(Sink):
     """`folders` gives each outbox its receivers. With `resumable`, a later run follows on."""
 
-    wants_shapes = True
+    wants_shapes = writes_times = True
 
     def __init__(
         self,

@@ -65,7 +65,7 @@ class SinkOptions:
         title = "MQTT" if is_mqtt(file) else title if file else "received metrics"
         if self.listen and not self.ui:
             raise InputError("--listen is the address for --ui; give that as well")
-        report = page = None
+        report = page = ends = None
         if self.report:
             from streamsim_connectors.web.report import Report
 
@@ -77,13 +77,17 @@ class SinkOptions:
             alerts = AlertSink(folders, patience, resumable=bool(state))
             self._alerts = stack.enter_context(closing(alerts))
             stack.callback(self.tell_problems)  # a run that fails must still say what it owes
+        events = state and state.with_name(f"{state.name}.events.db")
         if self.ui:
             from streamsim_connectors.web.access import Access
             from streamsim_connectors.web.watch import LivePage
 
-            events = state and state.with_name(f"{state.name}.events.db")
             page = LivePage(Access.checked(self.listen), title, added, self._alerts, events)
             announce(stack.enter_context(closing(page)).address)
+        elif events and events.exists():
+            from streamsim_connectors.web.incident_ends import IncidentEnds
+
+            ends = stack.enter_context(closing(IncidentEnds(events)))
         if self.metrics:
             from streamsim_connectors.runtime.status import WatchStatus
 
@@ -93,7 +97,7 @@ class SinkOptions:
                 self._status.checks.append(self._alerts.health)
         self._facts = [sink.facts for sink in (report, page) if sink]
         # They end from the last.
-        return [sink for sink in (self._status, self._alerts, report, page) if sink]
+        return [sink for sink in (self._status, self._alerts, report, page, ends) if sink]
 
     def follow(self, watch: "Watch") -> None:
         """Call when the watch is ready to run, which ends start-up for /health."""

@@ -11,6 +11,7 @@ class Sink:
     """Override what you need. The state is saved after `events` returns, as if they were sent."""
 
     wants_shapes = False  # give it the events' values, even if the rules file does not ask
+    writes_times = False  # for people, so give its events a `time_style` where they need one
 
     def begin(self, monitor: Monitor, lock: Lock) -> None:
         """Called before the first point. Another thread must hold `lock` to use the monitor."""

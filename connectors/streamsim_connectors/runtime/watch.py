@@ -7,9 +7,12 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from streamsim import Event, Monitor
 from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
+from streamsim.time_text import is_date
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink
@@ -34,6 +37,11 @@ class StateKeeper(Protocol):
     def save(self) -> None: ...
     def notes(self, points: int) -> Iterator[str]: ...
     def warnings(self) -> Iterator[str]: ...
+
+
+def _styled(event: Event, style: str) -> Event:
+    is_plain = event.start_time is None or is_date(event.start_time)
+    return event if is_plain else replace(event, time_style=style)
 
 
 class Watch:
@@ -160,7 +168,9 @@ class Watch:
             event.name_channels(self.source.channel_names)
         for sink in self.sinks if events else ():
             unwanted = self.monitor.shapes and not (self._shapes_asked or sink.wants_shapes)
-            sink.events(list(map(without_shapes, events)) if unwanted else events)
+            given = list(map(without_shapes, events)) if unwanted else events
+            style = self.source.time_style if sink.writes_times else None
+            sink.events([_styled(event, style) for event in given] if style else given)
 
     def _end(self, flush: bool) -> None:
         self._emit_released()

@@ -41,6 +41,8 @@ class JsonLines(Sink):
 class EventTable(Sink):
     """Prints each event as it comes. Columns widen to fit, and then stay that wide."""
 
+    writes_times = True
+
     def __init__(self, write: Write, series: Iterable[str], rules: Iterable[str]) -> None:
         self._write, self._started = write, False
         names = {"SERIES": series, "RULE": rules}
@@ -64,7 +66,8 @@ class EventTable(Sink):
 
 
 def _cells(event: Event) -> dict[str, str]:
-    time = {} if event.start_time is None else {"TIME": format_time(event.start_time)}
+    start = event.start_time
+    time = {} if start is None else {"TIME": format_time(start, event.time_style)}
     return time | {
         "SERIES": printable(event.series),
         "RULE": printable(event.rule),

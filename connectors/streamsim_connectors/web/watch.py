@@ -36,7 +36,7 @@ _FAREWELL_SECONDS = 2.0
 class LivePage(PageBackend, Sink):
     """It is up before the input's first line, and has no rules until `begin`."""
 
-    wants_shapes = True
+    wants_shapes = writes_times = True
 
     def __init__(
         self,

@@ -43,7 +43,7 @@ def describe_end(event: Event) -> str:
 
 def _since(event: Event, lead: str) -> str:
     if event.onset_time is not None:
-        return f"{lead} {format_time(event.onset_time)}"
+        return f"{lead} {format_time(event.onset_time, event.time_style)}"
     return "" if event.onset is None else f"{lead} row {event.onset}"
 
 

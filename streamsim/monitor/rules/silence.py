@@ -73,7 +73,8 @@ class SilenceRule(Rule):
         if "seconds" in details:
             words += f" for {format_duration(details['seconds'])},"
         time = event.onset_time
-        words += f" since {f'row {event.onset}' if time is None else format_time(time)}"
+        since = f"row {event.onset}" if time is None else format_time(time, event.time_style)
+        words += f" since {since}"
         others = details.get("others")
         return words + (f"; {others:,} more series stopped with it" if others else "")
 

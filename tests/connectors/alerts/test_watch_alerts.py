@@ -186,3 +186,19 @@ async def test_the_fleet_walk_through(tmp_path, commands):
             server.kill()
     assert "ALERT unusual: 1 event in south/pump-07" in printed.read_text()
     assert "ALERT water-hammer: " in printed.read_text()
+
+
+@pytest.mark.parametrize(
+    ("written", "told"),
+    [("15:33:{:02}", "15:33:20"), ("1970-01-02 10:00:{:02}", "1970-01-02 10:00:20Z")],
+)
+async def test_alerts_and_the_table_give_times_as_the_file_did(
+    tmp_path, receiver, capsys, written, told
+):
+    rules = rules_file(tmp_path, alert_toml(receiver.url))
+    lines = [f"{written.format(second)},{value}" for second, value in enumerate(PULSE[:60])]
+    (points := tmp_path / "points.csv").write_text("\n".join(["time,value", *lines, ""]))
+    arguments = "watch", points, "--rules", rules, "--outbox", tmp_path / "out", "--format", "table"
+    result = await asyncio.to_thread(run, capsys, *arguments)
+    assert result.out.splitlines()[1].startswith(f"{told} ")
+    assert f", {told}: Matched" in receiver.accepted[0]["descriptions"][0]
