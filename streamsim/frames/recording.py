@@ -1,5 +1,6 @@
 """One series, from a frame or an array: its values, its times and its channels' names."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -41,6 +42,16 @@ class Recording(NamedTuple):
         # Their mean, since rounded times make the median as much as a tick too short or long.
         usual = steps[np.abs(steps - (middle := np.median(steps))) < middle / 2]
         return float(usual.mean()) if len(usual) >= _REGULAR * len(steps) else None
+
+    def in_order_of(self, names: Sequence[str]) -> "Recording":
+        """Put the channels in the order of some names. Without names on both sides, they stay."""
+        own = self.channel_names
+        if min(len(own), len(names)) < 2 or own == tuple(names):
+            return self
+        if sorted(own) != sorted(names):
+            raise InputError(f"expected the channels {list(names)!r:.200}, not {list(own)!r:.200}")
+        order = [own.index(name) for name in names]
+        return self._replace(values=self.values[:, order], channel_names=tuple(names))
 
     def points_in(self, length: int | str | timedelta, label: str = "window") -> int:
         """Turn a duration such as "2m" into a number of points. A number is returned as it is."""

@@ -17,6 +17,7 @@ from streamsim.frames.columns import Columns, is_frame
 from streamsim.frames.recording import as_recording
 from streamsim.frames.roles import assign_roles
 from streamsim.frames.style import Style
+from streamsim.online.matrix_profile import MatrixProfile
 
 _LIBRARIES = "pandas", "polars"
 # The columns that a frame has even with no events in it.
@@ -33,11 +34,14 @@ def to_frame(results: Any, source: Any = None, *, library: str | None = None) ->
     column for each part, such as `neighbor_start` or `expected_low`.
 
     Args:
-        results: A list of results, or one that holds arrays, such as a profile.
+        results: A list of results, a profile, or a `MatrixProfile` for the windows that it keeps.
         source: The frame that they came from. The result has its library, its type of dates with
             their zone, and its integer ids, and results that have only positions gain times. What
             `extend_frame` returns knows its source. Without one, dates are in UTC.
         library: "pandas" or "polars". By default the source's, or else the one in use.
+
+    Returns:
+        A frame with a row for each result.
 
     Example:
         >>> from streamsim import MatchRule, Monitor
@@ -101,8 +105,10 @@ def _flat(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
             yield f"{prefix}{key}", value
 
 
-def _cells(results: Any) -> dict[str, Any]:
+def _cells(results: Any, first_start: int = 0) -> dict[str, Any]:
     """Return each column, as a list or an array."""
+    if isinstance(results, MatrixProfile):
+        return _cells(results.profile(), results.start)
     if (fields := _fields(results)) is not None:
         if not all(isinstance(column, np.ndarray) for column in fields.values()):
             return _cells([results])
@@ -111,7 +117,7 @@ def _cells(results: Any) -> dict[str, Any]:
             return arrays
         neighbors = arrays["neighbor"]
         arrays["neighbor"] = pa.array(neighbors, mask=neighbors < 0)
-        return {"start": np.arange(len(neighbors))} | arrays
+        return {"start": first_start + np.arange(len(neighbors))} | arrays
     rows = []
     for result in results if np.iterable(results) else [results]:
         if (fields := _fields(result)) is None:

@@ -32,6 +32,9 @@ def assign_roles(
     """Take the columns that are given, and find those left as None. False says there is none."""
     times, keys = _given(columns, time, "time"), _given(columns, series, "series")
     chosen = _given(columns, values, "values")
+    own = columns.names[len(columns.levels) :]
+    if not chosen and len(own) == 1 and own != times and columns.kind(own[0]) in _NUMBERS:
+        chosen = own  # whatever its name, as with a series called `ts`
     taken = {*times, *keys, *chosen}
     free = {name: columns.kind(name) for name in columns.names if name not in taken}
     if time is None:

@@ -1,18 +1,26 @@
-"""Figures for search over history. Series are `(n_channels, n_timepoints)`, or one-dimensional."""
+"""Figures for search over history.
 
-from collections.abc import Iterable, Sequence
+A series is a frame, whose dates and channel names are shown, or an array whose shorter axis is its
+channels.
+"""
+
+from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
+from streamsim.frames.cases import as_case
+from streamsim.frames.recording import Recording
 from streamsim.kernels.core.jit import Floats
-from streamsim.limits import MAX_CHANNELS
-from streamsim.validation import as_count, as_floats
+from streamsim.plot.axis import TimeAxis
+from streamsim.plot.results import occurrences_of, profile_of, windows_of
+
+Highlights = list[tuple[range, str]]  # windows, with their colours
 
 _QUIET = "0.6"
 _COLOURS = ("C0", "C1", "C2", "C4", "C5", "C6", "C8", "C9")  # red is kept for discords
@@ -21,15 +29,13 @@ _MOST_PANELS = 6
 _SPACING = 5.0  # between stacked channels, in standard deviations
 
 
-def best_matches(
-    X: ArrayLike, query: ArrayLike, starts: ArrayLike, normalize: bool = True
-) -> Figure:
+def best_matches(X: Any, query: Any, starts: Any, normalize: bool = True) -> Figure:
     """Mark the matches in a series, and lay the first six over the query.
 
     Args:
         X: The series.
         query: The shape that was searched for.
-        starts: Where each match starts, best first.
+        starts: The matches or events, or where each starts, best first.
         normalize: Whether matches are z-normalised before they are laid over the query.
 
     Returns:
@@ -39,31 +45,34 @@ def best_matches(
         >>> best_matches([0, 1, 3, 2, 9, 1, 4, 2], [1, 3, 2], starts=[1, 5])
         <Figure size ... with 3 Axes>
     """
-    x, wanted = _series(X), _series(query)
+    series = _series(X)
+    x, wanted = series.values.T, _series(query).in_order_of(series.channel_names).values.T
     if len(x) != len(wanted):
         raise InputError(f"the query has {len(wanted)} channel(s), but X has {len(x)}")
-    length = wanted.shape[1]
-    places = _starts(starts, x, length)
-    figure, (top,), panels = _layout(1, len(places))
-    _draw_series(top, x, length, [(start, _colour(at)) for at, start in enumerate(places)])
-    for at, (panel, start) in enumerate(zip(panels, places, strict=False)):
-        window = x[:, start : start + length]
+    matches, axis = _coloured(windows_of(starts, series, wanted.shape[1])), TimeAxis(series)
+    figure, (top,), panels = _layout(1, len(matches), axis)
+    _draw_series(top, series, axis, matches)
+    for at, (panel, (window, colour)) in enumerate(zip(panels, matches, strict=False)):
         reference = None if normalize else wanted
         panel.plot(_lines(wanted, normalize), color="black", linestyle="--", linewidth=1)
-        panel.plot(_lines(window, normalize, reference), color=_colour(at))
-        panel.set_title(f"match {at + 1}, at {start:,}", fontsize="medium")
+        panel.plot(_lines(x[:, window], normalize, reference), color=colour)
+        place = ("at " if series.times is None else "at\n") + axis.name(window.start)
+        panel.set_title(f"match {at + 1}, {place}", fontsize="medium")
     if panels:
         panels[0].legend(panels[0].lines[:1], ["query"], frameon=False)
     return figure
 
 
-def distance_profile(X: ArrayLike, distances: ArrayLike, starts: ArrayLike = ()) -> Figure:
+def distance_profile(
+    X: Any, distances: Any, starts: Any = (), *, window: int | str | timedelta | None = None
+) -> Figure:
     """Show a series above each window's distance to a query, with some matches marked.
 
     Args:
         X: The series.
-        distances: A distance for each window.
-        starts: Where the matches to mark start.
+        distances: A distance for each window, or for each point from `DistanceProfile.extend`.
+        starts: The matches to mark, or where each starts.
+        window: The query's length. It is needed only where the distances do not show it.
 
     Returns:
         A matplotlib figure.
@@ -72,30 +81,35 @@ def distance_profile(X: ArrayLike, distances: ArrayLike, starts: ArrayLike = ())
         >>> distance_profile([0, 1, 3, 2, 9], [6, 0, 54], starts=[1])
         <Figure size ... with 2 Axes>
     """
-    x = _series(X)
-    profile, length = _profile(distances, x)
-    highlights = [(start, _colour(at)) for at, start in enumerate(_starts(starts, x, length))]
-    figure, (top, below), _ = _layout(2, 0)
-    _draw_series(top, x, length, highlights)
-    _draw_profile(below, profile, highlights, "distance profile")
+    series = _series(X)
+    profile, length = profile_of(distances, series, window, is_left=False)
+    matches, axis = _coloured(windows_of(starts, series, length)), TimeAxis(series)
+    figure, (top, below), _ = _layout(2, 0, axis)
+    _draw_series(top, series, axis, matches)
+    _draw_profile(below, profile, axis, matches, "distance profile")
     return figure
 
 
 def matrix_profile(
-    X: ArrayLike,
-    distances: ArrayLike | Sequence[Floats],
-    motifs: Iterable[ArrayLike] = (),
-    discords: Iterable[ArrayLike] = (),
+    X: Any,
+    distances: Any,
+    motifs: Iterable[Any] = (),
+    discords: Iterable[Any] = (),
     normalize: bool = True,
+    *,
+    window: int | str | timedelta | None = None,
 ) -> Figure:
     """Show a series, its matrix profile, and the occurrences of each motif laid together.
 
     Args:
         X: The series.
-        distances: A figure for each window, or the list from `compute_matrix_profile`.
-        motifs: The starts of each motif's occurrences, as `StompMotif.fit_predict` gives them.
-        discords: Each discord's start, or the positions that `fit_predict` gives for it.
+        distances: A profile, a `MatrixProfile` or what its `extend` returned, the list from
+            `compute_matrix_profile`, or a figure for each window.
+        motifs: What `find_motifs`, `MatrixProfile.motifs` or `StompMotif.fit_predict` found, or
+            the starts of each motif's occurrences.
+        discords: The discords that those find, or each one's start.
         normalize: Whether occurrences are z-normalised before they are laid together.
+        window: The windows' length. It is needed only where the distances do not show it.
 
     Returns:
         A matplotlib figure.
@@ -104,22 +118,23 @@ def matrix_profile(
         >>> matrix_profile([1, 5, 2, 9, 1, 5, 3], [1, 65, 34, 33, 1], motifs=[[0, 4]], discords=[1])
         <Figure size ... with 3 Axes>
     """
-    x = _series(X)
-    profile, length = _profile(distances, x)
-    groups = [sorted(set(_starts(motif, x, length))) for motif in motifs]
-    odd = [_starts(discord, x, length)[0] for discord in discords]
-    highlights = [(start, _colour(at)) for at, group in enumerate(groups) for start in group]
-    highlights += [(start, _DISCORD) for start in odd]
-    figure, (top, below), panels = _layout(2, len(groups))
-    _draw_series(top, x, length, highlights)
-    _draw_profile(below, profile, highlights, "matrix profile")
-    for rank, start in enumerate(odd, 1):
-        place = start, profile[start]
+    series = _series(X)
+    x, axis = series.values.T, TimeAxis(series)
+    profile, length = profile_of(distances, series, window, is_left=True)
+    groups = [occurrences_of(motif, series, length) for motif in motifs]
+    odd = [windows_of(discord, series, length)[0] for discord in discords]
+    highlights = [(rows, _colour(at)) for at, group in enumerate(groups) for rows in group]
+    highlights += [(rows, _DISCORD) for rows in odd]
+    figure, (top, below), panels = _layout(2, len(groups), axis)
+    _draw_series(top, series, axis, highlights)
+    _draw_profile(below, profile, axis, highlights, "matrix profile")
+    for rank, rows in enumerate(odd, 1):
+        place = axis.places[rows.start], profile[min(rows.start, len(profile) - 1)]
         below.annotate(f"discord {rank}", place, (6, 0), textcoords="offset points", color=_DISCORD)
     for at, (panel, group) in enumerate(zip(panels, groups, strict=False)):
-        reference = None if normalize else x[:, group[0] : group[0] + length]
-        for start in group:
-            lines = _lines(x[:, start : start + length], normalize, reference)
+        reference = None if normalize else x[:, group[0]]
+        for rows in group:
+            lines = _lines(x[:, rows], normalize, reference)
             panel.plot(lines, color=_colour(at), alpha=0.7, linewidth=1)
         panel.set_title(f"motif {at + 1}, {len(group)} times", fontsize="medium")
     return figure
@@ -129,27 +144,15 @@ def _colour(rank: int) -> str:
     return _COLOURS[rank % len(_COLOURS)]
 
 
-def _series(X: ArrayLike) -> Floats:
-    x = np.atleast_2d(as_floats(X))
-    if x.ndim != 2 or not x.size or len(x) > MAX_CHANNELS:
-        raise InputError(f"a series must have the shape (n_channels, n_timepoints), not {x.shape}")
-    return np.where(np.isfinite(x), x, np.nan)
+def _coloured(windows: list[range]) -> Highlights:
+    return [(window, _colour(rank)) for rank, window in enumerate(windows)]
 
 
-def _starts(starts: ArrayLike, x: Floats, length: int) -> list[int]:
-    return [as_count(start, "a start", 0, x.shape[1] - length) for start in np.ravel(starts)]
-
-
-def _profile(distances: Any, x: Floats) -> tuple[Floats, int]:
-    """Return one distance for each window, and the windows' length."""
-    if len(distances) and np.ndim(distances[0]):
-        distances = [found[0] if len(found) else np.nan for found in distances]
-    if not 0 < len(distances) < x.shape[1]:
-        raise InputError(
-            f"got {len(distances)} distances for {x.shape[1]} points; give one for each window, "
-            "without the NaNs that a stream yields before its first"
-        )
-    return as_floats(distances), x.shape[1] - len(distances) + 1
+def _series(X: Any) -> Recording:
+    series = as_case(X)
+    if not len(series.values):
+        raise InputError("the series has no points")
+    return series._replace(values=np.where(np.isfinite(series.values), series.values, np.nan))
 
 
 def _lines(x: Floats, normalize: bool, reference: Floats | None = None) -> Floats:
@@ -162,7 +165,7 @@ def _lines(x: Floats, normalize: bool, reference: Floats | None = None) -> Float
     return lines - _SPACING * np.arange(len(x))
 
 
-def _layout(wide: int, small: int) -> tuple[Figure, list[Axes], list[Axes]]:
+def _layout(wide: int, small: int, axis: TimeAxis) -> tuple[Figure, list[Axes], list[Axes]]:
     """Make some full-width axes that share positions, above a row of small ones."""
     small = min(small, _MOST_PANELS)
     rows = wide + bool(small)
@@ -170,28 +173,32 @@ def _layout(wide: int, small: int) -> tuple[Figure, list[Axes], list[Axes]]:
     grid = figure.add_gridspec(rows, max(small, 1))
     tracks = [figure.add_subplot(grid[0, :])]
     tracks += [figure.add_subplot(grid[row, :], sharex=tracks[0]) for row in range(1, wide)]
-    tracks[-1].set_xlabel("position")
+    axis.label(tracks[-1])
     return figure, tracks, [figure.add_subplot(grid[-1, column]) for column in range(small)]
 
 
-def _draw_series(axes: Axes, x: Floats, length: int, highlights: list[tuple[int, str]]) -> None:
-    lines = _lines(x, normalize=False)
-    axes.plot(lines, color=_QUIET, linewidth=0.7)
-    for start, colour in highlights:
-        span = np.arange(start, start + length)
-        axes.plot(span, lines[span], color=colour, linewidth=1.2)
-        axes.axvspan(start, span[-1], color=colour, alpha=0.15, linewidth=0)
+def _draw_series(axes: Axes, series: Recording, axis: TimeAxis, highlights: Highlights) -> None:
+    lines = _lines(series.values.T, normalize=False)
+    axes.plot(axis.places, lines, color=_QUIET, linewidth=0.7)
+    for window, colour in highlights:
+        span = axis.places[window]
+        axes.plot(span, lines[window], color=colour, linewidth=1.2)
+        axes.axvspan(span[0], span[-1], color=colour, alpha=0.15, linewidth=0)
     axes.margins(x=0)
-    axes.set_ylabel("value" if len(x) == 1 else "channel")
-    if len(x) > 1:
-        axes.set_yticks(-_SPACING * np.arange(len(x)), [str(at + 1) for at in range(len(x))])
+    count, names = lines.shape[1], series.channel_names
+    axes.set_ylabel("channel" if count > 1 else names[0] if names else "value", parse_math=False)
+    if count > 1:
+        labels = names or [str(at + 1) for at in range(count)]
+        axes.set_yticks(-_SPACING * np.arange(count), labels, parse_math=False)
 
 
 def _draw_profile(
-    axes: Axes, profile: Floats, highlights: list[tuple[int, str]], label: str
+    axes: Axes, profile: Floats, axis: TimeAxis, highlights: Highlights, label: str
 ) -> None:
-    axes.plot(profile, color="0.25", linewidth=0.7)
-    starts = [start for start, _ in highlights]
-    axes.scatter(starts, profile[starts], c=[colour for _, colour in highlights], zorder=3)
+    axes.plot(axis.places[: len(profile)], profile, color="0.25", linewidth=0.7)
+    # An elastic match may be shorter than a window, and so start after the last.
+    starts = [min(window.start, len(profile) - 1) for window, _ in highlights]
+    colours = [colour for _, colour in highlights]
+    axes.scatter(axis.places[starts], profile[starts], c=colours, zorder=3)
     axes.margins(x=0, y=0.1)
     axes.set_ylabel(label)

@@ -9,8 +9,10 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from streamsim.frames.recording import Recording, as_recording
 from streamsim.online.abba.batch import Symbolizer
 from streamsim.online.transcript import Transcript, abba_transcript
+from streamsim.plot.axis import TimeAxis
 from streamsim.search.pattern_matrix import PatternMatrix
 from streamsim.validation import as_count, as_samples
 
@@ -95,7 +97,7 @@ def symbols(series: ArrayLike, model: Symbolizer) -> Figure:
     """Show a series beside what a fitted `ABBA` or `FABBA` makes of it.
 
     Args:
-        series: One channel of values.
+        series: One channel of values. The dates of a frame or a pandas series are shown.
         model: The fitted model.
 
     Returns:
@@ -107,8 +109,9 @@ def symbols(series: ArrayLike, model: Symbolizer) -> Figure:
         >>> symbols(x, FABBA().fit(x))
         <Figure size ... with 1 Axes>
     """
-    x = as_samples(series, 1)[0]
-    return reconstruction(abba_transcript(x, model, model.transform(x)))
+    recording = as_recording(series)
+    x = as_samples(recording.values, 1)[0]
+    return _reconstruction(abba_transcript(x, model, model.transform(x)), TimeAxis(recording))
 
 
 def reconstruction(transcript: Transcript) -> Figure:
@@ -126,19 +129,25 @@ def reconstruction(transcript: Transcript) -> Figure:
         >>> reconstruction(abba_transcript(x, model, model.fit_transform(x)))
         <Figure size ...>
     """
+    return _reconstruction(transcript, TimeAxis(Recording(transcript[0])))
+
+
+def _reconstruction(transcript: Transcript, axis: TimeAxis) -> Figure:
     x, labels, middles, rebuilt, _, _ = transcript
     figure, axes = pyplot.subplots(figsize=(12, 3.6), layout="constrained")
-    axes.plot(x, color="0.6", linewidth=1, label="series")
-    axes.plot(rebuilt, color="C0", linewidth=1.2, label="from its symbols")
+    axes.plot(axis.places, x, color="0.6", linewidth=1, label="series")
+    axes.plot(axis.places, rebuilt, color="C0", linewidth=1.2, label="from its symbols")
     if sum(map(len, labels)) <= _MOST_LABELS:
         room, shown = len(labels[0]) * len(x) / _MOST_LABELS, [labels[0]]
         last = middles[0]
         for label, middle in zip(labels[1:], middles[1:], strict=True):
             shown.append(label if middle - last >= room else "")
             last = middle if shown[-1] else last
-        axes.secondary_xaxis("top").set_xticks(middles, shown, family="monospace")
+        ticks = np.interp(middles, np.arange(len(x)), axis.places)
+        axes.secondary_xaxis("top").set_xticks(ticks, shown, family="monospace")
     axes.margins(x=0)
-    axes.set(xlabel="position", ylabel="value")
+    axes.set_ylabel("value")
+    axis.label(axes)
     figure.legend(loc="outside lower right", ncols=2, frameon=False)
     return figure
 

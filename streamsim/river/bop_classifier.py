@@ -1,13 +1,13 @@
 """A river classifier of whole series."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from river import base
 
-from streamsim.river.series_features import SeriesFeatures, samples_of
+from streamsim.river.series_features import Keys, SeriesFeatures, samples_of
 from streamsim.validation import as_count
 
 _PENALTY = 0.02
@@ -18,10 +18,12 @@ class BagOfPatternsClassifier(base.Classifier):
     """Learn classes of series one at a time, by ridge regression on their bags of patterns.
 
     A sample is a sequence of values, a dict that holds one, or a dict of single values whose keys
-    sort into time order. Lengths may differ.
+    sort into time order. Lengths may differ. A series of several channels is a dict of sequences,
+    a frame, or an array whose shorter axis is its channels.
 
     Args:
-        on: The key that holds the series, if the dict has others too.
+        on: The key that holds the series, if the dict has others too, or a list of keys that
+            hold its channels.
         window: Samples in a word. By default every power of two from 4 to 256 is used.
         word_length: Letters in a word.
         alphabet: Different letters.
@@ -41,7 +43,7 @@ class BagOfPatternsClassifier(base.Classifier):
 
     def __init__(
         self,
-        on: Hashable = None,
+        on: Keys = None,
         window: int | None = None,
         word_length: int = 4,
         alphabet: int = 6,
@@ -52,7 +54,7 @@ class BagOfPatternsClassifier(base.Classifier):
         self._features = SeriesFeatures(on, window, word_length, alphabet)
         self._classes: dict[Any, int] = {}
         self._kept: dict[int, int] = {}  # each row's class, oldest first
-        self._vectors = np.zeros((0, self._features.size), np.float32)
+        self._vectors = np.zeros((0, 0), np.float32)
         self._products = np.zeros((0, 0))
 
     @property
@@ -64,10 +66,10 @@ class BagOfPatternsClassifier(base.Classifier):
         yield {"window": 4, "word_length": 3, "alphabet": 3, "memory": 16}
 
     def learn_one(self, x: Any, y: Any) -> None:
-        vector = self._features(x)
+        vector = self._features(x, learn=True)
         label = self._classes.setdefault(y, len(self._classes))
         if vector.any():
-            row = self._free_row()
+            row = self._free_row(len(vector))
             self._kept[row], self._vectors[row] = label, vector
             self._products[row] = self._products[:, row] = self._vectors @ vector
 
@@ -81,12 +83,13 @@ class BagOfPatternsClassifier(base.Classifier):
         if not self._classes:
             return {}
         products = self._products[np.ix_(rows, rows)] + _PENALTY * np.eye(len(rows))
-        votes = np.linalg.solve(products, (self._vectors @ vector)[rows])
+        likeness = (self._vectors @ vector)[rows] if rows else np.zeros(0)
+        votes = np.linalg.solve(products, likeness)
         scores = np.bincount(list(self._kept.values()), votes, len(self._classes))
         odds = np.exp(_SHARPNESS * (scores - scores.max()))
         return dict(zip(self._classes, (odds / odds.sum()).tolist(), strict=True))
 
-    def _free_row(self) -> int:
+    def _free_row(self, size: int) -> int:
         count = len(self._kept)
         if count == self.memory:
             largest = Counter(self._kept.values()).most_common(1)[0][0]
@@ -95,6 +98,6 @@ class BagOfPatternsClassifier(base.Classifier):
             return row
         if count == len(self._vectors):
             more = min(count + 1, self.memory - count)
-            self._vectors = np.pad(self._vectors, ((0, more), (0, 0)))
+            self._vectors = np.pad(self._vectors, ((0, more), (0, size - self._vectors.shape[1])))
             self._products = np.pad(self._products, (0, more))
         return count

@@ -1,12 +1,11 @@
 """A river clusterer of whole series."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from river import base
 
-from streamsim.river.series_features import SeriesFeatures, samples_of
+from streamsim.river.series_features import Keys, SeriesFeatures, samples_of
 from streamsim.validation import as_count
 
 
@@ -18,7 +17,8 @@ class BagOfPatternsClusterer(base.Clusterer):
 
     Args:
         n_clusters: The number of groups.
-        on: The key that holds the series, if the dict has others too.
+        on: The key that holds the series, if the dict has others too, or a list of keys that
+            hold its channels.
         window: Samples in a word. By default every power of two from 4 to 256 is used.
         word_length: Letters in a word.
         alphabet: Different letters.
@@ -40,7 +40,7 @@ class BagOfPatternsClusterer(base.Clusterer):
     def __init__(
         self,
         n_clusters: int = 2,
-        on: Hashable = None,
+        on: Keys = None,
         window: int | None = None,
         word_length: int = 4,
         alphabet: int = 6,
@@ -50,13 +50,15 @@ class BagOfPatternsClusterer(base.Clusterer):
         self.on, self.window, self.word_length, self.alphabet = on, window, word_length, alphabet
         self.memory = as_count(memory, "memory", 1, 1 << 60)
         self._features = SeriesFeatures(on, window, word_length, alphabet)
-        self._centers = np.zeros((self.n_clusters + 1, self._features.size))
+        self._centers = np.zeros((self.n_clusters + 1, 1))  # widened by the first series
         self._sizes = np.zeros(self.n_clusters + 1)
 
     def learn_one(self, x: Any) -> None:
-        vector, centers, sizes = self._features(x), self._centers, self._sizes
-        if not vector.any():
+        if not (vector := self._features(x, learn=True)).any():
             return
+        if not self._sizes.any():
+            self._centers = np.zeros((len(self._sizes), len(vector)))
+        centers, sizes = self._centers, self._sizes
         newest = np.count_nonzero(sizes)
         centers[newest], sizes[newest] = vector, 1
         if newest < self.n_clusters:

@@ -2,18 +2,21 @@
 
 import math
 from abc import ABC, abstractmethod
+from datetime import timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
+from streamsim.frames.recording import Recording, as_recording
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.euclidean.sliding import copy_cleaned
 from streamsim.kernels.profile.join import Criteria
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
 from streamsim.locking import locked
-from streamsim.validation import as_count, as_flag, as_floats, as_real
+from streamsim.times import is_duration, to_duration
+from streamsim.validation import as_count, as_flag, as_real
 
 EVERY = 1 << 62  # stands for a count of `np.inf`
 
@@ -26,6 +29,9 @@ class BaseSearch(ABC):
     `(n_channels, n_timepoints)`, with NaN for missing values. If the class sets
     `collection = True` they get the caller's `(n_cases, n_channels, n_timepoints)`.
 
+    A frame's rows are always points. Its columns of numbers are channels or, in a collection of
+    one channel, cases.
+
     Example:
         >>> class ClosestPoint(BaseSearch):
         ...     def _predict(self, X, k=1):
@@ -37,11 +43,15 @@ class BaseSearch(ABC):
 
     collection: ClassVar[bool] = False
     is_fitted = False
+    _channel_names: tuple[str, ...] = ()
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Take the data to search in. `y` is ignored."""
-        data = self._shaped(X)
+        given = as_recording(X)
+        data = self._shaped(given)
+        self._settle(given, data)
         self._fit(data)
+        self._channel_names = () if self.collection else given.channel_names
         self.n_channels_, self.n_timepoints_ = data.shape[-2:]
         if not self.collection:
             self.X_ = data
@@ -52,6 +62,9 @@ class BaseSearch(ABC):
         """Return the indexes and the distances of what is most like `X`."""
         return self._predict(self._like_fitted(X), **options)
 
+    def _settle(self, given: Recording, X: Floats) -> None:  # noqa: B027
+        """Work out the settings that depend on the data's times."""
+
     def _fit(self, X: Floats) -> None:  # noqa: B027
         """Prepare a search, or raise before anything changes."""
 
@@ -61,7 +74,7 @@ class BaseSearch(ABC):
     def _like_fitted(self, X: ArrayLike) -> Floats:
         if not self.is_fitted:
             raise InputError(f"this {type(self).__name__} has no data yet: call fit first")
-        data = self._shaped(X, self.n_channels_)
+        data = self._shaped(as_recording(X).in_order_of(self._channel_names), self.n_channels_)
         if data.shape[-2] != self.n_channels_:
             raise InputError(
                 f"X has {data.shape[-2]} channel(s) in its shape {data.shape}, "
@@ -69,8 +82,8 @@ class BaseSearch(ABC):
             )
         return data
 
-    def _shaped(self, X: ArrayLike, channels: int = 1) -> Floats:
-        array = given = as_floats(X)
+    def _shaped(self, X: Recording, channels: int = 1) -> Floats:
+        array = given = X.values.T if X.channel_names else X.values
         if array.ndim == 1:
             array = array[None]
         if self.collection and array.ndim == 2:
@@ -91,17 +104,20 @@ class BaseSearch(ABC):
 class SubsequenceSearch(BaseSearch):
     """A search among the windows of one series."""
 
-    def __init__(self, length: int, normalize: bool = False) -> None:
-        self.length = as_count(length, "length", 2, MAX_WINDOW)
+    def __init__(self, length: int | str | timedelta, normalize: bool = False) -> None:
+        self._duration = length if is_duration(length) else None
+        if self._duration is None:
+            self.length = as_count(length, "length", 2, MAX_WINDOW)
+        else:
+            to_duration(length, "length")
         self.normalize = as_flag(normalize, "normalize")
 
-    def _fit(self, X: Floats) -> None:
-        self._check_long_enough(X)
-
-    def _check_long_enough(self, X: Floats) -> None:
-        if X.shape[1] < self.length:
-            advice = f"; its shape {X.shape} is read as (n_channels, n_timepoints)" * (len(X) > 1)
-            raise InputError(f"length is {self.length}, but X has {X.shape[1]} points{advice}")
+    def _settle(self, given: Recording, X: Floats) -> None:
+        length = (
+            self.length if self._duration is None else given.points_in(self._duration, "length")
+        )
+        check_long_enough(X, as_count(length, "length", 2, MAX_WINDOW))
+        self.length = length
 
     def _criteria(
         self, dist_threshold: float, trivial: bool, factor: float, inverse: bool
@@ -112,6 +128,12 @@ class SubsequenceSearch(BaseSearch):
         if as_flag(inverse, "inverse_distance"):
             return Criteria(0.0 if limit == math.inf else limit, -1.0, zone, apart)
         return Criteria(limit, 1.0, zone, apart)
+
+
+def check_long_enough(X: Floats, length: int) -> None:
+    if X.shape[1] < length:
+        advice = f"; its shape {X.shape} is read as (n_channels, n_timepoints)" * (len(X) > 1)
+        raise InputError(f"length is {length}, but X has {X.shape[1]} points{advice}")
 
 
 def as_how_many(value: float, label: str) -> int:

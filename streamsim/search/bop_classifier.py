@@ -1,18 +1,25 @@
 """Classify whole series by the words that they contain."""
 
+import functools
 import itertools
+import operator
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from streamsim.errors import InputError
+from streamsim.frames.cases import as_case, like_first, outline
+from streamsim.frames.recording import Recording
 from streamsim.kernels.core.jit import Floats, Ints
 from streamsim.locking import locked
 from streamsim.online.sax.bag_views import View, spread_windows, views
-from streamsim.online.sax.collection import Bags, Collection
+from streamsim.online.sax.collection import Collection
 from streamsim.online.sax.spelling import Spelling
 from streamsim.search.bag_vectors import Vectors, require_few
+from streamsim.search.estimator import ClassifierProtocol
 
 _WINDOWS = 14
 _RIDGE_WORDS = ((4, 6), (6, 4))
@@ -23,10 +30,15 @@ _TUNING_SERIES = 1000  # parameters are picked on at most this many
 
 
 @locked
-class BagOfPatternsClassifier:
+class BagOfPatternsClassifier(ClassifierProtocol):
     """Learn classes of series from their bags of patterns. Lengths may differ.
 
-    Whatever is left as None is settled from the training set alone.
+    Whatever is left as None is settled from the training set alone. It works in scikit-learn's
+    pipelines, cross-validation and grid search.
+
+    The series are a table with one a row, an array of `(cases, channels, points)`, or a list. In a
+    list, a series of several channels is a frame, a dict of channels, or an array whose shorter
+    axis is its channels. Each channel has words of its own.
 
     Args:
         window: Samples in a word.
@@ -66,21 +78,33 @@ class BagOfPatternsClassifier:
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn from one series a row, and a label for each."""
-        series = Collection.checked(X)
-        labels = _one_each(y, len(series.names))
+        channels, first = _channels(X)
+        labels = _one_each(y, len(channels[0].names))
         require_few(len(labels))
         classes, targets = np.unique(labels, return_inverse=True)
         learner = _Ridge if self.method == "ridge" else _Nearest
-        self._model = learner(series, targets, self._views(series.usual_length))
-        self.classes_, self.params_ = classes, self._model.params
+        self._model = learner(channels, targets, self._views(channels[0].usual_length))
+        self.classes_, self.params_, self._first = classes, self._model.params, first
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return a label for each row."""
+        """Return a label for each series."""
+        best = self._fitted().predict(_channels(X, self._first)[0])
+        labels: NDArray[Any] = self.classes_[best]
+        return labels
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return each series' score for each of `classes_`, where the highest wins.
+
+        With two classes it is one number a series, above 0 for the second, as in scikit-learn.
+        """
+        scores = self._fitted().scores(_channels(X, self._first)[0])
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def _fitted(self) -> "_Ridge | _Nearest":
         if self._model is None:
             raise InputError("call fit before predict")
-        labels: NDArray[Any] = self.classes_[self._model.predict(Collection.checked(X))]
-        return labels
+        return self._model
 
     def score(self, X: Any, y: ArrayLike) -> float:
         """Return the share of rows that are labelled correctly."""
@@ -100,6 +124,28 @@ class BagOfPatternsClassifier:
         return views(windows, words, with_steps=self.method == "ridge")
 
 
+def _channels(X: Any, first: Recording | None = None) -> tuple[list[Collection], Recording]:
+    """Return a collection for each channel, and the outline of the first series."""
+    is_table = len(getattr(X, "shape", ())) == 2
+    cases = [] if is_table else list(X.values() if isinstance(X, dict) else X)
+    if not any(map(_has_channels, cases)):
+        series = Collection.checked(X if is_table or hasattr(X, "__len__") else cases)
+        plain = Recording(np.empty((0, 1)))
+        return [series], like_first(plain, first or plain)
+    read = list(map(as_case, cases))
+    first = first or outline(read[0])
+    tables = [like_first(case, first).values for case in read]
+    names = list(X) if isinstance(X, dict) else range(len(tables))
+    columns = zip(*(table.T for table in tables), strict=True)
+    return [replace(Collection.checked(list(each)), names=names) for each in columns], first
+
+
+def _has_channels(case: Any) -> bool:
+    if hasattr(case, "shape"):
+        return len(case.shape) > 1
+    return isinstance(case, Mapping) or (isinstance(case, Sequence) and any(map(np.ndim, case[:1])))
+
+
 def _one_each(y: ArrayLike, count: int) -> NDArray[Any]:
     if (labels := np.asarray(y)).shape not in ((count,), (count, 1)):
         raise InputError(f"{count} series need as many labels, not {labels.shape}")
@@ -109,10 +155,10 @@ def _one_each(y: ArrayLike, count: int) -> NDArray[Any]:
 class _Ridge:
     """Ridge regression on the square roots of word shares, solved over pairs of series."""
 
-    def __init__(self, series: Collection, targets: Ints, candidates: list[View]) -> None:
+    def __init__(self, channels: list[Collection], targets: Ints, candidates: list[View]) -> None:
         self.views = candidates
         products, scales = np.zeros((len(targets),) * 2), []
-        for vectors in (blocks := self._vectors(series)):
+        for vectors in (blocks := self._vectors(channels)):
             block = vectors.products(vectors)
             scales.append(1 / max(block.diagonal().mean() - block.mean(), _LEAST_VARIANCE))
             products += np.multiply(block, scales[-1] / len(blocks), out=block)
@@ -132,16 +178,31 @@ class _Ridge:
         windows = sorted({view.spelling.window for view in candidates})
         self.params: dict[str, Any] = {"windows": windows, "penalty": penalty}
 
-    def _vectors(self, series: Collection) -> list[Vectors]:
-        blocks = [Vectors.of(bags := view.bags(series), bags.roots()) for view in self.views]
-        series.require_words(blocks[0].squared_norms > 0, self.views[0].spelling.window)
+    def _vectors(self, channels: list[Collection]) -> list[Vectors]:
+        bags = (view.bags(channel) for view in self.views for channel in channels)
+        blocks = [Vectors.of(each, each.roots()) for each in bags]
+        _require_words(channels, blocks, self.views[0])
         return blocks
 
-    def predict(self, series: Collection) -> Ints:
-        pairs = zip(self._vectors(series), self.weights, strict=True)
-        scores = sum(vectors.over(words) @ weights for vectors, (words, weights) in pairs)
-        best: Ints = np.argmax(scores + self.intercepts, axis=1)
+    def scores(self, channels: list[Collection]) -> Floats:
+        pairs = zip(self._vectors(channels), self.weights, strict=True)
+        parts = (vectors.over(words) @ weights for vectors, (words, weights) in pairs)
+        scores: Floats = sum(parts) + self.intercepts
+        return scores
+
+    def predict(self, channels: list[Collection]) -> Ints:
+        best: Ints = self.scores(channels).argmax(axis=1)
         return best
+
+
+def _has_words(vectors: list[Vectors]) -> Any:
+    """Say which series have a word in any channel, since a dead one leaves the others usable."""
+    return np.any([channel.squared_norms > 0 for channel in vectors], axis=0)
+
+
+def _require_words(channels: list[Collection], vectors: list[Vectors], view: View) -> None:
+    """`vectors` begins with one for each channel, in that view."""
+    channels[0].require_words(_has_words(vectors[: len(channels)]), view.spelling.window)
 
 
 def _best_penalty(products: Floats, wanted: Floats) -> float:
@@ -160,42 +221,53 @@ def _best_penalty(products: Floats, wanted: Floats) -> float:
 class _Nearest:
     """The label of the closest training series, by Euclidean distance between word counts."""
 
-    def __init__(self, series: Collection, targets: Ints, candidates: list[View]) -> None:
-        self.targets, self.usual_length = targets, series.usual_length
+    def __init__(self, channels: list[Collection], targets: Ints, candidates: list[View]) -> None:
+        self.targets, self.usual_length = targets, channels[0].usual_length
         sample = _tuning_sample(len(targets))
-        parts = np.split(series.samples, series.edges[1:-1])
-        tuning = Collection.checked([parts[row] for row in sample])
+        parts = (np.split(series.samples, series.edges[1:-1]) for series in channels)
+        tuning = [Collection.checked([each[row] for row in sample]) for each in parts]
         self.view = max(candidates, key=lambda view: self._merit(view, tuning, targets[sample]))
-        self.known = self._checked_vectors(series)
+        self.known = self._checked_vectors(channels)
         names = "window", "word_length", "alphabet"
         self.params: dict[str, Any] = {name: getattr(self.view.spelling, name) for name in names}
 
-    def _merit(self, view: View, series: Collection, targets: Ints) -> tuple[int, float]:
+    def _merit(self, view: View, channels: list[Collection], targets: Ints) -> tuple[int, float]:
         """Count the series whose neighbour is of their class. Wider margins break ties."""
-        bags = view.bags(series)
-        if not bags.has_words.all():
+        vectors = [self._vectors(view, series) for series in channels]
+        if not _has_words(vectors).all():
             return -1, 0.0
-        vectors = self._vectors(bags, series, view.spelling.window)
-        distances = np.sqrt(vectors.squared_distances(vectors)) + 1e-9
+        distances = _distances(vectors, vectors) + 1e-9
         np.fill_diagonal(distances, np.inf)
         alike = targets[:, None] == targets
         friend, foe = (np.where(side, distances, np.inf).min(axis=1) for side in (alike, ~alike))
         return int((friend < foe).sum()), float(np.arctan2(foe, friend).sum())
 
-    def _vectors(self, bags: Bags, series: Collection, window: int) -> Vectors:
+    def _vectors(self, view: View, series: Collection) -> Vectors:
         """Scale counts to the usual length, which changes nothing if lengths are equal."""
+        bags, window = view.bags(series), view.spelling.window
         usual, own = (np.maximum(n - window + 1, 1) for n in (self.usual_length, series.lengths))
         return Vectors.of(bags, bags.counts * np.repeat(usual / own, np.diff(bags.starts)))
 
-    def _checked_vectors(self, series: Collection) -> Vectors:
-        bags, window = self.view.bags(series), self.view.spelling.window
-        series.require_words(bags.has_words, window)
-        return self._vectors(bags, series, window)
+    def _checked_vectors(self, channels: list[Collection]) -> list[Vectors]:
+        vectors = [self._vectors(self.view, series) for series in channels]
+        _require_words(channels, vectors, self.view)
+        return vectors
 
-    def predict(self, series: Collection) -> Ints:
-        distances = self._checked_vectors(series).squared_distances(self.known)
+    def scores(self, channels: list[Collection]) -> Floats:
+        distances = _distances(self._checked_vectors(channels), self.known)
+        classes = range(self.targets.max() + 1)
+        return -np.column_stack([distances[:, self.targets == at].min(axis=1) for at in classes])
+
+    def predict(self, channels: list[Collection]) -> Ints:
+        distances = _distances(self._checked_vectors(channels), self.known)
         best: Ints = self.targets[distances.argmin(axis=1)]
         return best
+
+
+def _distances(some: list[Vectors], others: list[Vectors]) -> Floats:
+    """Return the distances between series whose channels' vectors lie end to end."""
+    squares = functools.reduce(operator.iadd, map(Vectors.squared_distances, some, others))
+    return np.sqrt(squares, out=squares)
 
 
 def _tuning_sample(count: int) -> Ints:

@@ -30,7 +30,7 @@ class MassSNN(SubsequenceSearch):
     never returned.
 
     Args:
-        length: The number of points in a query.
+        length: The number of points in a query, or a duration such as "2m" if the data has times.
         normalize: Whether to compare z-normalised shapes rather than raw values.
 
     Example:

@@ -1,6 +1,7 @@
 """Motifs and discords of a whole series, or between two."""
 
 import math
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from streamsim.kernels.profile.join import Comparison, Criteria
 from streamsim.kernels.profile.table import Metric
 from streamsim.locking import locked
 from streamsim.search import motif_sets
-from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many
+from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many, check_long_enough
 from streamsim.search.join import MAX_JOIN_POINTS, Join, Memo, tabulate
 from streamsim.validation import as_flag
 from streamsim.workers import OnProgress, reporting, thread_count
@@ -30,7 +31,7 @@ class StompMotif(SubsequenceSearch):
     no part, and with `normalize` a flat one is never a motif.
 
     Args:
-        length: The number of points in a motif.
+        length: The number of points in a motif, or a duration such as "2m" if the data has times.
         normalize: Whether to compare z-normalised shapes rather than raw values.
         n_jobs: The number of threads, or -1 for every core. Results do not depend on it.
         progress: Whether a long run shows a bar on a terminal, or a function that is given the
@@ -47,7 +48,7 @@ class StompMotif(SubsequenceSearch):
 
     def __init__(
         self,
-        length: int,
+        length: int | str | timedelta,
         normalize: bool = False,
         *,
         n_jobs: int = -1,
@@ -59,7 +60,6 @@ class StompMotif(SubsequenceSearch):
         self.progress = progress if callable(progress) else as_flag(progress, "progress")
 
     def _fit(self, X: Floats) -> None:
-        super()._fit(X)
         self._memo: Memo = {}
 
     def fit_predict(self, X: ArrayLike, **options: Any) -> tuple[list[Ints], list[Floats]]:
@@ -77,7 +77,7 @@ class StompMotif(SubsequenceSearch):
         exclusion_factor: float = 0.5,
         inverse_distance: bool = False,
         motif_extraction_method: str = "k_motifs",
-        is_self_computation: bool = False,
+        is_self_computation: bool | None = None,
     ) -> tuple[list[Ints], list[Floats]]:
         """Return the best motifs' positions and squared distances, best first.
 
@@ -96,6 +96,7 @@ class StompMotif(SubsequenceSearch):
             motif_extraction_method: "k_motifs" ranks sets by their largest pairwise distance,
                 "r_motifs" by their number of neighbours within `dist_threshold`.
             is_self_computation: Whether `X` is the fitted series, so no window matches itself.
+                By default, whether it has the same values.
         """
         other, size = self._other(X, is_self_computation), as_how_many(motif_size, "motif_size")
         criteria = self._criteria(
@@ -131,7 +132,7 @@ class StompMotif(SubsequenceSearch):
         allow_trivial_matches: bool = False,
         exclusion_factor: float = 0.5,
         inverse_distance: bool = False,
-        is_self_computation: bool = False,
+        is_self_computation: bool | None = None,
     ) -> tuple[list[Floats], list[Ints]]:
         """Return squared distances and positions of neighbours, for each fitted window.
 
@@ -155,12 +156,14 @@ class StompMotif(SubsequenceSearch):
             motifs = [motif for part in parts for motif in part]
         return [motif.squares for motif in motifs], [motif.pairs for motif in motifs]
 
-    def _other(self, X: ArrayLike, is_self_computation: bool) -> Floats | None:
+    def _other(self, X: ArrayLike, is_self_computation: bool | None) -> Floats | None:
         """Return the series to join with, or None for the fitted one."""
         other = self._like_fitted(X)
-        self._check_long_enough(other)
-        itself = as_flag(is_self_computation, "is_self_computation")
-        if itself and not np.array_equal(other, self.X_, equal_nan=True):
+        check_long_enough(other, self.length)
+        itself = same = np.array_equal(other, self.X_, equal_nan=True)
+        if is_self_computation is not None:
+            itself = as_flag(is_self_computation, "is_self_computation")
+        if itself and not same:
             raise InputError(
                 f"is_self_computation is true, but X {other.shape} differs from "
                 f"the fitted series {self.X_.shape}"

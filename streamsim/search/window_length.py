@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import uniform_filter1d
 
+from streamsim.frames.cases import as_case
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.windows import LARGEST_VALUE
-from streamsim.validation import as_floats
 
 SHORTEST = 8
 
@@ -33,7 +33,7 @@ def suggest_length(X: ArrayLike) -> int | None:
         >>> suggest_length(steps % 48 + 0.5 * steps)
         48
     """
-    x = _filled(np.atleast_2d(as_floats(X))[:, :_MOST_POINTS])
+    x = _filled(as_case(X).values.T[:, :_MOST_POINTS])
     longest, peaks, low = x.shape[1] // _FEWEST_CYCLES, [], SHORTEST
     while low <= longest and len(x):
         lags = np.arange(low, min(2 * low, longest + 1))

@@ -37,7 +37,7 @@ def test_an_index_is_never_a_channel(index, spacing):
 
 
 def test_arrays_and_bare_series_have_no_times():
-    for data in ([1, None], pl.Series([1, None])):
+    for data in ([1, None], pl.Series([1, None]), pd.Series([1, None], name="ts")):
         found = as_recording(data)
         np.testing.assert_array_equal(found.values, [1, np.nan])
         with pytest.raises(InputError, match="evenly spaced"):

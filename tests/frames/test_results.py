@@ -85,6 +85,12 @@ def test_positions_gain_the_times_of_their_source(wide):
     np.testing.assert_array_equal(frame.neighbor.fillna(-1), left.neighbors)
     assert frame.neighbor.isna()[0]
     assert frame.start_time.tolist() == pump.index[:-7].tolist()
+    (recent := ss.MatrixProfile(8, history=100)).extend(pump)
+    assert ss.to_frame(recent, pump).start_time.tolist() == pump.index[200:-7].tolist()
+    motifs = ss.search.find_motifs(pump.to_numpy(), 8, k=2)
+    frame = ss.to_frame(motifs, pump)
+    assert frame.end_time.tolist() == [pump.index[motif.end - 1] for motif in motifs]
+    assert list(map(tuple, frame.starts)) == [motif.starts for motif in motifs]
 
 
 def test_other_things_are_refused():

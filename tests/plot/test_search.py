@@ -1,13 +1,17 @@
 import runpy
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
+import streamsim as ss
 from streamsim.search import MassSNN, StompMotif
 from tests.oracles import search as oracle
 from tests.support.shared_data import ROOT
 
 pyplot = pytest.importorskip("matplotlib.pyplot")
+num2date = pytest.importorskip("matplotlib.dates").num2date
 plot = pytest.importorskip("streamsim.plot")
 
 
@@ -54,6 +58,72 @@ def test_matrix_profile_takes_what_the_estimator_returns():
     assert shaded(series) == [*np.unique(motifs[0]), *np.unique(motifs[1]), discords[0][0, 0]]
     assert np.nanargmax(profile.lines[0].get_ydata()) == profile.texts[0].xy[0]
     assert [len(panel.lines) for panel in panels] == [6, 6]
+
+
+@pytest.fixture
+def pump():
+    dates = pd.date_range("2024-10-27", periods=300, freq="1min", tz="Europe/Berlin")
+    return pd.Series(oracle.troubled(1, 1, 300)[0], dates, name="flow $")
+
+
+def shaded_dates(axes):
+    return [pd.Timestamp(num2date(x)).round("s") for x in shaded(axes)]
+
+
+def test_a_frame_is_drawn_by_its_dates_and_names(pump):
+    frame = pump.to_frame("x").assign(y=pump.to_numpy()[::-1])
+    for source in (frame, pl.from_pandas(frame.reset_index())):
+        matches = ss.search.find_matches(frame.to_numpy(), frame.to_numpy()[200:220], k=1)
+        series, panel = plot.best_matches(source, frame[["y", "x"]][200:220], matches).axes
+        assert shaded_dates(series) == [pump.index[200]]
+        assert panel.get_title() == "match 1, at\n2024-10-27 02:20:00"
+        query, match = np.split(np.array([line.get_ydata() for line in panel.lines]), 2)
+        np.testing.assert_allclose(match, query)
+        assert [label.get_text() for label in series.get_yticklabels()] == ["x", "y"]
+        assert series.get_xticklabels()[1].get_text() == "00:30"
+
+
+def test_events_are_placed_by_their_times(pump):
+    monitor = ss.Monitor([ss.MatchRule("it", pump.to_numpy()[200:220], min_correlation=0.9999)])
+    series = plot.best_matches(pump[100:], pump[200:220], monitor.extend_frame(pump)).axes[0]
+    assert shaded_dates(series) == [pump.index[200]]
+
+
+@pytest.mark.parametrize("history", [300, 120])
+def test_the_streaming_profile_s_results_are_drawn(pump, history):
+    stream = ss.MatrixProfile(16, history)
+    left, [pair], [odd] = stream.extend(pump), stream.motifs(), stream.discords()
+    both = np.append(np.full(300 - history, np.nan), stream.profile().distances)
+    forms = [(stream, None, both), (stream.profile(), "16m", both), (left, None, left[15:])]
+    for given, window, expected in forms:
+        series, profile, _ = plot.matrix_profile(pump, given, [pair], [odd], window=window).axes
+        assert shaded_dates(series) == pump.index[[pair.start, pair.neighbor, odd.start]].tolist()
+        np.testing.assert_array_equal(profile.lines[0].get_ydata(), expected)
+    if history < 300:
+        with pytest.raises(ValueError, match="pass window="):
+            plot.matrix_profile(pump, stream.profile())
+
+
+def test_a_stream_s_distances_are_moved_to_their_windows_starts():
+    x = oracle.troubled(1, 2, 200).T
+    matches = ss.TemplateMatcher({"it": x[50:70]}, min_correlation=0.9999).extend(x)
+    series, profile = plot.distance_profile(x, ss.DistanceProfile(x[50:70]).extend(x), matches).axes
+    assert shaded(series) == [profile.lines[0].get_ydata().argmin()] == [50]
+
+
+def test_the_search_functions_results_are_drawn():
+    x = oracle.troubled(1, 2, 300).T
+    [motif], [odd] = (
+        ss.search.find_motifs(x, 16, 1, occurrences=3),
+        ss.search.find_discords(x, 16, 1),
+    )
+    series = plot.matrix_profile(x, ss.search.matrix_profile(x, 16), [motif], [odd]).axes[0]
+    assert shaded(series) == [*motif.starts, odd.start]
+
+
+def test_symbols_are_drawn_by_date(pump):
+    line = plot.symbols(pump[:40], ss.FABBA().fit(pump[:40])).axes[0].lines[0]
+    assert num2date(line.get_xdata()[0]) == pump.index[0]
 
 
 def test_mismatched_inputs_are_refused():

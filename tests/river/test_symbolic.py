@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from river import checks
 from sklearn.metrics import adjusted_rand_score
@@ -9,7 +10,7 @@ from streamsim.river.abba_forecaster import ABBAForecaster
 from streamsim.river.bop_classifier import BagOfPatternsClassifier
 from streamsim.river.bop_clusterer import BagOfPatternsClusterer
 from tests.oracles import symbolic as oracles
-from tests.support.symbolic_data import WAVES, ecg_excerpts, ucr, waves
+from tests.support.symbolic_data import WAVES, ecg_excerpts, two_channels, ucr, waves
 
 
 @pytest.mark.parametrize("kind", [ABBAForecaster, BagOfPatternsClassifier, BagOfPatternsClusterer])
@@ -39,7 +40,28 @@ def test_a_series_may_come_in_several_forms():
     with pytest.raises(ValueError, match="on='v'"):
         keyed.learn_one({"w": x}, "saw")
     with pytest.raises(ValueError, match="on="):
-        model.learn_one({"v": x, "w": x}, "saw")
+        model.learn_one({"v": x, "site": "north"}, "saw")
+
+
+def test_only_both_channels_tell_the_classes_apart():
+    model, keyed = BagOfPatternsClassifier(), BagOfPatternsClassifier(on=["x", "y"])
+    groups = BagOfPatternsClusterer(4)
+    for case, label in zip(*two_channels(0, each=3), strict=True):
+        model.learn_one({"x": case[0], "y": case[1]}, label)
+        keyed.learn_one({"y": case[1], "x": case[0], "site": 7}, label)
+        groups.learn_one(case)
+    cases, labels = two_channels(1, each=2)
+    assert adjusted_rand_score(labels, list(map(groups.predict_one, cases))) == 1
+    for case, label in zip(cases, labels, strict=True):
+        swapped = {"y": case[1], "x": case[0]}
+        expected = keyed.predict_proba_one(swapped)
+        assert max(expected, key=expected.get) == label
+        for form in (case, case.T, swapped, pd.DataFrame(swapped)):
+            assert model.predict_proba_one(form) == expected
+    with pytest.raises(ValueError, match=r"1 channel.*the first had 2"):
+        model.learn_one(cases[0][0], "saw")
+    with pytest.raises(ValueError, match="expected the channels"):
+        model.learn_one({"x": cases[0][0], "z": cases[0][1]}, "saw")
 
 
 def test_classifier_memory_is_bounded_and_spares_a_rare_class():
@@ -59,11 +81,12 @@ def test_classifier_memory_is_bounded_and_spares_a_rare_class():
 def test_clusterer_finds_kinds_in_any_order(shuffled):
     series, labels = waves(0, each=15)
     model = BagOfPatternsClusterer(3)
-    size = len(pickle.dumps(model))
+    sizes = set()
     for row in np.random.default_rng(0).permutation(45) if shuffled else range(45):
         model.learn_one(series[row])
+        sizes.add(len(pickle.dumps(model)))
     assert oracles.same_partition([model.predict_one(x) for x in series], labels)
-    assert len(pickle.dumps(model)) == size
+    assert len(sizes) == 1
 
 
 def test_clusterer_groups_ecg_by_record():

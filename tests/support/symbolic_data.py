@@ -42,3 +42,12 @@ def waves(seed, each, kinds=("sine", "square", "saw")):
         wave = WAVES[kind](phase) + 0.03 * rng.standard_normal(len(phase))
         series.append(wave * rng.uniform(0.1, 50) + rng.uniform(-1e3, 1e3))
     return series, labels
+
+
+def two_channels(seed, each):
+    """Return `(cases, 2, 150)` and labels of four classes, of which each channel shows only two."""
+    rng, steps = np.random.default_rng(seed), np.arange(150)
+    shapes = {"saw": steps % 15 / 7, "sine": np.sin(steps / 4)}
+    kinds = [(x, y) for x in shapes for y in shapes] * each
+    cases = np.array([[np.roll(shapes[name], rng.integers(30)) for name in kind] for kind in kinds])
+    return cases + rng.normal(0, 0.05, cases.shape), ["-".join(kind) for kind in kinds]
