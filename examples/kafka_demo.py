@@ -29,18 +29,22 @@ def streamsim(*arguments: object) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def main() -> None:
-    rules = HERE / "kafka.toml"
     print("Starting Kafka. The first run downloads it.", flush=True)
     with Broker() as broker:
         os.environ["STREAMSIM_KAFKA_BOOTSTRAP"] = broker.address
-        with (
-            streamsim("serve", rules) as service,
-            streamsim("tail", "--config", rules),
-            streamsim("feed", HERE / "data/ecg.csv", "--config", rules, "--speed", 30) as feed,
-        ):
-            if feed.wait():
-                sys.exit(feed.returncode)
-            wait_until_read(service, rules)
+        serve_the_ecg(speed=30)
+
+
+def serve_the_ecg(speed: float) -> None:
+    rules = HERE / "kafka.toml"
+    with (
+        streamsim("serve", rules) as service,
+        streamsim("tail", "--config", rules),
+        streamsim("feed", HERE / "data/ecg.csv", "--config", rules, "--speed", speed) as feed,
+    ):
+        if feed.wait():
+            sys.exit(feed.returncode)
+        wait_until_read(service, rules)
 
 
 def wait_until_read(service: subprocess.Popen[bytes], rules: Path) -> None:

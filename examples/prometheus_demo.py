@@ -49,6 +49,17 @@ route:
   routes: [{matchers: ['team="platform"'], receiver: platform-on-call}]
 receivers: [{name: everyone-else}, {name: platform-on-call}]
 """
+WATCH = "watch --receive {streamsim} --rules rules.toml"
+COMMANDS = {
+    "exporter": "prometheus-node-exporter --collector.disable-defaults --collector.sockstat",
+    "alertmanager": "prometheus-alertmanager --config.file=alertmanager.yml "
+    "--storage.path=alerts --cluster.listen-address=",
+    "prometheus": "prometheus --config.file=prometheus.yml --storage.tsdb.path=metrics",
+}
+
+
+def command(name: str, at: dict[str, str]) -> list[str]:
+    return [*COMMANDS[name].split(), f"--web.listen-address={at[name]}"]
 
 
 def get(address: str, path: str) -> bytes:
@@ -111,26 +122,18 @@ def main() -> None:
         (folder / "prometheus.yml").write_text(PROMETHEUS.format(**at))
         (folder / "rules.toml").write_text(RULES.format(**at))
         (folder / "alertmanager.yml").write_text(ALERTMANAGER)
-        watch = f"watch --receive {at['streamsim']} --rules rules.toml"
+        watch = WATCH.format(**at)
         print(f"{RULES.format(**at)}\n$ streamsim {watch}")
         watch += f" --metrics {at['status']} --outbox outbox"
         programs.start(
             "streamsim", sys.executable, "-m", "streamsim_connectors.cli", *watch.split()
         )
-        for key, command in {
-            "exporter": "prometheus-node-exporter --collector.disable-defaults "
-            "--collector.sockstat",
-            "alertmanager": "prometheus-alertmanager --config.file=alertmanager.yml "
-            "--storage.path=alerts --cluster.listen-address=",
-        }.items():
-            programs.start(key, *command.split(), f"--web.listen-address={at[key]}")
+        for key in ("exporter", "alertmanager"):
+            programs.start(key, *command(key, at))
         programs.wait_for(
             "streamsim, whose first run compiles", lambda: get(at["status"], "/health")
         )
-        flags = "--config.file=prometheus.yml", "--storage.tsdb.path=metrics"
-        programs.start(
-            "prometheus", "prometheus", *flags, f"--web.listen-address={at['prometheus']}"
-        )
+        programs.start("prometheus", *command("prometheus", at))
         programs.wait_for(
             f"it to learn from {LEARNT_SCRAPES} scrapes, at ten a second",
             lambda: scrapes_taken(at["status"]) >= LEARNT_SCRAPES,

@@ -1,23 +1,37 @@
-"""Find losses in two months of hourly flow through a water pipe, with two detectors.
+"""Find losses in two months of flow through a water pipe. See docs/tutorials/dataframe.md.
 
-The series comes with river, and was donated by Tecnojest s.r.l. Two of its three losses fall in the
-first 256 hours, while NoveltyDetector is warming up. It finds the third, and a peak of flow before
-that. A short raw matrix profile starts sooner and finds the first, but takes the later ones for
-repeats.
+The series comes with river, and was donated by Tecnojest s.r.l.
 """
 
+import pandas as pd
+from matplotlib import pyplot
 from river import datasets
 
-from streamsim.river import MatrixProfileDetector, NoveltyDetector
+import streamsim as ss
+from streamsim.river import NoveltyDetector
 
-for detector in (NoveltyDetector(), MatrixProfileDetector(window=6, normalize=False, q=0.98)):
-    print(detector)
-    last_alert = None
-    for x, flow in datasets.WaterFlow():
-        point = {"flow": flow}
-        score = detector.score_one(point)
-        if detector.classify(score):
-            if last_alert is None or (x["Time"] - last_alert).days >= 1:
-                print(f"  {x['Time']:%Y-%m-%d %H:%M}  {flow:6.1f} l/s  score {score:.1f}")
-            last_alert = x["Time"]
-        detector.learn_one(point)
+frame = pd.read_csv(datasets.WaterFlow().path, names=["time", "flow"], header=0)
+frame["time"] = pd.to_datetime(frame["time"], utc=True)
+frame = frame.set_index("time").resample("h").mean().interpolate()
+
+[oddest] = ss.search.find_discords(frame["flow"], window=24, k=1, normalize=False)
+print(f"From {frame.index[oddest.start]:%d %B}, it fell to {oddest.values.min():.0f} l/s.")
+
+rule = ss.MatchRule("loss", oddest.values, min_correlation=0.8, min_scale=0.5)
+monitor = ss.Monitor([rule])
+losses = ss.to_frame(monitor.extend_frame(frame) + monitor.flush(), frame)
+print(losses[["series", "start_time", "correlation"]].round({"correlation": 2}))
+
+detector, alerts = NoveltyDetector(), []
+for time, point in frame.to_dict("index").items():
+    if detector.classify(detector.score_one(point)):
+        alerts.append(time)
+    detector.learn_one(point)
+print(*dict.fromkeys(f"{time:%d %B}" for time in alerts), sep=", ")
+
+_, axes = pyplot.subplots(figsize=(12, 3.2), layout="constrained", subplot_kw={"ylabel": "l/s"})
+axes.plot(frame["flow"], color="gray")
+axes.plot(frame.loc[alerts, "flow"], "r.")
+for loss in losses.itertuples():
+    axes.axvspan(loss.start_time, loss.end_time, alpha=0.25)
+pyplot.show()

@@ -1,5 +1,4 @@
 import pickle
-import runpy
 import subprocess
 import sys
 
@@ -235,13 +234,6 @@ def test_rare_events_are_no_drift_until_they_become_common(rate):
     counts = np.random.default_rng(1).poisson(np.r_[np.full(50_000, rate), np.full(1000, 0.3)])
     [found] = drifts(counts)
     assert 50_000 < found < 50_400
-
-
-def test_the_water_flow_example_finds_the_losses(capsys):
-    runpy.run_path(str(ROOT / "examples" / "water_flow.py"))
-    printed = capsys.readouterr().out
-    assert "2022-03-24" in printed
-    assert "2022-04-27" in printed
 
 
 def test_importing_leaves_rivers_slow_modules_alone():
