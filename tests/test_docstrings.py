@@ -30,8 +30,13 @@ CONNECTORS = [name for name in NAMES if name.startswith("streamsim_connectors")]
 NEED_A_BROKER = ("serve", "add_rules", "read_events", "open_consumer")
 
 
-def sections(text):
-    return dict(re.findall(r"^(\w+):\n((?:    .*\n|\n)+)", text + "\n", re.MULTILINE))
+def sections(thing):
+    text = inspect.cleandoc(thing.__doc__ or "") + "\n"
+    return dict(re.findall(r"^(\w+):\n((?:    .*\n|\n)+)", text, re.MULTILINE))
+
+
+def entries(thing, heading):
+    return set(re.findall(r"^    \**(\w+):", sections(thing).get(heading, ""), re.MULTILINE))
 
 
 def parameters(thing):
@@ -43,12 +48,12 @@ def parameters(thing):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_public_name_is_documented(name):
     thing = pkgutil.resolve_name(name)
-    found = sections(inspect.cleandoc(thing.__doc__ or ""))
-    arguments, attributes = (
-        set(re.findall(r"^    \**(\w+):", found.get(heading, ""), re.MULTILINE))
-        for heading in ("Args", "Attributes")
-    )
-    assert parameters(thing) == (arguments or attributes & parameters(thing))
+    found = sections(thing)
+    if "Args" in found:
+        assert entries(thing, "Args") == parameters(thing)
+    else:  # a record, whose bases describe their own fields
+        owners = getattr(thing, "__mro__", ())
+        assert parameters(thing) <= {key for one in owners for key in entries(one, "Attributes")}
     assert ">>>" in found.get("Example", "")
     if not inspect.isclass(thing) and inspect.signature(thing).return_annotation is not None:
         assert found.keys() & {"Returns", "Yields"}

@@ -37,16 +37,14 @@ class MatchRule(Rule):
         max_distance: The threshold as a distance instead. Raw matching needs it.
         normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
         method: "euclidean", "dtw", "spring", "envelope", "bop" or "abba".
-        series: A name, a pattern such as `"bed-*"`, a selector or a list. By default, all.
-        transform: Watch the "diff", "rate" or "log" of the values in their place.
-        **options: `settle`, `cooldown`, `min_scale`, `max_scale`, and the method's own.
-
-    Args:
         unless: Counter-examples: windows that look like the template and are something else. A
             match is dropped if it matches one of them more closely. Each is all the samples of a
             false match, from its `start` to its `end`, in the template's units and channels. (An
             event's `values` are thinned above 256 points.) A running rule keeps its state when
             only this changes, so it can be added to, and undone, live.
+        series: A name, a pattern such as `"bed-*"`, a selector or a list. By default, all.
+        transform: Watch the "diff", "rate" or "log" of the values in their place.
+        **options: `settle`, `cooldown`, `min_scale`, `max_scale`, and the method's own.
 
     Example:
         >>> from streamsim import Monitor
