@@ -4,17 +4,20 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import msgspec
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints
+from streamsim.kernels.core.ring import ROW
 from streamsim.kernels.time.arrival import CAUSE, TIME
 from streamsim.labels import COUNTER, GAUGE, TYPE_LABEL, parse_series
 from streamsim.monitor.events import RESOLVED, Event, Span
 from streamsim.monitor.migrations import novelty_1
 from streamsim.monitor.recent_samples import thinned
+from streamsim.monitor.rules.novelty_excuses import Excuse, MarkedSeries
+from streamsim.monitor.rules.novelty_marks import Mark
 from streamsim.monitor.rules.runner import Finding, RowFinding, RuleScope, Runner
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.online.arrays import Rows
@@ -27,14 +30,18 @@ _ID_BYTES = 12
 _COUNTER_ENDINGS = "_total", "_bucket"  # by Prometheus' convention; gauges often end in _count
 
 
-class NoveltyRunner(Runner[RuleScope]):
+class NoveltyScope(RuleScope, Protocol):
+    marks: dict[str, list[Mark]]  # by series
+
+
+class NoveltyRunner(Runner[NoveltyScope]):
     """Reports each page at once, so it never holds anything back."""
 
     migrations = (novelty_1.replay,)
     uses_threads = True
 
     def __init__(
-        self, rule: RuleScope, index: SeriesIndex, options: Options, channel_names: Sequence[str]
+        self, rule: NoveltyScope, index: SeriesIndex, options: Options, channel_names: Sequence[str]
     ) -> None:
         super().__init__([rule], index, options.longest_window)
         self._bank, self._channel_names = NoveltyBank(options), channel_names
@@ -46,12 +53,29 @@ class NoveltyRunner(Runner[RuleScope]):
             expected=((2,), np.float64),
             ranks=((self.channels,), np.uint16),  # each channel's place in `channels` from 1, or 0
         )
+        self._marked: dict[int, MarkedSeries] = {}  # by row
 
     def admit(self, slots: Sequence[int]) -> None:
         super().admit(slots)
         for slot in slots:
             if (row := self.row_of(slot)) >= 0:
                 self._declare(row, *parse_series(self.index.names[slot]))
+                if marks := self.rules[0].marks.get(self.index.names[slot]):
+                    self._marked[row] = MarkedSeries(marks)
+
+    def revise(self, rule: NoveltyScope) -> None:
+        super().revise(rule)
+        self._take_marks(self._excuses())
+
+    def _excuses(self) -> dict[int, Excuse]:
+        return {row: each.excuse for row, each in sorted(self._marked.items()) if each.excuse}
+
+    def _take_marks(self, excuses: dict[int, Excuse]) -> None:
+        self._marked = {
+            row: MarkedSeries(marks, excuses.get(row))
+            for name, marks in self.rules[0].marks.items()
+            if name in self.index.slots and (row := self.row_of(self.index.slots[name])) >= 0
+        }
 
     def _declare(self, row: int, name: str, labels: dict[str, str]) -> None:
         if (declared := labels.get(TYPE_LABEL)) in (COUNTER, GAUGE):
@@ -64,6 +88,7 @@ class NoveltyRunner(Runner[RuleScope]):
             load_search()
         self._bank.reset(row)
         self._openings.grow(row + 1)
+        self._marked.pop(row, None)
 
     def row_bytes(self) -> int:
         return self._bank.rows.row_bytes + self._openings.row_bytes
@@ -71,6 +96,8 @@ class NoveltyRunner(Runner[RuleScope]):
     def keep_rows(self, rows: Sequence[int]) -> None:
         self._bank.keep(rows)
         self._openings.keep(rows)
+        old = self._marked
+        self._marked = {new: old[row] for new, row in enumerate(rows) if row in old}
 
     def learn(self, row: int, samples: Floats) -> None:
         """Give a new row its past, as `scan` takes it. That raises no event, now or later."""
@@ -84,11 +111,20 @@ class NoveltyRunner(Runner[RuleScope]):
     def scan(self, runs: Ints, samples: Floats) -> list[RowFinding]:
         return [
             self._page(report) if report.is_page else self._end(report)
-            for report in self._bank.advance(runs, samples[: self.channels], samples[TIME:CAUSE])
+            for report in self._reports(runs, samples[: self.channels], samples[TIME:CAUSE])
         ]
+
+    def _reports(self, runs: Ints, samples: Floats, stamps: Floats) -> Iterator[Report]:
+        if self._marked:
+            is_marked = np.array([row in self._marked for row in runs[:, ROW].tolist()])
+            for run in runs[is_marked].tolist():
+                yield from self._marked[run[ROW]].advance(self._bank, run, samples, stamps)
+            runs = runs[~is_marked]
+        yield from self._bank.advance(runs, samples, stamps)
 
     @contextmanager
     def borrowing(self, owner: Self) -> Iterator[None]:
+        self._marked = owner._marked
         with self._bank.borrowing(owner._bank), self._openings.borrowing(owner._openings):
             yield
 
@@ -184,11 +220,17 @@ class NoveltyRunner(Runner[RuleScope]):
         return away or self._bank.is_alerting(row, fresh)
 
     def dump_state(self) -> Any:
-        return {"bank": self._bank.rows.dump(), "openings": self._openings.dump()}
+        excuses = msgspec.msgpack.encode(self._excuses())
+        return {
+            "bank": self._bank.rows.dump(),
+            "openings": self._openings.dump(),
+            "excuses": excuses,
+        }
 
     def load_state(self, stored: Any) -> None:
         self._bank.load(stored["bank"])
         self._openings.load(stored["openings"])
+        self._take_marks(msgspec.msgpack.decode(stored["excuses"], type=dict[int, Excuse]))
 
 
 def _or_none(time: float) -> float | None:

@@ -119,7 +119,7 @@ class NoveltyBank:
     def advance(
         self, runs: Ints, samples: Floats, stamps: Floats = NO_STAMPS, scores: Floats = NO_SCORES
     ) -> Iterator[Report]:
-        """Advance each run's row. Exhaust the iterator: the work is done on the way.
+        """Advance each run's row. The work is done on the way, and stops where the caller does.
 
         While a report is being handled, its row stands just after the sample that caused it, so
         its neighbour can be found. The arrays are those of `scan`, and must be in C order.
@@ -133,6 +133,26 @@ class NoveltyBank:
         """Say whether a row has an incident that has been reported and has not ended."""
         return bool(self._state.series["incident"]["phase"][row] == incident.OPEN)
 
+    def is_closed(self, row: int) -> bool:
+        """Say whether a row has no incident, not even one that waits for `sustain`."""
+        return bool(self._state.series["incident"]["phase"][row] == incident.CLOSED)
+
+    def is_stuck(self, row: int, channel: int, count: int = level.RECENT) -> bool:
+        """Say whether a channel that usually moves has repeated one value so many times."""
+        return not (
+            np.ptp(self.recent(row, channel)[-count:])
+            or grain.is_mostly_still(self._state.channels["grain"][row].view(np.recarray)[channel])
+        )
+
+    def paged_stillness(self, row: int) -> bool:
+        """Say whether a row's latest page is about steps that have become too small."""
+        return bool(self._state.series["incident"]["cause"][row] == verdict.STILLNESS)
+
+    def recent(self, row: int, channel: int) -> Floats:
+        """Return a channel's last `level.RECENT` values that were not missing, oldest first."""
+        local = self._state.channels[row, channel]["level"]
+        return np.asarray(local["values"].take(local["age"] + np.arange(level.RECENT), mode="wrap"))
+
     def is_alerting(self, row: int, within: float = np.inf) -> bool:
         """Say whether the score is an alert that rests on the last so many samples alone."""
         verdicts = self._state.channels[row]["verdict"]
@@ -144,13 +164,21 @@ class NoveltyBank:
     def is_away(self, row: int, fresh: int, window: int, low: float, high: float) -> bool:
         """Say whether the mean of a window within the last `fresh` samples is out of a range."""
         current, count = self._state.series["incident"][row], min(window, level.RECENT)
-        local = self._state.channels[row, current["channel"]]["level"]
-        mean = local["values"].take(local["age"] - 1 - np.arange(count), mode="wrap").mean()
+        mean = self.recent(row, current["channel"])[::-1][:count].mean()
         return bool(fresh >= count and not low <= mean <= high)
 
     def drop_incident(self, row: int) -> None:
         """Close a row's incident without a report."""
         self._state.series["incident"]["phase"][row] = incident.CLOSED
+
+    def open_incident(self, page: Report) -> None:
+        """Open an incident with a page about a level, which no alert has raised."""
+        own, before = self._state.series["incident"][page.row], (page.low + page.high) / 2
+        own["phase"], own["cause"], own["before"] = incident.OPEN, verdict.LEVEL, before
+        own["channel"] = own["speaker"] = page.channels[0]
+        own["paged_change"] = own["worst_change"] = abs(page.value - before)
+        own["calm"] = own["since_page"] = 0
+        own["score"], own["low"], own["high"] = page.score, page.low, page.high
 
     def neighbor(self, report: Report) -> Neighbor | None:
         """Find the neighbour of the page that is being handled, if a whole window is retained."""
@@ -160,7 +188,7 @@ class NoveltyBank:
             return None
         samples = self.samples(report.row, oldest, report.end)[report.channels[0]]
         searched = np.concatenate([samples[:before], samples[start - oldest :]])
-        first, distance = _closest(searched, report.window, report.normalized)
+        first, distance = closest_window(searched, report.window, report.normalized)
         return Neighbor(oldest + first, distance) if first >= 0 else None
 
     def samples(self, row: int, start: int, end: int) -> Floats:
@@ -214,10 +242,7 @@ class NoveltyBank:
             return report
         first = channels[page["channel"]]
         # A sensor that is still stuck is at its old level, but has not recovered.
-        is_stuck = report.change == "shape" and not (
-            np.ptp(first["level"]["values"])
-            or grain.is_mostly_still(channels["grain"].view(np.recarray)[page["channel"]])
-        )
+        is_stuck = report.change == "shape" and self.is_stuck(row, page["channel"])
         return report._replace(
             stage="settled" if is_stuck else stage,
             value=float(first["level"]["level"]),
@@ -229,10 +254,11 @@ def _bound(edge: float) -> float:
     return 0.0 if abs(edge) < _ZERO else float(edge)
 
 
-def _closest(samples: Floats, window: int, normalized: bool) -> tuple[int, float]:
+def closest_window(samples: Floats, window: int, normalized: bool) -> tuple[int, float]:
+    """Return the start and distance of the earlier window that is nearest the last one."""
     return closest_earlier(samples[None], window, normalized, np.empty((2, 1, 4)))
 
 
 def load_search() -> None:
     """Compile or load the search for neighbours, so that the first incident need not wait."""
-    _closest(np.zeros(2), 1, False)
+    closest_window(np.zeros(2), 1, False)
