@@ -13,6 +13,8 @@ from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.time.units import LARGEST_SECONDS, per_second_by_size
 from streamsim.validation import as_array, as_floats, as_number, as_real, for_kernels
 
+Length = int | str | timedelta  # a number of points, or a duration
+
 _LARGEST_NANOSECONDS = 1e20
 _NOT_A_TIME = np.iinfo(np.int64).min
 
@@ -101,13 +103,21 @@ def is_duration(length: Any) -> bool:
     return isinstance(length, str | timedelta | np.timedelta64)
 
 
+def length_text(duration: Any, label: str) -> str:
+    """Check a duration that stands for a number of points, and return it as text with a unit."""
+    seconds = to_duration(duration, label)
+    if not isinstance(duration, str):
+        return f"{np.format_float_positional(seconds, trim='-')}s"
+    if not duration.strip()[-1].isalpha():
+        raise InputError(f'{label} needs a unit, as in "2m", or a number, not {duration!r:.80}')
+    return duration
+
+
 def points_in(length: Any, spacing: float | None, label: str) -> Any:
     """Return the points in a duration, at `spacing` seconds each. Anything else stays as it is."""
     if not is_duration(length):
         return length
-    seconds = to_duration(length, label)
-    if isinstance(length, str) and not length.strip()[-1].isalpha():
-        raise InputError(f'{label} needs a unit, as in "2m", or a number, not {length!r:.80}')
+    seconds = to_duration(length_text(length, label), label)
     if spacing is None:
         raise InputError(
             f"{label}={length!r:.80} is a duration, which needs evenly spaced times; "

@@ -42,10 +42,11 @@ class Chunk:
         width = len(names) // len(self.names)
         if width == 1:
             return self
-        codes = np.empty((len(self), width), np.int32)
-        np.add((self.codes * width)[:, None], np.arange(width, dtype=np.int32), out=codes)
+        codes = np.tile(np.arange(width, dtype=np.int32), len(self))
+        if len(self.names) > 1:
+            codes += (self.codes * width).repeat(width)
         times = None if self.times is None else self.times.repeat(width)
-        return Chunk(names, codes.ravel(), self.values.ravel(), times)
+        return Chunk(names, codes, self.values.ravel(), times)
 
 
 NO_POINTS = Chunk([], np.empty(0, np.int32), np.empty(0), None)

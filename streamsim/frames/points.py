@@ -1,6 +1,7 @@
 """A frame of any number of series, wide or long, as the points that a monitor takes."""
 
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,27 +13,37 @@ from streamsim.frames.columns import Columns, Kind, distinct
 from streamsim.frames.order import time_order
 from streamsim.frames.roles import FrameRoles
 
+# A wide frame is turned into points a part at a time, which stays in the processor's cache.
+_POINTS, _FEWEST_ROWS = 1 << 15, 256
 _CALLER = 6  # stack levels up to the line that called `extend_frame`
 
 
-def read_points(columns: Columns, roles: FrameRoles, channels: bool, name: str | None) -> Chunk:
-    """Return the points in order of time, under the names that they would have in a file."""
+def read_points(
+    columns: Columns, roles: FrameRoles, channels: bool, name: str | None
+) -> Iterator[Chunk]:
+    """Yield the points in order of time, under the names that they would have in a file.
+
+    The first chunk has every series, so whatever a monitor refuses, it refuses there.
+    """
     _refuse_doubt(columns, roles)
     owners, codes = _owners(columns, roles.series)
     times = None if roles.time is None else columns.times(roles.time)
     rows = Chunk(owners, codes, columns.numbers(roles.values), times)
     rows = _complete(rows, roles)
     if not len(rows):
-        return rows
+        return
     if rows.times is not None:
         order = time_order(rows.times, rows.values, rows.codes)
         rows = rows if order is None else rows[order]
     names = ["/".join(filter(None, (name, owner))) for owner in owners]
     if len(roles.values) > 1 and not channels:
-        return rows.spread([f"{n}/{v}" if n else v for n in names for v in roles.values])
-    first = roles.values[0]
-    label = DEFAULT_SERIES if channels or is_one_of(first, VALUE) else first
-    return Chunk([each or label for each in names], rows.codes, rows.values, rows.times)
+        spread = [f"{n}/{v}" if n else v for n in names for v in roles.values]
+        size = len(rows) if roles.series else max(_POINTS // len(spread), _FEWEST_ROWS)
+        for begin in range(0, len(rows), size):
+            yield rows[begin : begin + size].spread(spread)
+    else:
+        label = DEFAULT_SERIES if channels or is_one_of(roles.values[0], VALUE) else roles.values[0]
+        yield Chunk([each or label for each in names], rows.codes, rows.values, rows.times)
 
 
 def _refuse_doubt(columns: Columns, roles: FrameRoles) -> None:

@@ -1,7 +1,6 @@
 """One series, from a frame or an array: its values, its times and its channels' names."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from streamsim.frames.order import time_order
 from streamsim.frames.roles import assign_roles
 from streamsim.frames.style import Style
 from streamsim.kernels.core.jit import Floats
-from streamsim.times import is_duration, points_in, to_seconds_array
+from streamsim.times import Length, is_duration, points_in, to_seconds_array
 from streamsim.validation import as_floats
 
 _REGULAR = 0.75  # the share of steps that must be near the usual one
@@ -53,7 +52,7 @@ class Recording(NamedTuple):
         order = [own.index(name) for name in names]
         return self._replace(values=self.values[:, order], channel_names=tuple(names))
 
-    def points_in(self, length: int | str | timedelta, label: str = "window") -> int:
+    def points_in(self, length: Length, label: str = "window") -> int:
         """Turn a duration such as "2m" into a number of points. A number is returned as it is."""
         points: int = points_in(length, self.spacing if is_duration(length) else None, label)
         return points

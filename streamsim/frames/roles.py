@@ -4,6 +4,7 @@ It goes by names and types, so that every batch of a stream is read alike. Cells
 but never settle one.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,16 @@ class FrameRoles(NamedTuple):
     doubtful: list[str]
 
 
+class _Hints(NamedTuple):
+    """A column's name as words, and the roles that it suggests."""
+
+    words: list[str]
+    time: bool
+    series: bool
+    value: bool
+    note: bool
+
+
 def assign_roles(
     columns: Columns, time: Any = None, series: Any = None, values: Any = None
 ) -> FrameRoles:
@@ -41,7 +52,9 @@ def assign_roles(
         times = _find_time(columns, free, bool(chosen))
     elif len(times) > 1:
         raise InputError(f"time takes one column, not {time!r:.80}; join them into one of dates")
-    free = {name: kind for name, kind in free.items() if name not in times and not _is_time(name)}
+    free = {
+        name: kind for name, kind in free.items() if name not in times and not _hints(name).time
+    }
     doubtful: list[str] = []
     if series is None:
         keys, doubtful = _find_series(columns, free, times, bool(chosen))
@@ -69,14 +82,21 @@ def _given(columns: Columns, asked: Any, option: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _is_time(name: str) -> bool:
-    return known.is_one_of(name, known.TIME) and name != "T"  # which is a temperature
+@lru_cache(maxsize=1 << 16)  # a frame may have thousands of columns, and come again each second
+def _hints(name: str) -> _Hints:
+    return _Hints(
+        known.words_of(name),
+        known.is_one_of(name, known.TIME) and name != "T",  # which is a temperature
+        known.names_series(name),
+        known.is_one_of(name, known.VALUE),
+        known.is_one_of(name, known.NOTES),
+    )
 
 
 def _find_time(columns: Columns, free: dict[str, Kind], chosen: bool) -> list[str]:
     dated = [name for name, kind in free.items() if kind in _DATES]
     levels = [name for name in columns.levels if free.get(name) in (*_DATES, Kind.DURATION)]
-    named = [name for name in free if _is_time(name)]
+    named = [name for name in free if _hints(name).time]
     moments = [name for name in dated if free[name] is Kind.MOMENT]
     found = levels or [name for name in named if name in moments] or moments or named or dated
     if len(found) > 1:
@@ -95,12 +115,12 @@ def _find_series(
     columns: Columns, free: dict[str, Kind], times: list[str], chosen: bool
 ) -> tuple[list[str], list[str]]:
     numbers = [name for name, kind in free.items() if kind in _NUMBERS]
-    has_value = chosen or any(known.is_one_of(name, known.VALUE) for name in free)
+    has_value = chosen or any(_hints(name).value for name in free)
     found, doubtful = [], []
     for name, kind in free.items():
-        if known.is_one_of(name, known.NOTES | known.VALUE) or kind not in (*_NUMBERS, Kind.TEXT):
+        if (_hints(name).note or _hints(name).value) or kind not in (*_NUMBERS, Kind.TEXT):
             continue
-        named = known.names_series(name)
+        named = _hints(name).series
         if name in columns.levels:
             # Alone, an index labels rows. Beside the time, it tells series apart.
             beside_time = bool(times) and times[0] in columns.levels
@@ -111,7 +131,7 @@ def _find_series(
         elif kind is Kind.TEXT:
             (found if named else doubtful).append(name)
         elif named and len(numbers) + chosen > 1:
-            words = known.words_of(name)
+            words = _hints(name).words
             if len(words) > 1 and words[-1] == "id":
                 found.append(name)
             elif kind is Kind.INTEGER:  # `meter` or `signal` may hold the readings
@@ -133,7 +153,7 @@ def _shares_times(columns: Columns, name: str, times: list[str]) -> bool:
 
 def _find_values(columns: Columns, free: dict[str, Kind]) -> list[str]:
     own = [name for name in free if name not in columns.levels]
-    if named := [name for name in own if known.is_one_of(name, known.VALUE)]:
+    if named := [name for name in own if _hints(name).value]:
         return named
     # Numbers held as text are chosen too, to be refused and not left out in silence.
     numbers = [name for name in own if free[name] in _NUMBERS or columns.begins_as_number(name)]
@@ -145,7 +165,7 @@ def _find_values(columns: Columns, free: dict[str, Kind]) -> list[str]:
 
 def _is_beside_the_readings(columns: Columns, name: str) -> bool:
     """True for labels, and for the row numbers that `reset_index` and `read_csv` leave behind."""
-    if known.is_one_of(name, known.NOTES):
+    if _hints(name).note:
         return True
-    numbering = not known.ROW_NUMBERS.isdisjoint(known.words_of(name)[:1])
+    numbering = not known.ROW_NUMBERS.isdisjoint(_hints(name).words[:1])
     return numbering and columns.kind(name) is Kind.INTEGER and not _repeats(columns, name)

@@ -9,7 +9,7 @@ from streamsim.errors import InputError
 from streamsim.limits import MAX_RULES, MAX_RULES_FILE_BYTES
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.registry import rule_from_dict
-from streamsim.monitor.settings import Limits
+from streamsim.monitor.settings import Limits, Settings
 from streamsim.times import to_duration
 from streamsim.validation import as_flag
 
@@ -23,15 +23,18 @@ class Config(NamedTuple):
     connectors: dict[str, Any]  # tables that are for the connectors to read
 
 
-def load_config(path: str | os.PathLike[str]) -> Config:
-    """Read a TOML rules file, and the template files that it names."""
+def load_config(path: str | os.PathLike[str], step: Any = None) -> Config:
+    """Read a TOML rules file, and the template files that it names.
+
+    Lengths that are durations become points of `step`, which is by default the file's own.
+    """
     path = Path(path)
     with path.open("rb") as file:
         content = file.read(MAX_RULES_FILE_BYTES + 1)
     try:
         if len(content) > MAX_RULES_FILE_BYTES:
             raise InputError(f"a rules file may be at most {MAX_RULES_FILE_BYTES >> 20} MiB")
-        return _parse(tomllib.loads(content.decode("utf-8-sig")), path.parent)
+        return _parse(tomllib.loads(content.decode("utf-8-sig")), path.parent, step)
     except UnicodeDecodeError:
         raise InputError(f"{path}: a rules file must be saved as UTF-8") from None
     except RecursionError:
@@ -40,7 +43,7 @@ def load_config(path: str | os.PathLike[str]) -> Config:
         raise InputError(f"{path}: {error}") from None
 
 
-def _parse(document: dict[str, Any], folder: Path) -> Config:
+def _parse(document: dict[str, Any], folder: Path, step: Any) -> Config:
     _refuse_unknown(document, ("rule", "monitor", *_CONNECTOR_TABLES), "at the top of the file")
     options, tables = document.get("monitor", {}), document.get("rule", [])
     if not isinstance(options, dict):
@@ -51,7 +54,8 @@ def _parse(document: dict[str, Any], folder: Path) -> Config:
         raise InputError("each rule goes under [[rule]], with double brackets")
     if len(tables) > MAX_RULES:
         raise InputError(f"there are {len(tables):,} rules, and the limit is {MAX_RULES:,}")
-    rules = [rule_from_dict(_with_template_read(table, folder)) for table in tables]
+    step = Settings.checked(options.get("step") if step is None else step, None, None).step
+    rules = [rule_from_dict(_with_template_read(table, folder), step) for table in tables]
     return Config(
         rules, options, {key: document[key] for key in _CONNECTOR_TABLES if key in document}
     )

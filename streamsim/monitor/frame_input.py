@@ -30,9 +30,10 @@ def take_frame(
     name = None if name is None else checked_name(name, "name")
     if channels:
         roles = roles._replace(values=_in_rules_order(roles.values, rules))
-    points = read_points(columns, roles, channels, name)
+    events = []
     try:
-        events = take(points.series, points.values, points.times) if len(points) else []
+        for points in read_points(columns, roles, channels, name):
+            events += take(points.series, points.values, points.times)
     except ChannelError as error:
         if channels or len(roles.values) == 1:
             raise

@@ -5,7 +5,6 @@ channels.
 """
 
 from collections.abc import Iterable
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from streamsim.frames.recording import Recording
 from streamsim.kernels.core.jit import Floats
 from streamsim.plot.axis import TimeAxis
 from streamsim.plot.results import occurrences_of, profile_of, windows_of
+from streamsim.times import Length
 
 Highlights = list[tuple[range, str]]  # windows, with their colours
 
@@ -64,7 +64,7 @@ def best_matches(X: Any, query: Any, starts: Any, normalize: bool = True) -> Fig
 
 
 def distance_profile(
-    X: Any, distances: Any, starts: Any = (), *, window: int | str | timedelta | None = None
+    X: Any, distances: Any, starts: Any = (), *, window: Length | None = None
 ) -> Figure:
     """Show a series above each window's distance to a query, with some matches marked.
 
@@ -97,7 +97,7 @@ def matrix_profile(
     discords: Iterable[Any] = (),
     normalize: bool = True,
     *,
-    window: int | str | timedelta | None = None,
+    window: Length | None = None,
 ) -> Figure:
     """Show a series, its matrix profile, and the occurrences of each motif laid together.
 

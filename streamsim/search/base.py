@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from datetime import timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from streamsim.kernels.euclidean.sliding import copy_cleaned
 from streamsim.kernels.profile.join import Criteria
 from streamsim.limits import MAX_CHANNELS, MAX_WINDOW
 from streamsim.locking import locked
-from streamsim.times import is_duration, to_duration
+from streamsim.times import Length, is_duration, length_text
 from streamsim.validation import as_count, as_flag, as_real
 
 EVERY = 1 << 62  # stands for a count of `np.inf`
@@ -104,12 +103,12 @@ class BaseSearch(ABC):
 class SubsequenceSearch(BaseSearch):
     """A search among the windows of one series."""
 
-    def __init__(self, length: int | str | timedelta, normalize: bool = False) -> None:
+    def __init__(self, length: Length, normalize: bool = False) -> None:
         self._duration = length if is_duration(length) else None
         if self._duration is None:
             self.length = as_count(length, "length", 2, MAX_WINDOW)
         else:
-            to_duration(length, "length")
+            length_text(length, "length")
         self.normalize = as_flag(normalize, "normalize")
 
     def _settle(self, given: Recording, X: Floats) -> None:

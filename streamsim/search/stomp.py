@@ -1,7 +1,6 @@
 """Motifs and discords of a whole series, or between two."""
 
 import math
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ from streamsim.locking import locked
 from streamsim.search import motif_sets
 from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many, check_long_enough
 from streamsim.search.join import MAX_JOIN_POINTS, Join, Memo, tabulate
+from streamsim.times import Length
 from streamsim.validation import as_flag
 from streamsim.workers import OnProgress, reporting, thread_count
 
@@ -48,7 +48,7 @@ class StompMotif(SubsequenceSearch):
 
     def __init__(
         self,
-        length: int | str | timedelta,
+        length: Length,
         normalize: bool = False,
         *,
         n_jobs: int = -1,

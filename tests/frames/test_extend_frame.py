@@ -40,6 +40,13 @@ def test_batches_leave_no_trace(wide, held_by):
     assert [event for part in parts for event in part] == run(frame)
 
 
+def test_a_wide_frame_s_parts_leave_no_trace(wide, monkeypatch):
+    whole = run(wide)
+    monkeypatch.setattr("streamsim.frames.points._POINTS", 1)
+    monkeypatch.setattr("streamsim.frames.points._FEWEST_ROWS", 19)
+    assert run(wide) == whole != []
+
+
 UNTIDY = {
     "shuffled": lambda f: f.sample(frac=1, random_state=0),
     "newest first": lambda f: f[::-1],

@@ -20,7 +20,7 @@ class RuleSetup:
     files: dict[Path, object] = field(default_factory=dict)  # each with its tables, or None
     adaptable: set[str] = field(default_factory=set)  # from options such as --novelty
 
-    def add_file(self, path: Path) -> None:
+    def add_file(self, path: Path, step: str | None = None) -> None:
         """Several files act as one, so they must agree wherever they overlap."""
         from streamsim.monitor.config import load_config
         from streamsim.monitor.settings import Settings
@@ -28,7 +28,7 @@ class RuleSetup:
 
         if any(path.samefile(other) for other in self.files):
             return
-        config, earlier = load_config(path), {rule.name: rule for rule in self.rules}
+        config, earlier = load_config(path, step), {rule.name: rule for rule in self.rules}
         for rule in config.rules:
             if earlier.get(rule.name, rule) != rule:
                 raise InputError(f"{path}: an earlier file has another rule named {rule.name!r}")
@@ -62,7 +62,11 @@ def _setup(
     template: list[Path] | None = option(
         "--template", "FILE", "Report matches of this shape. Repeatable."
     ),
-    motif: list[int] | None = option("--motif", "WINDOW", "Report repeats of any shape this long."),
+    motif: list[str] | None = option(
+        "--motif",
+        "WINDOW",
+        "Report repeats of any shape this long: points, or with --step a duration.",
+    ),
     novelty: bool = switch("--novelty", "Report what is unlike anything before it."),
     silence: bool = switch("--silence", "Report series that stop, or send only nulls."),
     min_correlation: float | None = option(
@@ -76,12 +80,13 @@ def _setup(
 ) -> RuleSetup:
     import streamsim as ss
     from streamsim.formats.tables import read_template
+    from streamsim.monitor.settings import Settings
 
     if min_correlation is not None and not (template or motif):
         raise InputError("--min-correlation applies to --template and --motif; give one of them")
     setup = RuleSetup([], {})
     for path in rules or ():
-        setup.add_file(path)
+        setup.add_file(path, step)
     threshold: dict[str, Any] = (
         {} if min_correlation is None else {"min_correlation": min_correlation}
     )
@@ -89,7 +94,10 @@ def _setup(
         setup.rules.append(ss.MatchRule(rule_name_of(path), read_template(path), **threshold))
     for window in motif or ():
         name = "motif" if motif == [window] else f"motif-{window}"
-        setup.rules.append(ss.MotifRule(name, window=window, **threshold))
+        rule = ss.MotifRule(name, int(window) if window.isdecimal() else window, **threshold)
+        setup.rules.append(
+            rule.at_step(Settings.checked(step or setup.options.get("step"), None, None).step)
+        )
         setup.adaptable.add(name)
     if novelty:
         setup.rules.append(ss.NoveltyRule("novelty"))

@@ -5,7 +5,7 @@ import inspect
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple, Self
@@ -20,6 +20,7 @@ from streamsim.monitor.rules.runner import Runner
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.monitor.transforms import checked_transform
 from streamsim.names import Pattern, checked_name
+from streamsim.times import is_duration, length_text, points_in
 from streamsim.validation import as_count
 
 
@@ -72,6 +73,7 @@ class Rule(Versioned, ABC):
     uses_time: ClassVar[bool] = False  # whether `Monitor.advance_to` concerns its runner
     # Settings that only choose among findings, so that they can change with no loss of state.
     revisable: ClassVar[tuple[str, ...]] = ()
+    durations: Mapping[str, str] = {}  # lengths that `at_step` has yet to turn into points
     warm_up = 0  # how many samples a series needs before it can raise an event
 
     def __init__(
@@ -93,7 +95,7 @@ class Rule(Versioned, ABC):
         self.transform = checked_transform(transform)
         common = {"name": self.name, "kind": self.kind, "series": series, "transform": transform}
         given = _plain(settings | common | {"channels": channels if channels > 1 else None})
-        resolved = _plain(self.resolved_defaults()) | given
+        resolved = _plain({} if self.durations else self.resolved_defaults()) | given
         parameters = inspect.signature(type(self)).parameters
         self.defaulted = [
             key
@@ -106,6 +108,29 @@ class Rule(Versioned, ABC):
         resolved["series"] = sorted(self.pattern.patterns)
         revisable = {key: resolved.pop(key, None) for key in self.revisable}
         self._identity = _digest(resolved), _digest(revisable)
+
+    def _awaits_step(self, arguments: dict[str, Any], *lengths: str) -> bool:
+        """If some lengths are durations, only note the constructor's arguments, and say so."""
+        given = {key: arguments[key] for key in lengths if is_duration(arguments[key])}
+        if given:
+            self.durations = {key: length_text(value, key) for key, value in given.items()}
+            own = {key: arguments[key] for key in inspect.signature(type(self)).parameters}
+            common = {key: own.pop(key) for key in ("series", "channels", "transform")}
+            Rule.__init__(self, own.pop("name"), own | dict(self.durations), **common)
+        return bool(given)
+
+    def at_step(self, step: float | None) -> Self:
+        """Return the rule as it runs on a grid of `step` seconds, with its durations in points."""
+        if not self.durations:
+            return self
+        if step is None:
+            key, text = next(iter(self.durations.items()))
+            raise InputError(
+                f"{key} is the duration {text!r}, which needs the monitor's step: set that, as in "
+                'step = "5s", or give a number of points'
+            )
+        points = {key: points_in(text, step, key) for key, text in self.durations.items()}
+        return self.replace(**points)
 
     def resolved_defaults(self) -> dict[str, Any]:
         """Return the values in force of any settings that are worked out when left as None."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,7 @@ from streamsim.monitor.series_index import SeriesIndex
 from streamsim.online.left_profile import checked_sizes
 from streamsim.online.matching.template import Threshold, cooldown_for, correlation_of
 from streamsim.online.motif_bank import MotifBank
+from streamsim.times import Length
 from streamsim.validation import as_count, as_flag, as_template, by_point
 
 
@@ -29,7 +30,8 @@ class MotifRule(Rule):
 
     Args:
         name: What its events call it.
-        window: The shape's length. It defaults to the template's.
+        window: The shape's length. It defaults to the template's. For a monitor with a `step`,
+            this and `history` may be durations, such as "2m".
         history: How many samples back a repeat is looked for.
         min_correlation: How alike the two must be. By default 0.9, or more for a short window.
         max_distance: The threshold as a distance instead. Raw matching needs it.
@@ -56,9 +58,9 @@ class MotifRule(Rule):
     def __init__(
         self,
         name: str,
-        window: int | None = None,
+        window: Length | None = None,
         *,
-        history: int = DEFAULT_HISTORY,
+        history: Length = DEFAULT_HISTORY,
         min_correlation: float | None = None,
         max_distance: float | None = None,
         normalize: bool = True,
@@ -70,6 +72,8 @@ class MotifRule(Rule):
         series: str | Sequence[str] | None = None,
         transform: str | None = None,
     ) -> None:
+        if self._awaits_step(locals(), "window", "history"):
+            return
         self.values = np.zeros((as_count(channels, "channels", 1, MAX_CHANNELS), 0))
         if template is not None:
             self.values = as_template(template)
@@ -85,7 +89,9 @@ class MotifRule(Rule):
         threshold = Threshold.checked(min_correlation, max_distance, normalize)
         self.normalize = threshold.normalize
         self.every_repeat = as_flag(every_repeat, "every_repeat")
-        self.window, self.history, _ = checked_sizes(window, history, self.normalize)
+        self.window, self.history, _ = checked_sizes(
+            cast(int, window), cast(int, history), self.normalize
+        )
         if threshold == Threshold(None, None, True):
             threshold = Threshold(
                 quiet_correlation(self.window, channels, self.history), None, True

@@ -18,6 +18,7 @@ from streamsim.monitor.rules.runner import Runner
 from streamsim.monitor.series_index import SeriesIndex
 from streamsim.names import checked_name
 from streamsim.online.novelty.settings import Direction, checked_options
+from streamsim.times import Length
 
 
 class NoveltyRule(Rule):
@@ -28,7 +29,8 @@ class NoveltyRule(Rule):
 
     Args:
         name: What its events call it.
-        window: Watch only the shapes of this one length.
+        window: Watch only the shapes of this one length. For a monitor with a `step`, this and
+            `history` may be durations, such as "2m".
         sensitivity: 2 alerts on half the evidence, and 0.5 needs twice as much.
         history: How many samples to compare shapes with. By default 8,192, or 16 windows if that
             is more.
@@ -58,10 +60,10 @@ class NoveltyRule(Rule):
     def __init__(
         self,
         name: str,
-        window: int | None = None,
+        window: Length | None = None,
         *,
         sensitivity: float = 1.0,
-        history: int | None = None,
+        history: Length | None = None,
         shape: bool = True,
         direction: Direction = "both",
         min_change: float | None = None,
@@ -72,6 +74,8 @@ class NoveltyRule(Rule):
         transform: str | None = None,
         unless: Sequence[Mark | dict[str, Any]] = (),
     ) -> None:
+        if self._awaits_step(locals(), "window", "history"):
+            return
         self.channel_names = _checked_names(channel_names, channels)
         channels = len(self.channel_names) or channels
         self.options = options = checked_options(

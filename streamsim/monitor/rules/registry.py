@@ -42,8 +42,11 @@ def register_rule(rule_class: RuleClass) -> RuleClass:
     return rule_class
 
 
-def rule_from_dict(settings: Mapping[str, Any]) -> Rule:
-    """Build a rule from a table of settings. A template must be inline: no file is read."""
+def rule_from_dict(settings: Mapping[str, Any], step: float | None = None) -> Rule:
+    """Build a rule from a table of settings. A template must be inline: no file is read.
+
+    Lengths that are durations become points of `step` seconds.
+    """
     if not isinstance(settings, Mapping):
         raise InputError(f"a rule must be a table of settings, not {settings!r:.80}")
     arguments = dict(settings)
@@ -60,7 +63,7 @@ def rule_from_dict(settings: Mapping[str, Any]) -> Rule:
         for key, each in named.items():
             if each.default is each.empty and key not in arguments:
                 raise InputError(f"needs a {key}, {keys}")
-        return rule_class(**arguments)
+        return rule_class(**arguments).at_step(step)
     except (TypeError, ValueError, OverflowError) as error:  # from another package's kind, too
         raise InputError(f"{label}: {error}") from error
 

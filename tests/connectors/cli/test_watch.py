@@ -105,6 +105,16 @@ def test_rules_file_and_motif(capfd, tmp_path):
     assert {event["kind"] for event in result.events} == {"match", "motif"}
 
 
+def test_durations_follow_the_step_in_force(capfd, tmp_path):
+    rules = tmp_path / "rules.toml"
+    rules.write_text('[monitor]\nstep = 1\n[[rule]]\nname = "motif"\nkind = "motif"\nwindow = "9s"')
+    found = [
+        watch(capfd, tmp_path, FORMS["iso"], "--step", "125ms", *rule).events
+        for rule in (("--motif", 72), ("--motif", "9s"), ("--rules", rules))
+    ]
+    assert found[0] == found[1] == found[2] != []
+
+
 @pytest.mark.parametrize("channels", [1, 2])
 def test_novelty(capfd, tmp_path, channels):
     values = np.random.default_rng(0).standard_normal((2300, channels))
