@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pyarrow.parquet
 
 from benchmarks.harness import Row, duration, random_walk
 
@@ -63,6 +64,10 @@ def write_table(path: Path, form: str, rows: int) -> None:
     table = pa.table(columns)
     if form == "shuffled":
         table = table.take(np.random.default_rng(0).permutation(rows))
+    if path.suffix == ".parquet":
+        typed = table.set_column(0, "time", table["time"].cast(pa.timestamp("us")))
+        pyarrow.parquet.write_table(typed, path)
+        return
     if path.suffix == ".jsonl":
         extra = {"tags": {"host": "web-1"}} if form == "nested" else {}
         records = (row | extra for row in table.to_pylist())
@@ -85,6 +90,22 @@ def watch(path: Path, *options: str) -> list[float]:
     return measure(
         "-m", "streamsim_connectors.cli", "watch", path, "--template", TEMPLATE, *options
     )
+
+
+def parquet_beside_csv(folder: Path) -> Iterator[Row]:
+    for form, layout in (("single", "time and value"), ("long", f"long form, {SERIES} series")):
+        paths = folder / "table.parquet", folder / "table.csv"
+        for path in paths:
+            write_table(path, form, ROWS)
+        runs = [watch(paths[0]) + watch(paths[1]) for _ in range(3)]
+        ours, memory, peer, peer_memory = map(statistics.median, zip(*runs, strict=True))
+        yield Row(
+            f"`watch`, 10^7 rows of Parquet, {layout}",
+            f"{duration(ours)}, {memory:,.0f} MB",
+            f"the same as CSV {duration(peer)}, {peer_memory:,.0f} MB",
+            peer / ours,
+            1.0,
+        )
 
 
 def run() -> Iterator[Row]:
@@ -115,3 +136,4 @@ def run() -> Iterator[Row]:
                 peer / ours,
                 target,
             )
+        yield from parquet_beside_csv(Path(folder))

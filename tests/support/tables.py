@@ -1,5 +1,7 @@
 """Reads text as the table parser does, into plain Python values."""
 
+import io
+
 from streamsim.formats.tables import ReadOptions
 from streamsim.formats.tables.reader import TableReader
 
@@ -7,8 +9,16 @@ from streamsim.formats.tables.reader import TableReader
 def read(text, piece=1 << 20, live=False, **options):
     """Return (series, time, value) for each point, with None for a missing value."""
     data = text if isinstance(text, bytes) else text.encode()
-    pieces = [data[start : start + piece] for start in range(0, len(data), piece)]
-    reader = TableReader(pieces, "in.csv", ReadOptions(**options), None if live else lambda: pieces)
+
+    def reopen():
+        return io.BufferedReader(io.BytesIO(data))
+
+    def pieces(stream):
+        return iter(lambda: stream.read(piece), b"")
+
+    reader = TableReader(
+        reopen(), "in.csv", ReadOptions(**options), None if live else reopen, pieces
+    )
     rows = []
     for part in reader:
         points = part.chunk

@@ -1,21 +1,23 @@
 """Known incidents, from a file of their own or a column of the history."""
 
-import io
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from streamsim.errors import InputError
 from streamsim.formats.tables import ReadOptions, TableError
 from streamsim.formats.tables.blocks import Block, read_blocks, read_pieces
+from streamsim.formats.tables.columnar import ColumnarTable, is_columnar, read_batches
 from streamsim.formats.tables.delimited import DelimitedTable
 from streamsim.formats.tables.errors import BadCell, BadLine, quoted
 from streamsim.formats.tables.layout import detect_layout
 from streamsim.formats.tables.numbers import NumberParser
 from streamsim.formats.tables.options import NO_COLUMN
+from streamsim.formats.tables.table import Table
 from streamsim.formats.tables.times import TimeParser
 from streamsim.formats.tables.vocabulary import words_of
 from streamsim.kernels.core.jit import Floats
@@ -99,24 +101,30 @@ def _placed(label: Label, line: int, history: dict[str, Series], timed: bool) ->
 
 
 class _LabelTable:
-    """A small delimited file, whole, as columns of text."""
+    """A small table, whole, as columns of text."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        data = io.BytesIO()
+        blocks, size, self._options = [], 0, options
         with path.open("rb") as stream:
-            for block in read_blocks(read_pieces(stream), options.encoding):
-                data.write(block.data)
-                if data.tell() > MAX_LABELS_BYTES:
+            text = read_blocks(read_pieces(stream), options.encoding)
+            for block in read_batches(stream) if is_columnar(stream) else text:
+                blocks.append(block)
+                size += block.rows.nbytes if block.rows else len(block.data)
+                if size > MAX_LABELS_BYTES:
                     raise BadLine(None, f"labels may take at most {MAX_LABELS_BYTES >> 20} MB")
-        whole, self._options = Block(data.getvalue(), 1), options
-        if not (layout := detect_layout(whole, ReadOptions())):
+        whole = Block(b"".join(block.data for block in blocks), 1)
+        if blocks and blocks[0].rows:
+            whole.rows = pa.concat_batches([block.rows for block in blocks])
+            self._table: Table = ColumnarTable(blocks, 1)
+        elif layout := detect_layout(whole, ReadOptions(skip_rows=0)):
+            self._table = DelimitedTable(layout)
+        else:
             raise BadLine(None, "found no labels")
-        self._table = DelimitedTable(layout)
-        self._names = [" ".join(words_of(name)) for name in layout.sample.names]
-        wanted = list(range(len(self._names)))
-        self._columns, self.lines, _ = self._table.parse_carefully(
-            whole.onward(layout.first_line), wanted
+        self._names = [" ".join(words_of(name)) for name in self._table.sample.names]
+        columns, self.lines, _ = self._table.parse_carefully(
+            whole.onward(self._table.first_line), list(range(len(self._names)))
         )
+        self._columns = {index: column.cast(pa.string()) for index, column in columns.items()}
 
     def find(self, names: tuple[str, ...]) -> int | None:
         return next((self._names.index(name) for name in names if name in self._names), None)

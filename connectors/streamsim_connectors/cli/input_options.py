@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 InputFile = Annotated[
     str,
     typer.Argument(
-        metavar="FILE", help="CSV, TSV or JSON Lines, gzipped or not. Use - for standard input."
+        metavar="FILE", help="CSV, JSON Lines, Parquet or Arrow. Use - for standard input."
     ),
 ]
 ONLY = option("--only", "SERIES", "The series to use, if the file has several.")
@@ -58,6 +58,9 @@ def _read_options(
     header_line: int | None = option(
         "--header-line", "N", "The line of the header, or 0 for none."
     ),
+    skip_rows: int | None = option("--skip-rows", "N", "Pass over the first N lines."),
+    rate: float | None = option("--rate", "HZ", "Rows per second, for a table without times."),
+    sort: bool = switch("--sort", "Sort by time even if that interleaves two runs of rows."),
     encoding: str = option("--encoding", "NAME", "The text encoding. Default: UTF-8.", "utf-8"),
 ) -> "ReadOptions":
     from streamsim.formats.tables import ReadOptions
@@ -75,6 +78,9 @@ def _read_options(
         decimal=decimal,
         delimiter="\t" if delimiter in ("tab", "\\t") else delimiter,
         header_line=header_line,
+        skip_rows=skip_rows,
+        rate=rate,
+        sort=sort,
         encoding=encoding,
     )
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from streamsim_connectors.receiver.source import Receiver
 
 INPUT_HELP = (
-    "CSV, TSV or JSON Lines, gzipped or not; - for standard input; mqtt://HOST/TOPIC; "
+    "CSV, JSON Lines, Parquet or Arrow; - for standard input; mqtt://HOST/TOPIC; "
     "or kafka:TOPIC. None with --receive."
 )
 Input = Annotated[str, typer.Argument(metavar="FILE", help=INPUT_HELP, show_default=False)]

@@ -1,13 +1,15 @@
 """One input, a file or a pipe, as chunks of points in time order."""
 
 import io
+import logging
 import os
 import stat
 import sys
+import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Self
 
@@ -17,19 +19,21 @@ from streamsim.formats.chunk import NO_POINTS, Chunk, Codes, SeriesNumbering
 from streamsim.formats.tables import ReadOptions, TableError
 from streamsim.formats.tables.arrays import first_true
 from streamsim.formats.tables.blocks import read_pieces
+from streamsim.formats.tables.errors import INTERLEAVED, quoted
 from streamsim.formats.tables.reader import TableReader
-from streamsim.formats.tables.repeats import find_crowd, find_repeat, is_repeat, repeat_cause
 from streamsim.formats.tables.table import ParsedBlock
+from streamsim.kernels.time.interleaving import Interleaving
 from streamsim_connectors.files.order import BACKWARD, JUMP, Judged, OrderCheck
 from streamsim_connectors.files.pipes import read_live
 from streamsim_connectors.files.spool import Spool, backwards, in_time_order
-from streamsim_connectors.files.time_units import TimeUnits
+from streamsim_connectors.files.time_units import SampleRate, TimeUnits
 from streamsim_connectors.runtime.source import Source
 from streamsim_connectors.runtime.text import counted, listed
 
 PathOrStdin = str | os.PathLike[str]
 Progress = Callable[[str, int, int], None]  # stage, done, total
 
+_log = logging.getLogger(__name__)
 _ORDERLY = 0.1  # of the rows out of order; with more, a true row can look wild
 
 
@@ -82,7 +86,8 @@ class PointSource(Source):
         self.unended = 0  # points from a file's last line, if it has no line end
         self.reordered = 0  # the backward steps that sorting a file undid
         self.dropped = 0  # points, by `drop_wild`
-        self._rises = False
+        self._rises = 0
+        self._rate = SampleRate(rate) if (rate := self._options.rate) else None
         self._late_rows = 0  # those of the steps that were no return from a wild time
 
     def __enter__(self) -> Self:
@@ -90,9 +95,11 @@ class PointSource(Source):
             stream = self._cleanup.enter_context(self._open())
             status = os.fstat(stream.fileno())
             self.live = not stat.S_ISREG(status.st_mode)
-            pieces = read_live(stream, self._reports_idle) if self.live else read_pieces(stream)
-            reread = None if self.live or self._path is None else self._reread
-            self.reader = TableReader(pieces, self.name, self._options, reread)
+            pieces = (
+                partial(read_live, reports_idle=self._reports_idle) if self.live else read_pieces
+            )
+            reopen = None if self.live or self._path is None else self._open
+            self.reader = TableReader(stream, self.name, self._options, reopen, pieces)
             self._arriving = self._follow()
             if not self.live:
                 self._spool_file(stream, status.st_size)
@@ -172,6 +179,8 @@ class PointSource(Source):
         kept = self._index.keep(lambda owner: any(n in held for n in self._series_of([owner])))
         self._units.keep(kept)
         self._order.keep(kept)
+        if self._rate:
+            self._rate.keep(kept)
 
     @property
     def newest_first(self) -> bool:
@@ -190,12 +199,29 @@ class PointSource(Source):
             return open(sys.stdin.fileno(), "rb", closefd=False)
         return open(self._path, "rb")
 
-    def _reread(self) -> Iterator[bytes]:
-        with self._open() as stream:
-            yield from read_pieces(stream)
+    def _rows(self) -> Iterator[ParsedBlock]:
+        """Warn of rows without a time at the end, and on a pipe whenever they have doubled."""
+        told = 0
+        for rows in self.reader:
+            if self.live and self.reader.timeless > 2 * told:
+                told = self._warn_of_timeless()
+            yield rows
+        if self.reader.timeless > told:
+            self._warn_of_timeless()
+        if alike := _alike(self._index.numbers):
+            both = " and ".join(map(quoted, alike))
+            cause = f"{both} were read as two series; if they are one, spell them alike"
+            _log.warning("%s", self.reader.error(None, cause))
+
+    def _warn_of_timeless(self) -> int:
+        cause = f"the row has no time; dropped {counted(self.reader.timeless, 'such row')}"
+        _log.warning("%s", self.reader.error(self.reader.first_timeless, cause))
+        return self.reader.timeless
 
     def _in_seconds(self, chunk: Chunk) -> tuple[Chunk, Codes]:
         codes = self._index.codes_of(chunk)
+        if self._rate:
+            return replace(chunk, times=self._rate.times(codes)), codes
         if chunk.times is None:
             return chunk, codes
         owners = cache(lambda: list(self._index.numbers))
@@ -205,45 +231,39 @@ class PointSource(Source):
         return replace(chunk, times=times), codes
 
     def _follow(self) -> Iterator[Chunk]:
-        for rows in self.reader:
+        for rows in self._rows():
             if rows.chunk is NO_POINTS:
                 yield NO_POINTS
                 continue
             chunk, codes = self._in_seconds(rows.chunk)
             names = self._series_of(chunk.names)
-            if chunk.times is not None and (self._may_be_local or not self._allow_late):
+            if chunk.times is not None and not self._allow_late:
                 judged = self._order.judge(codes, chunk.times)
                 verdicts, steps = judged.verdicts[judged.carried :], judged.steps[judged.carried :]
                 backward = (verdicts == BACKWARD) | ((verdicts == JUMP) & (steps < 0))
-                for row in np.flatnonzero(backward).tolist():
-                    if cause := self._why_back(chunk.times[row], steps[row]):
-                        if row:
-                            yield chunk[:row].spread(names)
-                        raise self._fault(rows, row, cause)
+                if (row := first_true(backward)) is not None:
+                    if row:
+                        yield chunk[:row].spread(names)
+                    raise self._fault(
+                        rows,
+                        row,
+                        "time runs backwards, and a pipe cannot be sorted; give the input as a "
+                        "file, or pass --time none to take the points as they come, or --timezone "
+                        "if daylight saving ends here",
+                    )
             yield chunk.spread(names)
 
-    def _why_back(self, time: float, step: float) -> str | None:
-        """Return why a pipe may not step back so, if it may not."""
-        if self._may_be_local and is_repeat(time, step):
-            return repeat_cause(time)
-        if self._allow_late:
-            return None
-        return (
-            "time runs backwards, and a pipe cannot be sorted; give the input as a file, "
-            "or pass --time none to take the points as they come"
-        )
-
     def _fault(self, rows: ParsedBlock, index: int, cause: str) -> TableError:
-        return TableError(self.name, self.reader.line_of(rows, index), cause)
+        return self.reader.error(self.reader.line_of(rows, index), cause)
 
     def _spool_file(self, stream: io.BufferedReader, size: int) -> None:
         first_backward = None
-        for rows in self.reader:
+        for rows in self._rows():
             chunk, codes = self._in_seconds(rows.chunk)
             fields: dict[str, np.ndarray] = {"value": chunk.values}
             if chunk.times is not None:
                 fields["time"] = chunk.times
-                backward = self._note_order(rows, self._order.judge(codes, chunk.times))
+                backward = self._note_order(self._order.judge(codes, chunk.times))
                 if first_backward is None and backward is not None:
                     first_backward = rows, backward
             if not self.reader.roles or self.reader.roles.series:
@@ -259,24 +279,17 @@ class PointSource(Source):
             self._progress("Reading", stream.tell(), size)
         if first_backward and self._spool:
             self._check_sortable(*first_backward)
-            self._sort(self._spool)
+            self._sort(self._spool, stream)
 
-    def _note_order(self, rows: ParsedBlock, judged: Judged) -> int | None:
+    def _note_order(self, judged: Judged) -> int | None:
         """Count a file's steps, and return the first row that is earlier than its forerunner."""
         steps = judged.steps[judged.carried :]
-        self._rises = self._rises or bool((steps > 0).any())
+        self._rises += int(np.count_nonzero(steps > 0))
         backward = steps < 0
         if count := int(np.count_nonzero(backward)):
             self.reordered += count
             self._late_rows += int(np.count_nonzero(judged.verdicts == BACKWARD))
-            times = judged.times[judged.carried :]
-            if self._may_be_local and (row := find_repeat(times, steps)) is not None:
-                raise self._fault(rows, row, repeat_cause(times[row]))
         return first_true(backward)
-
-    @property
-    def _may_be_local(self) -> bool:
-        return bool(self.reader.time_parser and self.reader.time_parser.assumes_utc)
 
     def _check_sortable(self, rows: ParsedBlock, index: int) -> None:
         times = self.reader.time_parser
@@ -288,13 +301,28 @@ class PointSource(Source):
                 "add the dates, or pass --time none to take the rows as they come",
             )
 
-    def _sort(self, spool: Spool) -> None:
-        ordered = self._rewrite(backwards(spool) if self.newest_first else in_time_order(spool))
+    def _sort(self, spool: Spool, stream: io.BufferedReader) -> None:
+        self._rewrite(backwards(spool) if self.newest_first else self._sorted(spool, stream))
         self.unended = 0
-        if self._may_be_local and not self.newest_first:
-            crowded = find_crowd(records["time"] for records in ordered.parts())
-            if crowded is not None:
-                raise TableError(self.name, None, repeat_cause(crowded))
+
+    def _sorted(self, spool: Spool, stream: io.BufferedReader) -> Iterator[np.ndarray]:
+        check = Interleaving(len(self._index), self.reordered > self._rises)
+        marked = in_time_order(spool, lambda part: check.mark(_codes_in(part), part["time"]))
+        for part, marks in marked:
+            row = check.find(_codes_in(part), part["time"], part["value"].copy(), marks)
+            if row is not None and not self._options.sort:
+                raise self.reader.error(self._line_at(row, stream), INTERLEAVED)
+            yield part
+
+    def _line_at(self, row: int, stream: io.BufferedReader) -> int | None:
+        """Read a file again as far as one of its rows, for a message."""
+        stream.seek(0)
+        reader = TableReader(stream, self.name, self._options, self._open if self._path else None)
+        for rows in reader:
+            if row < len(rows.chunk):
+                return reader.line_of(rows, row)
+            row -= len(rows.chunk)
+        return None
 
     def _rewrite(self, parts: Iterable[np.ndarray]) -> Spool:
         old = self._spool
@@ -314,8 +342,18 @@ class PointSource(Source):
         length = max(1 << 16, 256 * len(names)) // self._width
         length = min(length, (16 << 20) // spool.dtype.itemsize)
         for records in spool.parts(max(1, length)):
-            times = records["time"].copy() if self.reader.timed else None
+            times = records["time"].copy() if self.reader.timed or self._rate else None
             yield Chunk(owners, _codes_in(records), records["value"].copy(), times).spread(names)
+
+
+def _alike(names: Iterable[str]) -> tuple[str, str] | None:
+    """Find two names that differ only in case, in how a letter is encoded, or by a full stop."""
+    seen: dict[str, str] = {}
+    for name in names:
+        key = f"{unicodedata.normalize('NFKC', name).casefold()}/".replace("./", "/")
+        if seen.setdefault(key, name) != name:
+            return seen[key], name
+    return None
 
 
 def _codes_in(records: np.ndarray) -> Codes:

@@ -1,7 +1,7 @@
 """Keeps a file's parsed points on disk, and puts them in time order there."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 import numpy as np
@@ -53,14 +53,24 @@ def backwards(spool: Spool) -> Iterator[np.ndarray]:
         yield spool.read(max(0, stop - length), stop)[::-1]
 
 
-def in_time_order(spool: Spool) -> Iterator[np.ndarray]:
-    """Yield the records by time, with an external merge sort. Equal times keep their order."""
-    length = max(1, RUN_BYTES // spool.dtype.itemsize)
+def in_time_order(
+    spool: Spool, mark: Callable[[np.ndarray], np.ndarray]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the records by time, with an external merge sort. Equal times keep their order.
+
+    `mark` sees them in their old order, and gives each an integer that is yielded beside it.
+    """
+    fields = list(spool.dtype.names or ())
+    dtype = np.dtype([*spool.dtype.descr, ("mark", np.int64)])
+    length = max(1, RUN_BYTES // dtype.itemsize)
     starts = range(0, len(spool), length)
-    with closing(Spool(spool.dtype)) as runs:
+    with closing(Spool(dtype)) as runs:
         for records in spool.parts(length):
-            runs.append(_sorted(records))
-        yield from _merge(runs, list(starts), [*starts[1:], len(spool)], length)
+            marked = np.empty(len(records), dtype)
+            marked[fields], marked["mark"] = records, mark(records)
+            runs.append(_sorted(marked))
+        for marked in _merge(runs, list(starts), [*starts[1:], len(spool)], length):
+            yield marked[fields].astype(spool.dtype), marked["mark"]
 
 
 def _sorted(records: np.ndarray) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""Reads each series' numeric times in one unit, as the monitor does, before they are sorted."""
+"""Gives each series times in seconds: its own in one unit, as the monitor does, or by a rate."""
 
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.formats.chunk import Codes, grown, kept_rows
+from streamsim.formats.chunk import Codes, group_by, grown, kept_rows
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.time.units import LARGEST_SECONDS, UNIT_FIELDS, convert, per_second_by_size
 from streamsim.times import as_times
@@ -35,6 +35,24 @@ class TimeUnits:
     def keep(self, kept: NDArray[np.bool_]) -> None:
         self._units = kept_rows(self._units[: self._count], kept)
         self._count = len(self._units)
+
+
+class SampleRate:
+    """Times each series' rows from 0, at so many a second."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._counts = rate, np.zeros(0, np.int64)
+
+    def times(self, codes: Codes) -> Floats:
+        self._counts = grown(self._counts, int(codes.max()) + 1, 0)
+        order, starts = group_by(codes)
+        sizes, positions = np.diff(starts, append=len(codes)), self._counts[codes]
+        positions[order] += np.arange(len(codes)) - starts.repeat(sizes)
+        self._counts[codes[order[starts]]] += sizes
+        return positions / self._rate
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        self._counts = kept_rows(self._counts, kept)
 
 
 def _unit_after(ended: float, number: float) -> float:

@@ -1,4 +1,4 @@
-"""Reads tables of points as people save them: CSV, TSV and JSON Lines.
+"""Reads tables of points as people save them: CSV, TSV, JSON Lines, Parquet and Arrow.
 
 Importing this package does not load pyarrow; `streamsim.formats.tables.reader` does.
 """

@@ -1,5 +1,7 @@
 """Moves Arrow arrays into numpy."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +23,18 @@ def to_numpy(array: pa.Array, dtype: DTypeLike, fill: float = 0) -> np.ndarray:
 def whole(column: pa.ChunkedArray) -> pa.Array:
     """Like `combine_chunks`, which copies even a single chunk."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def leaves(column: pa.Array, name: str = "") -> Iterator[tuple[str, pa.Array]]:
+    """Split structs into columns `a.b`, and lists of one length into `a[0]`, `a[1]` and so on."""
+    if pa.types.is_struct(column.type):
+        for field, inner in zip(column.type, column.flatten(), strict=True):
+            yield from leaves(inner, f"{name}.{field.name}" if name else field.name)
+    elif "list<" in str(column.type)[:16] and len(lengths := column.value_lengths().unique()) == 1:
+        for index in range(lengths[0].as_py() or 0):
+            yield from leaves(pc.list_slice(column, index, index + 1).flatten(), f"{name}[{index}]")
+    else:
+        yield name, column
 
 
 def _bits(buffer: pa.Buffer) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Block:
 
     data: bytes
     line: int
+    rows: Any = None  # an Arrow batch, of which the lines are only the count
 
     @cached_property
     def text(self) -> str:
@@ -36,13 +38,15 @@ class Block:
         return int(np.count_nonzero(np.frombuffer(self.data, np.uint8) == 10))  # beats bytes.count
 
     def before(self, line: int) -> "Block":
-        return Block(self.data[: len(self.data) - len(self.onward(line).data)], self.line)
+        end = len(self.data) - len(self.onward(line).data)
+        return Block(self.data[:end], self.line, self.rows and self.rows[:end])
 
     def onward(self, line: int) -> "Block":
         if line <= self.line:
             return self
         parts = self.data.split(b"\n", line - self.line)
-        return Block(parts[-1] if len(parts) > line - self.line else b"", line)
+        rest = self.rows and self.rows[line - self.line :]
+        return Block(parts[-1] if len(parts) > line - self.line else b"", line, rest)
 
 
 def read_pieces(stream: io.BufferedReader) -> Iterator[bytes]:
@@ -87,11 +91,8 @@ def read_blocks(pieces: Iterable[bytes], encoding: str) -> Iterator[Block]:
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].count(b"\n")
-        raise BadLine(
-            line,
-            f"this is not {encoding} text; save the table as UTF-8 CSV, or name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16",
-        ) from None
+        cause = f"this is not {encoding} text; save the table as UTF-8 CSV, or name its encoding"
+        raise BadLine(line, f"{cause}, as in --encoding cp1252 or --encoding utf-16") from None
     if rest:
         yield Block(rest, line)
 

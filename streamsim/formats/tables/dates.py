@@ -22,15 +22,14 @@ class AmbiguousDate(Exception):
     """Day and month could be either way round."""
 
 
-def shows_day_first(text: str) -> bool | None:
-    """Return True for 13/01/2024, False for 01/13/2024, and None where the date does not tell."""
-    if not (found := _YEAR_LAST.fullmatch(text)):
-        return None
-    first, second = int(found[1]), int(found[2])
-    if second > 12 >= first:
-        return False
-    # 24/01/13 may as well have its year first.
-    return True if first > 12 >= second and len(found[3]) == 4 else None
+def shown_order(dates: list[str]) -> bool | None:
+    """Go by the first date that tells: True for 13/01/2024, and False for 01/13/2024."""
+    for found in filter(None, map(_YEAR_LAST.fullmatch, dates)):
+        first, second = int(found[1]), int(found[2])
+        # 24/01/13 may as well have its year first.
+        if second > 12 >= first or (first > 12 >= second and len(found[3]) == 4):
+            return first > second
+    return None
 
 
 def days_since_epoch(text: str, day_first: bool | None) -> int:

@@ -9,12 +9,10 @@ from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.cells import Kind, kind_of, kind_of_column
 from streamsim.formats.tables.errors import BadLine
 from streamsim.formats.tables.layout import Layout, is_comment, split_rows
-from streamsim.formats.tables.table import Cells, text_columns
+from streamsim.formats.tables.table import Cells, Table, text_columns
 
 
-class DelimitedTable:
-    decimal: str | None = None
-
+class DelimitedTable(Table):
     def __init__(self, layout: Layout) -> None:
         self.sample, self.first_line = layout.sample, layout.first_line
         self.point_is_usual = layout.delimiter != ";"

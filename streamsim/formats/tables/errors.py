@@ -2,12 +2,18 @@
 
 from streamsim.errors import InputError
 
+INTERLEAVED = (
+    "the clock goes back, and sorting would interleave two runs over the same times; pass the "
+    "clock's zone if daylight saving ends, as in --timezone Europe/Berlin, or --series if a column "
+    "tells the runs apart, or --time none to take the rows as they come, or else --sort"
+)
+
 
 class TableError(InputError):
     """A table cannot be read. The message names the file, the line, the cause and the cure."""
 
-    def __init__(self, source: str, line: int | None, cause: str) -> None:
-        super().__init__(f"{source}, line {line}: {cause}" if line else f"{source}: {cause}")
+    def __init__(self, source: str, line: int | None, cause: str, unit: str = "line") -> None:
+        super().__init__(f"{source}, {unit} {line}: {cause}" if line else f"{source}: {cause}")
 
 
 class BadLine(Exception):

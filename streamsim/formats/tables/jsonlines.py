@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.json
 
 from streamsim.errors import InputError
 from streamsim.formats.json_records import parse_json
-from streamsim.formats.tables.arrays import to_numpy, whole
+from streamsim.formats.tables.arrays import leaves, whole
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.errors import BadLine, quoted
 from streamsim.formats.tables.table import SAMPLE_LINES, Cells, Sample, check_width, text_columns
@@ -25,9 +23,9 @@ class JsonTable:
 
     decimal: str | None = "."
     point_is_usual = True
-    first_line = 1
 
     def __init__(self, head: Block) -> None:
+        self.first_line = head.line
         lines, records = zip(*islice(_records(head), SAMPLE_LINES), strict=True)
         names = list(dict.fromkeys(key for record in records for key in record))
         check_width(len(names), lines[0])
@@ -51,15 +49,11 @@ class JsonTable:
                 pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
                 pyarrow.json.ParseOptions(self._schema, unexpected_field_behavior="error"),
             )
-            leaves = [
-                leaf
-                for name, column in zip(table.column_names, table.columns, strict=True)
-                for leaf in _leaves(whole(column), name)
-            ]
-        except (pa.ArrowException, _Ragged):
+        except pa.ArrowException:
             return None
-        columns, names = dict(leaves), self.sample.names
-        if table.num_rows != lines or sorted(name for name, _ in leaves) != sorted(names):
+        found = list(leaves(whole(table.to_struct_array())))
+        columns, names = dict(found), self.sample.names
+        if table.num_rows != lines or sorted(name for name, _ in found) != sorted(names):
             return None
         return Cells({index: columns[names[index]] for index in wanted}, [])
 
@@ -80,27 +74,6 @@ class JsonTable:
             rows.append(row)
             lines.append(line)
         return Cells(text_columns(rows, wanted), lines)
-
-
-class _Ragged(Exception):
-    """Arrays differ in length."""
-
-
-def _leaves(column: pa.Array, name: str) -> Iterator[tuple[str, pa.Array]]:
-    """Do for a column what `_flatten` does for one value."""
-    if pa.types.is_struct(column.type):
-        for field, inner in zip(column.type, column.flatten(), strict=True):
-            yield from _leaves(inner, f"{name}.{field.name}")
-    elif pa.types.is_list(column.type):
-        lengths = to_numpy(column.value_lengths(), np.int32)
-        if (lengths != lengths[0]).any():
-            raise _Ragged
-        for index in range(lengths[0]):
-            yield from _leaves(
-                pc.list_slice(column, index, index + 1).flatten(), f"{name}[{index}]"
-            )
-    else:
-        yield name, column
 
 
 def _arrow_type(name: str, values: list[Any]) -> pa.DataType:

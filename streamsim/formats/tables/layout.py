@@ -4,20 +4,21 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from streamsim.formats.tables.blocks import Block, end_of_rows
-from streamsim.formats.tables.cells import Kind, kind_of, kind_of_column, runs_one_way
+from streamsim.formats.tables.cells import Kind, are_units, kind_of, kind_of_column, runs_one_way
 from streamsim.formats.tables.errors import BadLine, quoted
 from streamsim.formats.tables.options import ReadOptions
 from streamsim.formats.tables.table import SAMPLE_LINES, Sample, check_width
-from streamsim.formats.tables.vocabulary import TIME, is_familiar, is_one_of
+from streamsim.formats.tables.vocabulary import TIME, hints_at_time, is_familiar, is_one_of
 
 ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
-_DATA = (Kind.NUMBER, Kind.DATE)
+_DATA = (Kind.NUMBER, Kind.QUANTITY, Kind.DATE)
+_DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+,\d+([eE][-+]?\d+)?(\s?([^\W\d]|[°%])[^,]*)?")
 _SAMPLE_CELLS = 20_000
 _DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
@@ -64,11 +65,11 @@ def is_comment(cells: list[str]) -> bool:
 
 def detect_layout(head: Block, options: ReadOptions) -> Layout | None:
     """Return None while `head` holds no data yet."""
-    head = head.onward(options.header_line or 1)
-    head = head.before(head.line + SAMPLE_LINES)
+    head = head.onward(options.header_line or (options.skip_rows or 0) + 1)
+    head = head.before(max(head.line, options.skip_rows or 0) + SAMPLE_LINES)
     head = Block(head.data[: end_of_rows(head.data)] or head.data, head.line)
     delimiter = options.delimiter or _detect_delimiter(head)
-    layout = _detect_rows(head, delimiter, options.header_line)
+    layout = _detect_rows(head, delimiter, options)
     if layout and delimiter == "," and not options.delimiter:
         return _allow_for_decimal_commas(head, layout, options)
     return layout
@@ -123,7 +124,7 @@ def _allow_for_decimal_commas(head: Block, layout: Layout, options: ReadOptions)
     lines = [line.strip() for line in head.onward(layout.first_line).text.split("\n")]
     split = [line for line in lines if "," in line]
     one_name = layout.sample.named and sum(map(bool, layout.sample.names)) == 1
-    if not split or not all(re.fullmatch(r"[-+]?[\d.]+,\d+([eE][-+]?\d+)?", s) for s in split):
+    if not split or not all(map(_DECIMAL_COMMA.fullmatch, split)):
         return layout
     if layout.sample.named and not (one_name and layout.sample.names[0]):
         return layout
@@ -141,11 +142,12 @@ def _allow_for_decimal_commas(head: Block, layout: Layout, options: ReadOptions)
                 f"{quoted(split[0])} may be one number or two; pass --decimal , for one, "
                 "or add a header",
             )
-    return _detect_rows(head, ONE_COLUMN, options.header_line)
+    return _detect_rows(head, ONE_COLUMN, options)
 
 
-def _detect_rows(head: Block, delimiter: str, header_line: int | None) -> Layout | None:
-    rows = _filled_rows(head, delimiter)
+def _detect_rows(head: Block, delimiter: str, options: ReadOptions) -> Layout | None:
+    header_line, skipped = options.header_line, options.skip_rows or 0
+    rows = [r for r in _filled_rows(head, delimiter) if r.line > skipped or r.line == header_line]
     body = [row for row in rows[bool(header_line) :] if _holds_data(row)]
     body = [row for row in body if not is_comment(row.cells)] or [
         row for row in body if row.filled > 1 and kind_of(row.cells[-1]) in _DATA
@@ -155,11 +157,14 @@ def _detect_rows(head: Block, delimiter: str, header_line: int | None) -> Layout
     body = body[len(body) // 2 :]
     width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
     kinds = [kind_of_column(column) for column in _columns(body, width)]
+    header = rows[0] if header_line else None
     if header_line is None:
-        header, first_line = _find_header(rows, kinds)
-    else:
-        header = rows[0] if header_line else None
-        first_line = header.last_line + 1 if header else head.line
+        header = _find_header(rows, kinds, options.known_series)
+    first_line = next((r for r in rows if header_line == 0 or _fits(r, kinds)), rows[0]).line
+    described = []
+    if header:
+        described = list(takewhile(lambda r: _describes(r, kinds), rows[rows.index(header) + 1 :]))
+        first_line = max(skipped, [header, *described][-1].last_line) + 1
     data = [row for row in rows if row.line >= first_line and not is_comment(row.cells)] or body
     if header and _is_unit_dashes(header, data, header_line):
         first_line, data = data[0].last_line + 1, data[1:]
@@ -168,9 +173,25 @@ def _detect_rows(head: Block, delimiter: str, header_line: int | None) -> Layout
     else:
         names = [header.cells[0].lstrip("# ") or header.cells[0], *header.cells[1:]]
         names += [""] * (width - len(names))
-    line = (header or data[0]).line
-    sample = Sample(names, _columns(data, len(names)), header is not None, line)
+    line, columns = (header or data[0]).line, _columns(data, len(names))
+    if options.skip_rows is None and not any(map(hints_at_time, names)):
+        _refuse_metadata(data, columns[0], header is not None)
+    sample = Sample(names, columns, header is not None, line, described=len(described))
     return Layout(delimiter, first_line, sample)
+
+
+def _refuse_metadata(data: list[Row], first: list[str], named: bool) -> None:
+    """Numbers above the data show only in being far larger than it, or in shorter rows."""
+    sizes = [abs(float(cell)) for cell in first if re.fullmatch(r"-?\d+\.?\d*", cell)]
+    factor = 1e6 if named else 20 if len(sizes) > 30 else 1000
+    larger = len(sizes) > 3 and max(sizes[:2]) > factor * max(1, *sizes[2:])
+    shorter = len(data) > 3 and all(len(data[0].cells) < len(row.cells) for row in data[3:])
+    if larger or (shorter and not named):
+        raise BadLine(
+            data[0].line,
+            "the first rows are unlike the rest, and may hold a start time or a rate; pass "
+            "--skip-rows with the number of lines above the data, or 0, and any rate as --rate",
+        )
 
 
 def _is_unit_dashes(header: Row, data: list[Row], header_line: int | None) -> bool:
@@ -193,51 +214,55 @@ def _columns(rows: list[Row], width: int) -> list[list[str]]:
     return [[row.cells[i] if i < len(row.cells) else "" for row in rows] for i in range(width)]
 
 
-def _data_cells(row: Row, kinds: list[Kind]) -> list[str]:
-    return [cell for cell, kind in zip(row.cells, kinds, strict=False) if kind in _DATA]
+def _data_kinds(row: Row, kinds: list[Kind]) -> list[Kind]:
+    """Return the kinds of a row's cells in the columns of data. Above numbers, `10 m` is a name."""
+    pairs = zip(map(kind_of, row.cells), kinds, strict=False)
+    return [Kind.TEXT if own is Kind.QUANTITY != k else own for own, k in pairs if k in _DATA]
 
 
 def _fits(row: Row, kinds: list[Kind]) -> bool:
     """Tell whether a row could be data in columns of these kinds."""
     if row.cells == ["", *map(str, range(len(kinds) - 1))]:
         return False  # pandas' header for unnamed columns
-    cells = _data_cells(row, kinds)
-    found = [kind_of(cell) for cell in cells]
+    found = _data_kinds(row, kinds)
     if set(found) == {Kind.EMPTY}:
-        return any(cells)  # `NaN,NaN` is data, and `Title,` is not
+        # `NaN,NaN` is data, and `Title,` is not
+        return any(cell for cell, kind in zip(row.cells, kinds, strict=False) if kind in _DATA)
     # The first number decides: `time,101,102` is a header, and `0.5,oops` is bad data.
     leading = next((kind for kind in found if kind is not Kind.EMPTY), Kind.TEXT)
     return leading is not Kind.TEXT
 
 
-def _find_header(rows: list[Row], kinds: list[Kind]) -> tuple[Row | None, int]:
-    """Return the header, if any, and the line on which data starts."""
-    filled = min(2, sum(kind is not Kind.EMPTY for kind in kinds))
-    start = next((i for i, row in enumerate(rows) if _fits(row, kinds) and row.filled >= filled), 0)
-    above = rows[:start]
+def _describes(row: Row, kinds: list[Kind]) -> bool:
+    """Tell whether a row under the header has units, statistics or the like."""
+    found = _data_kinds(row, kinds)
+    wordy = len(kinds) > 1 and Kind.TEXT in found and not set(found) & set(_DATA)
+    return wordy or (are_units(row.cells) and not _fits(row, kinds))
+
+
+def _find_header(rows: list[Row], kinds: list[Kind], known: Collection[str]) -> Row | None:
+    """Of the rows above the data, choose the one most like names, or that of `known` series."""
+    used = sum(kind is not Kind.EMPTY for kind in kinds)
+    start = next((i for i, r in enumerate(rows) if _fits(r, kinds) and r.filled >= min(2, used)), 0)
     candidates = [
         row
-        for row in above
+        for row in rows[:start]
         if not _fits(row, kinds)
         and (not is_comment(row.cells) or len(row.cells) == len(kinds) > 1)
         and (len(row.cells) > 1 or len(kinds) == 1 or _is_name(row, kinds))
     ]
-    if not candidates:
-        return None, next(row.line for row in rows if _fits(row, kinds) or row is rows[start])
-    header = max(
-        candidates,
-        key=lambda row: (
-            min(row.filled, len(kinds) - 1),
-            not _holds_data(row),
-            sum(map(is_familiar, row.cells)),
-            row.filled,
-            row.line,
-        ),
-    )
-    units = [row for row in above if row.line > header.line and not _holds_data(row)]
-    units = [row for row in units if Kind.TEXT in map(kind_of, _data_cells(row, kinds))]
-    skips_units = len(kinds) > 1 and units and units[0].line == header.last_line + 1
-    return header, (units[0] if skips_units else header).last_line + 1
+    held = {name.rpartition("/")[2] for name in known}.union(known)
+
+    def likeness(row: Row) -> tuple[int, ...]:
+        wordy = not {Kind.NUMBER, Kind.DATE}.intersection(map(kind_of, row.cells))
+        shape = min(row.filled, used - 1), wordy, len(held.intersection(row.cells))
+        return *shape, not are_units(row.cells), sum(map(is_familiar, row.cells)), row.filled
+
+    header = max(reversed(candidates), key=likeness, default=None)
+    for row in reversed(candidates):  # names come before their units; in two columns, metadata may
+        if header and row.last_line + 1 == header.line and likeness(row) == likeness(header):
+            header = row if len(kinds) > 2 or is_one_of(row.cells[0], TIME) else header
+    return header
 
 
 def _is_name(row: Row, kinds: list[Kind]) -> bool:

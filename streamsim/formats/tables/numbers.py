@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamsim.formats.tables.arrays import first_true, to_numpy
-from streamsim.formats.tables.cells import GROUPING, MINUS, MISSING_WORDS
+from streamsim.formats.tables.arrays import distinct, first_true, to_numpy
+from streamsim.formats.tables.cells import GROUPING, MINUS, MISSING_WORDS, QUANTITY
 from streamsim.formats.tables.errors import BadCell, Undecided, quoted
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -18,6 +18,11 @@ _MISSING = "(?i)^(" + "|".join(re.escape(word) for word in sorted(MISSING_WORDS)
 
 def _matches(column: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return to_numpy(pc.match_substring_regex(column, pattern), bool)
+
+
+def is_blank(column: pa.Array) -> NDArray[np.bool_]:
+    """Flag the cells that are empty, or hold a word for a missing value."""
+    return _matches(pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null("")), _MISSING)
 
 
 def _grammar(mark: str) -> str:
@@ -32,7 +37,23 @@ def _tidy(column: pa.Array) -> pa.Array:
 
 
 def _cast(column: pa.Array) -> NDArray[np.float64]:
-    return to_numpy(column.cast(pa.float64()), np.float64, np.nan)
+    return to_numpy(column.cast(pa.float64(), safe=False), np.float64, np.nan)
+
+
+def strip_units(
+    column: pa.Array, names: list[str], codes: NDArray[np.int32], units: dict[str, str]
+) -> pa.Array:
+    """Take the unit off each number. Each series must keep to one, which `units` remembers."""
+    column = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    numbers = pc.replace_substring_regex(column, QUANTITY, r"\1")
+    texts, kinds = distinct(pc.replace_substring_regex(column, QUANTITY, r"\2\3"))
+    rows = np.flatnonzero(_matches(numbers, "[1-9]"))  # zero is the same in any unit
+    _, firsts = np.unique(codes[rows] * np.int64(len(texts)) + kinds[rows], return_index=True)
+    for row in np.sort(rows[firsts]).tolist():
+        if (unit := units.setdefault(names[codes[row]], texts[kinds[row]])) != texts[kinds[row]]:
+            cause = f"{quoted(column[row].as_py())} is not in the unit of the rows above"
+            raise BadCell(row, f"{cause}, {quoted(unit)}; export the numbers without formatting")
+    return numbers
 
 
 class NumberParser:
@@ -44,7 +65,7 @@ class NumberParser:
 
     def parse(self, column: pa.Array) -> NDArray[np.float64]:
         """Return NaN for missing values, and raise BadCell for anything else but a number."""
-        if pa.types.is_boolean(column.type):
+        if pa.types.is_boolean(column.type) or pa.types.is_timestamp(column.type):
             column = column.cast(pa.string())
         if not pa.types.is_string(column.type):
             return _cast(column)
@@ -73,11 +94,8 @@ class NumberParser:
         if (row := first_true(present & ~_matches(column, _grammar(mark)))) is not None:
             text = column[row].as_py()
             if re.match(_grammar(_OTHER_MARK[mark]), text):
-                raise BadCell(
-                    row,
-                    f"{quoted(text)} does not have the decimal mark '{mark}' of the rest; "
-                    "correct it, or pass --decimal",
-                )
+                cause = f"{quoted(text)} does not have the decimal mark '{mark}' of the rest"
+                raise BadCell(row, f"{cause}; correct it, or pass --decimal")
             raise BadCell(row, f"{quoted(text)} is not a number; correct it or leave it empty")
         if self.mark is None:
             row = first_true(_matches(column, "," if self._point_is_usual else "[.,]"))

@@ -41,10 +41,14 @@ class ReadOptions:
         decimal: "." or ",".
         delimiter: The character between columns.
         header_line: The header's line, or 0 for no header.
+        skip_rows: How many lines to pass over, but for the `header_line`.
+        rate: Rows per second, from which each series gets times that start at 0.
+        sort: Sort a file by time even if that interleaves two runs over the same times.
         encoding: The text's encoding.
         format: "table", or what `format` takes under `[kafka]`.
         likely_format: A format to try first when detecting.
         known_series: The series of a saved state, which detection must not rename.
+        known_untimed: That state's input had no times, so even spacing makes no column the time.
 
     Example:
         >>> ReadOptions(time=("Date", "Clock"), day_first=True, decimal=",").time
@@ -62,15 +66,19 @@ class ReadOptions:
     decimal: str | None = None
     delimiter: str | None = None
     header_line: int | None = None
+    skip_rows: int | None = None
+    rate: float | None = None
+    sort: bool = False
     encoding: str = "utf-8"
     format: FormatSpec = None
     likely_format: FormatSpec = None
     known_series: Collection[str] = ()
+    known_untimed: bool = False
 
     def first_for_tables(self) -> str | None:
         """Name an option that is set, and would change what a format's records mean."""
         given = {"time": self.time != NO_COLUMN and self.time, "value": self.values}
-        for key in ("series", "time_format", "time_unit", "timezone"):
+        for key in ("series", "time_format", "time_unit", "timezone", "skip_rows", "rate"):
             given[key] = getattr(self, key)
         return next((f"--{key.replace('_', '-')}" for key in given if given[key]), None)
 
@@ -81,8 +89,11 @@ class ReadOptions:
             raise InputError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}")
         if self.time_unit not in (None, *TIME_UNITS):
             raise InputError(f"--time-unit takes {', '.join(TIME_UNITS)}, not {self.time_unit!r}")
-        if not 0 <= (self.header_line or 0) < 1 << 31:
-            raise InputError("--header-line takes a line number, or 0 for no header")
+        for key, line in (("header-line", self.header_line), ("skip-rows", self.skip_rows)):
+            if not 0 <= (line or 0) < 1 << 31:
+                raise InputError(f"--{key} takes a line number, or 0 for none")
+        if self.rate is not None and not (1e-9 < self.rate < 1e12 and self.time in ((), NO_COLUMN)):
+            raise InputError("--rate takes the rows per second, above 0, in place of --time")
         try:
             "".encode(self.encoding)  # also refuses codecs that are not for text
         except (LookupError, ValueError):

@@ -1,8 +1,8 @@
 """Turns lines into chunks, a block at a time: as a table, or as records of a format."""
 
-import re
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -13,17 +13,19 @@ from numpy.typing import NDArray
 
 from streamsim.formats.chunk import NO_POINTS, Chunk
 from streamsim.formats.tables.arrays import distinct
-from streamsim.formats.tables.blocks import MAX_ROW_BYTES, Block, read_blocks
+from streamsim.formats.tables.blocks import MAX_ROW_BYTES, Block, read_blocks, read_pieces
+from streamsim.formats.tables.cells import Kind, kind_of
+from streamsim.formats.tables.columnar import ColumnarTable, is_columnar, read_batches
 from streamsim.formats.tables.delimited import DelimitedTable
 from streamsim.formats.tables.errors import BadCell, BadLine, TableError, Undecided, quoted
 from streamsim.formats.tables.jsonlines import JsonTable
 from streamsim.formats.tables.layout import detect_layout
-from streamsim.formats.tables.numbers import NumberParser
-from streamsim.formats.tables.options import SERIAL_DATES, ReadOptions
+from streamsim.formats.tables.numbers import NumberParser, is_blank, strip_units
+from streamsim.formats.tables.options import ReadOptions
 from streamsim.formats.tables.records import RecordLines, holds_batches, holds_labels, recognise
 from streamsim.formats.tables.roles import Roles, assign_roles
-from streamsim.formats.tables.serials import could_be_serial, names_dates, steps_like_serial
-from streamsim.formats.tables.table import SAMPLE_LINES, Cells, ParsedBlock, Sample, Table
+from streamsim.formats.tables.serials import serial_unit
+from streamsim.formats.tables.table import SAMPLE_LINES, ParsedBlock, Sample, Table
 from streamsim.formats.tables.times import TimeParser
 from streamsim.formats.tables.vocabulary import VALUE, is_one_of
 from streamsim.limits import MAX_NAME_LENGTH
@@ -32,29 +34,32 @@ from streamsim.limits import MAX_NAME_LENGTH
 class TableReader:
     """Iterates over a table's rows. Raises TableError after yielding those before the fault.
 
-    `reread` starts the bytes anew. With it, a doubt such as 01/02/2024 is settled by later rows.
+    `reopen` starts the bytes anew. With it, a doubt such as 01/02/2024 is settled by later rows.
+    `pieces` reads a stream of text.
     """
 
     def __init__(
         self,
-        pieces: Iterable[bytes],
+        stream: io.BufferedReader,
         name: str,
         options: ReadOptions,
-        reread: Callable[[], Iterable[bytes]] | None = None,
+        reopen: Callable[[], io.BufferedReader] | None = None,
+        pieces: Callable[[io.BufferedReader], Iterable[bytes]] = read_pieces,
     ) -> None:
         self.name, self._options = name, options
-        self._pieces, self._reread = pieces, reread
+        self._stream, self._reopen, self._pieces, self._columnar = stream, reopen, pieces, False
         self.roles: Roles | None = None
         self.time_parser: TimeParser | None = None
         self.channels, self.timed = 0, False  # of every point; 0 channels before the first
         self._records: RecordLines | None = None
         self._standard = False  # the table's rows are standard records, so batches may follow
         self.blank_rows = 0
+        self.timeless = self.first_timeless = 0  # rows dropped for want of a time; a line
         self.may_be_serial = False  # times taken as seconds could be a spreadsheet's dates
 
     def __iter__(self) -> Iterator[ParsedBlock]:
         try:
-            blocks = read_blocks(self._pieces, self._options.encoding)
+            blocks = self._blocks(self._stream)
             for block in chain(self._start(blocks), blocks):
                 if not block.data:
                     yield ParsedBlock(NO_POINTS, block)
@@ -63,7 +68,10 @@ class TableReader:
                     self._require_one_shape(parsed)
                     yield parsed
         except BadLine as fault:
-            raise TableError(self.name, fault.line, fault.cause) from None
+            raise self.error(fault.line, fault.cause) from None
+
+    def error(self, line: int | None, cause: str) -> TableError:
+        return TableError(self.name, line, cause, "row" if self._columnar else "line")
 
     @property
     def channel_names(self) -> Sequence[str]:
@@ -82,6 +90,11 @@ class TableReader:
             return int(parsed.lines[index])
         return self._table.parse_carefully(parsed.block, []).lines[index]
 
+    def _blocks(self, stream: io.BufferedReader) -> Iterator[Block]:
+        self._columnar = is_columnar(stream)
+        text = read_blocks(self._pieces(stream), self._options.encoding)
+        return read_batches(stream) if self._columnar else text
+
     def _require_one_shape(self, parsed: ParsedBlock) -> None:
         chunk = parsed.chunk
         wide = self.roles and len(self.roles.labels) > 1
@@ -94,33 +107,32 @@ class TableReader:
     def _start(self, blocks: Iterator[Block]) -> list[Block]:
         """Read until the layout is plain. Return the blocks that this took."""
         taken: list[Block] = []
-        head = Block(b"", 1)
+        head, skipped = Block(b"", 1), self._options.skip_rows or 0
         for block in filter(lambda block: block.data, blocks):
             taken.append(block)
             head = Block(head.data + block.data, 1)
-            if self._reread and len(head.data) < MAX_ROW_BYTES and head.line_ends < SAMPLE_LINES:
+            lines = head.line_ends - skipped
+            wanted = SAMPLE_LINES if self._reopen and len(head.data) < MAX_ROW_BYTES else 1
+            if lines < wanted:
                 continue
-            if self._detect(head):
+            if self._detect(head, taken):
                 return taken
-            too_many = head.line_ends > SAMPLE_LINES + (self._options.header_line or 0)
+            too_many = lines > SAMPLE_LINES + (self._options.header_line or 0)
             if too_many or len(head.data) > 4 * MAX_ROW_BYTES:
                 break
-        if self._detect(head):
+        if head.onward(1 + skipped).data and self._detect(head, taken):
             return taken
-        lines = [line for line in head.text.split("\n") if line.strip()]
-        if len(lines) > 2:
-            raise BadLine(
-                None,
-                f"found no rows of numbers; it starts {quoted(lines[0])}. "
-                "Pass --delimiter or --header-line if it has some",
-            )
+        if len(texts := [line for line in head.text.split("\n") if line.strip()]) > 2:
+            cause = f"found no rows of numbers; it starts {quoted(texts[0])}"
+            raise BadLine(None, f"{cause}. Pass --delimiter or --header-line if it has some")
         return []
 
-    def _detect(self, head: Block) -> bool:
-        options, start = self._options, head.text.lstrip()[:100]
+    def _detect(self, head: Block, taken: list[Block]) -> bool:
+        options, rest = self._options, head.onward((self._options.skip_rows or 0) + 1)
+        start = rest.text.lstrip()[:100]
         if "\0" in start:
             raise BadLine(1, "this is not plain text; save it as CSV, or pass --encoding utf-16")
-        form = options.format
+        form = "table" if self._columnar else options.format
         if not (form or options.series or options.values):
             form = recognise(head.data.lstrip().partition(b"\n")[0], options.likely_format)
             if form == "json" and not holds_batches(head.data):
@@ -134,8 +146,10 @@ class TableReader:
         if "".join(start.split()).startswith("[{"):
             cause = "this is one JSON array; write one object a line, as `jq -c '.[]'` does"
             raise BadLine(1, cause)
-        if start.startswith("{"):
-            self._table: Table = JsonTable(head)
+        if self._columnar:
+            self._table: Table = ColumnarTable(taken, rest.line)
+        elif start.startswith("{"):
+            self._table = JsonTable(rest)
         elif layout := detect_layout(head, options):
             self._table = DelimitedTable(layout)
         else:
@@ -143,16 +157,22 @@ class TableReader:
         table = self._table
         self._standard &= "series" in table.sample.names and not self._names_known(table)
         options = _for_standard_records(table.sample, options) if self._standard else options
-        self._roles = self.roles = roles = assign_roles(table.sample, options)
+        self._roles = self.roles = roles = assign_roles(table.sample, options, self._scan)
+        kinds = {i: map(kind_of, set(table.sample.columns[i])) for i in roles.values}
+        self._units = {i: dict[str, str]() for i in kinds if Kind.QUANTITY in kinds[i]}
         if isinstance(table, JsonTable):
             chosen = options.values or is_one_of(roles.names[roles.values[0]], VALUE)
             table.new_keys_matter = not chosen
         self._numbers = NumberParser(options.decimal or table.decimal, table.point_is_usual)
         if roles.time:
             cells = zip(*(table.sample.columns[index] for index in roles.time), strict=True)
-            sample = list(map(" ".join, cells))
-            if not (options.time_unit or options.time_format) and could_be_serial(sample):
-                options = replace(options, time_unit=self._unit(roles.names[roles.time[0]], sample))
+            sample = [" ".join(row) for row in cells if Kind.EMPTY not in map(kind_of, row)]
+            if not sample or len(table.sample.columns[0]) > 3 + 1.25 * len(sample):
+                cause = "many rows have no time; add it, or pass --time none to ignore times"
+                raise BadLine(table.sample.line, cause)
+            if not (options.time_unit or options.time_format):
+                unit = serial_unit(roles.names[roles.time[0]], sample, table.first_line)
+                options, self.may_be_serial = replace(options, time_unit=unit or None), unit == ""
             self.time_parser = TimeParser(sample, self._numbers, options)
         return True
 
@@ -166,21 +186,6 @@ class TableReader:
             names = roles.series_of(list(set(map("/".join, owners))))
             return len(roles.series) + len(roles.labels) > 2 and not known.isdisjoint(names)
         return False
-
-    def _unit(self, name: str, sample: list[str]) -> str:
-        """Decide whether times such as 45292.5 are a spreadsheet's dates or seconds."""
-        if names_dates(name):
-            return SERIAL_DATES
-        if re.search(r"(?i)(?<![a-z])(s|secs?|seconds|elapsed)\b", name):
-            return "s"
-        if steps_like_serial(sample):
-            raise BadLine(
-                self._table.first_line,
-                f"times such as {quoted(max(sample[:2]))} may be a spreadsheet's dates or seconds; "
-                "pass --time-unit excel or --time-unit s",
-            )
-        self.may_be_serial = True
-        return "s"
 
     def _parse(self, block: Block) -> Iterator[ParsedBlock]:
         block = block if self._records else block.onward(self._table.first_line)
@@ -198,53 +203,61 @@ class TableReader:
         roles = self._roles
         if self._numbers.mark == "." and isinstance(self._table, DelimitedTable):
             self._table.floats = [i for i in roles.values if i not in roles.time + roles.series]
-        if cells := self._table.parse_fast(block, roles.used):
-            try:
-                return [ParsedBlock(self._convert(cells), block)]
-            except BadCell:
-                pass  # a repeated header, perhaps; otherwise its line is needed
+        cells = self._table.parse_fast(block, roles.used)
+        if cells and not any(cells.columns[index].null_count for index in roles.time):
+            with suppress(BadCell):  # a repeated header, perhaps; otherwise its line is needed
+                chunk = self._convert(cells.columns)
+                self.blank_rows += cells.blank_rows
+                return [ParsedBlock(chunk, block)]
         if self._standard and (holds_batches(block.data) or holds_labels(block.data)):
             return RecordLines("json", self._options).parse(block)
-        cells = self._table.parse_carefully(block, roles.used)
-        if not cells.lines:
-            self.blank_rows += cells.blank_rows
-            return []
-        while True:
+        columns, numbers, blank_rows = self._table.parse_carefully(block, roles.used)
+        timed = np.ones(len(numbers), bool)
+        for index in roles.time:
+            timed &= ~is_blank(columns[index])
+        columns = {index: column.filter(timed) for index, column in columns.items()}
+        lines, parsed = np.array(numbers, int), list[ParsedBlock]()
+        while timed.any() and not parsed:
             try:
-                return [ParsedBlock(self._convert(cells), block)]
+                parsed = [ParsedBlock(self._convert(columns), block, lines[timed])]
             except BadCell as fault:
-                if isinstance(fault, Undecided) and self._look_ahead():
-                    continue
-                raise BadLine(cells.lines[fault.row], fault.cause) from None
+                if not (isinstance(fault, Undecided) and self._look_ahead()):
+                    raise BadLine(int(lines[timed][fault.row]), fault.cause) from None
+        self.blank_rows += blank_rows
+        self.timeless += int((~timed).sum())
+        self.first_timeless = self.first_timeless or int(lines[~timed][:1].sum())
+        return parsed
+
+    def _scan(self, wanted: list[int]) -> Iterator[dict[int, pa.Array]]:
+        """Read some columns of the whole table, ahead of its turn. A pipe gives none."""
+        with self._reopen() if self._reopen else nullcontext() as stream:
+            for block in self._blocks(stream) if stream else ():
+                if (block := block.onward(self._table.first_line)).data:
+                    cells = self._table.parse_fast(block, wanted)
+                    yield (cells or self._table.parse_carefully(block, wanted)).columns
 
     def _look_ahead(self) -> bool:
         """Search the whole table for what settles the decimal mark or the order of dates."""
-        roles, table = self._roles, self._table
-        times = self.time_parser
+        roles, times = self._roles, self.time_parser
         numeric = roles.values + (roles.time if times and times.numeric else [])
-        for block in read_blocks(self._reread() if self._reread else (), self._options.encoding):
-            block = block.onward(table.first_line)
-            if not block.data:
-                continue
-            cells = table.parse_fast(block, roles.used) or table.parse_carefully(block, roles.used)
-            columns = cells.columns
+        for columns in self._scan(roles.used):
             if not self._numbers.mark and any(self._numbers.learn(columns[i]) for i in numeric):
                 return True
             if times and times.day_first is None and times.learn(columns[roles.time[0]]):
                 return True
         return False
 
-    def _convert(self, cells: Cells) -> Chunk:
-        roles, columns, times = self._roles, cells.columns, None
-        parsed = [self._numbers.parse(columns[index]) for index in roles.values]
-        values = parsed[0] if len(parsed) == 1 else np.column_stack(parsed)
-        names, codes = roles.labels[:1], np.zeros(len(values), np.int32)
+    def _convert(self, columns: dict[int, pa.Array]) -> Chunk:
+        roles, times = self._roles, None
+        names, codes = roles.labels[:1], np.zeros(len(columns[roles.values[0]]), np.int32)
         if roles.series:
             names, codes = _series_names([columns[index] for index in roles.series])
+        bare = {i: strip_units(columns[i], names, codes, seen) for i, seen in self._units.items()}
+        parsed = [self._numbers.parse(bare.get(index, columns[index])) for index in roles.values]
+        values = parsed[0] if len(parsed) == 1 else np.column_stack(parsed)
         if self.time_parser:  # last, as it remembers each series' clock
             column = _joined([columns[index] for index in roles.time], " ")
             times = self.time_parser.parse(column, lambda row: names[codes[row]])
-        self.blank_rows += cells.blank_rows
         return Chunk(names, codes, values, times)
 
 

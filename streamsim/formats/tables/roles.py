@@ -1,16 +1,21 @@
 """Decides which columns hold the time, the series' name and the values."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from streamsim.formats.tables import vocabulary as known
-from streamsim.formats.tables.cells import Kind, kind_of_column, runs_one_way
+from streamsim.formats.tables.cells import Kind, kind_of_column, numbers_in, runs_one_way
 from streamsim.formats.tables.errors import BadLine, quoted
 from streamsim.formats.tables.options import NO_COLUMN, ReadOptions
+from streamsim.formats.tables.splitting import Columns, Scan, follow, tells_apart
 from streamsim.formats.tables.table import Sample
 from streamsim.limits import MAX_CHANNELS
 
 DEFAULT_SERIES = "value"
+_CLASS = re.compile(r"-?\d([.,]0+)?")
 
 
 class Roles(NamedTuple):
@@ -46,16 +51,17 @@ class Roles(NamedTuple):
         )
 
 
-def assign_roles(sample: Sample, options: ReadOptions) -> Roles:
-    return _Assigner(sample, options).assign()
+def assign_roles(sample: Sample, options: ReadOptions, scan: Scan = lambda _: ()) -> Roles:
+    return _Assigner(sample, options, scan).assign()
 
 
 class _Assigner:
-    def __init__(self, sample: Sample, options: ReadOptions) -> None:
-        self.sample, self.options = sample, options
+    def __init__(self, sample: Sample, options: ReadOptions, scan: Scan) -> None:
+        self.sample, self.options, self.scan = sample, options, scan
         self.names, self.cells = sample.names, sample.columns
-        self.kinds = [kind_of_column(column) for column in sample.columns]
-        self.free = list(range(len(self.names)))
+        self.kinds = list(map(_kind_under, self.names, self.cells))
+        self.held = {name.rpartition("/")[2] for name in options.known_series}
+        self.free, self.series = list(range(len(self.names))), list[int]()
 
     def assign(self) -> Roles:
         options = self.options
@@ -64,13 +70,14 @@ class _Assigner:
         values = self._take(self._given(options.values, "--value"))
         self._take([index for index in self.free if self._is_filler(index)])
         unused = []
-        if not options.time:
+        if not options.time and not options.rate:
             time = self._take(self._find_time(chosen=bool(values)))
         elif not time:
             unused = [i for i in self.free if known.is_one_of(self.names[i], known.TIME)]
             self._take(unused)
         if not options.series:
-            series = self._take(self._find_series(time or unused, chosen=bool(values)))
+            unused = unused + self._find_series(time or unused, chosen=bool(values))
+            series = self._take(self.series)
         values = values or self._take(self._find_values())
         channels = (options.channels or self.sample.arrays) and len(values) > 1
         names = [name or str(index + 1) for index, name in enumerate(self.names)]
@@ -118,7 +125,7 @@ class _Assigner:
         words = known.words_of(name)
         numbering = words[0] in known.ROW_NUMBERS if words else index == 0
         counts = all(map(str.isdigit, self.cells[index])) and runs_one_way(self.cells[index])
-        return numbering and counts and len(self.names) > 1
+        return numbering and counts and len(self.names) > 1 and name not in self.held
 
     def _find_time(self, chosen: bool) -> list[int]:
         free, names, cells = self.free, self.names, self.cells
@@ -146,6 +153,7 @@ class _Assigner:
         if not self.sample.named or not names[numeric[0]]:
             suspects = numeric[:1]
         suspects += [index for index in numeric[:1] if _look_like_epochs(cells[index])]
+        suspects += numeric[:1] * (not self.options.known_untimed and self._is_even(*numeric))
         found = [index for index in suspects if runs_one_way(cells[index])][:1]
         if not found and suspects and suspects[0] == numeric[0]:
             name = names[suspects[0]] or suspects[0] + 1
@@ -155,56 +163,73 @@ class _Assigner:
             )
         return found
 
+    def _is_even(self, index: int, *others: int) -> bool:
+        """Tell whether this is the first column, evenly spaced, and not `x1` beside `x2`."""
+        name, *rest = (self.names[i].rstrip("0123456789") for i in (index, *others))
+        if index != self.free[0] or name in rest or known.names_series(name):
+            return False
+        steps = np.diff(numbers := np.sort(numbers_in(self.cells[index])))
+        if len(steps) < 9 or not 0 < np.median(steps) <= max(steps) < 1e20:
+            return False
+        drift = np.ptp(numbers - np.linspace(numbers[0], numbers[-1], len(numbers)))
+        exact = np.isclose(steps, np.median(steps), 1e-6, 0)  # all but the pauses
+        return bool(drift < np.median(steps) / 2.5 or exact.mean() > 0.9)
+
     def _find_series(self, time: list[int], chosen: bool) -> list[int]:
-        texts = [index for index in self.free if self.kinds[index] is Kind.TEXT]
-        values = self._find_named_value()
-        texts = [index for index in texts if not self._is_note(index) and index not in values]
+        """Fill `series`. Return the columns that name only the logger."""
+        texts = [i for i in self.free if self.kinds[i] is Kind.TEXT and not self._is_note(i)]
+        texts = [index for index in texts if index not in self._find_named_value()]
         named = [index for index in self.free if known.names_series(self.names[index])]
+        # Under units and statistics, a site or an id that never changes is the logger's own.
+        ids = [index for index in self.free if self.names[index].endswith("ID")]
+        logged = {*named, *texts, *ids} if self.sample.described > 1 else ()
+        fixed = self._take([index for index in sorted(logged) if len(set(self.cells[index])) == 1])
+        named, varied = ([i for i in each if i not in fixed] for each in (named, texts))
+        self.series = [i for i in named if i in texts] or self._find_id(time, named, chosen)
+        self.series = self.series if self.sample.named else list(texts)
+        self._split(dict(enumerate(self.cells)), time, named * bool(self.series) + varied)
+        if spare := [index for index in texts if index not in self.series]:
+            first = {index: self.cells[index][0] for index in self.series}
+            self._split(follow(self.scan, time, first, spare), time, spare)
+        if varied and not self.series and not chosen:
+            raise self._doubt(varied[0])
+        return [index for index in fixed if index not in self.series]
+
+    def _find_id(self, time: list[int], named: list[int], chosen: bool) -> list[int]:
         moments = list(zip(*(self.cells[index] for index in time), strict=True))
-        shared_times = len(set(moments)) < len(moments)
-        by_text = [index for index in named if index in texts]
-        if by_text:
-            return by_text + self._splitting(moments, by_text, named + texts)
         numeric = [index for index in self.free if self.kinds[index] is Kind.NUMBER]
         for index in named if len(numeric) + chosen > 1 else ():
             ids = self.cells[index]
             if not all(cell.isdigit() for cell in ids if cell) or not any(ids):
                 continue  # a column named `signal` or `sensor` may hold the readings
-            if len(set(ids)) < len(ids) or len(ids) == 1 or shared_times:
-                return [index, *self._splitting(moments, [index], named + texts)]
-            if not chosen and not values:
+            if len(set(ids)) < len(ids) or len(ids) == 1 or len(set(moments)) < len(moments):
+                return [index]
+            counts = self.names[index].lower() == "id" and runs_one_way(ids)
+            if not (counts and (chosen or self._find_named_value())):
                 raise self._doubt(index)
-            if self.names[index].lower() != "id" or not runs_one_way(ids):
-                raise self._doubt(index)
-        if not self.sample.named:
-            return texts
-        found = self._splitting(moments, [], texts)
-        if texts and not found and not chosen:
-            raise self._doubt(texts[0])
-        return found
+        return []
 
-    def _splitting(
-        self, moments: list[tuple[str, ...]], found: list[int], candidates: list[int]
-    ) -> list[int]:
-        """Return the further columns that tell apart rows with the same time and series."""
-        keys = list(zip(moments, *(self.cells[index] for index in found), strict=False))
-        splitting = []
+    def _split(self, cells: Columns, time: list[int], candidates: list[int]) -> None:
+        """Add to `series` each column that tells apart the series that it names so far."""
         for index in candidates:
-            finer = list(zip(keys, self.cells[index], strict=False))
-            if len(set(finer)) > 1.5 * len(set(keys)):
-                splitting.append(index)
-                keys = finer
-        return splitting
+            verdict = tells_apart(cells, time, self.series, index)
+            if verdict is None and not self.held:
+                raise self._doubt(index)
+            self.series += [index] * bool(verdict)
 
     def _doubt(self, index: int) -> BadLine:
-        name = quoted(self.names[index])
-        return self._fault(
-            f"column {name} may name the series; pass --series {name}, or --series none"
-        )
+        *others, name = (self.names[i] for i in (*self.series, index))
+        both, rest = quoted(",".join([*others, name])), quoted(",".join(others))
+        cure = f"pass --series {both}, or --series {rest if others else 'none'}"
+        return self._fault(f"column {quoted(name)} may name the series; {cure}")
 
     def _is_note(self, index: int) -> bool:
-        flags = {cell.lower() for cell in self.cells[index]} <= {"true", "false", ""}
-        return known.is_one_of(self.names[index], known.NOTES) or (flags and any(self.cells[index]))
+        name, cells = self.names[index], {cell.lower() for cell in self.cells[index]} - {""}
+        is_label = "".join(known.words_of(name)).removeprefix("is") in known.LABELS
+        if is_label and name not in self.held and all(map(_CLASS.fullmatch, cells)):
+            return True
+        flags = cells <= {"true", "false"} or {cell[:3] for cell in cells} <= known.WEEKDAYS
+        return known.is_one_of(name, known.NOTES) or (flags and bool(cells))
 
     def _find_named_value(self) -> list[int]:
         return [index for index in self.free if known.is_one_of(self.names[index], known.VALUE)]
@@ -215,6 +240,15 @@ class _Assigner:
         if not values:
             raise self._fault(f"no column of values among {self._listing()}; pass --value")
         return values
+
+
+def _kind_under(name: str, cells: list[str]) -> Kind:
+    """Numbers with a unit are numbers, but not codes such as `1A` and `2B`."""
+    if (kind := kind_of_column(cells)) is not Kind.QUANTITY:
+        return kind
+    endings = {cell.lstrip("0123456789") for cell in cells if cell[:1].isdigit()}
+    codes = "".join(cells).isalnum() and (known.names_series(name) or len(endings) > 1)
+    return Kind.TEXT if codes else Kind.NUMBER
 
 
 def _look_like_epochs(cells: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""What the two file formats have in common."""
+"""What the file formats have in common."""
 
 from typing import NamedTuple, Protocol
 
@@ -20,7 +20,8 @@ class Sample(NamedTuple):
     columns: list[list[str]]
     named: bool  # False if the names are only the columns' numbers
     line: int  # of the header, or else of the first row
-    arrays: bool = False  # the values came as JSON arrays, which are channels
+    arrays: bool = False  # the values came as arrays, which are channels
+    described: int = 0  # rows of units, statistics and so on under the header
 
 
 class Cells(NamedTuple):
@@ -40,8 +41,8 @@ class ParsedBlock(NamedTuple):
 class Table(Protocol):
     sample: Sample
     first_line: int  # of the data
-    decimal: str | None  # where the format or the layout settles it
-    point_is_usual: bool
+    decimal: str | None = None  # where the format settles it
+    point_is_usual: bool = True
 
     def parse_fast(self, block: Block, wanted: list[int]) -> Cells | None:
         """Parse a tidy block with Arrow, or return None."""

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsim.errors import InputError
-from streamsim.formats.tables.blocks import read_pieces
-from streamsim.formats.tables.errors import TableError
+from streamsim.formats.tables.errors import INTERLEAVED, TableError
 from streamsim.formats.tables.options import ReadOptions
-from streamsim.formats.tables.repeats import find_repeat, repeat_cause
 from streamsim.limits import MAX_WINDOW
 
 
@@ -36,10 +34,11 @@ def is_missing(values: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 def _read(path: Path) -> NDArray[np.float64]:
     from streamsim.formats.tables.reader import TableReader  # loads pyarrow
+    from streamsim.kernels.time.interleaving import find_interleaving
 
     parts, names, length = [], set(), 0
     with path.open("rb") as stream:
-        reader = TableReader(read_pieces(stream), str(path), ReadOptions(channels=True))
+        reader = TableReader(stream, str(path), ReadOptions(channels=True))
         for parsed in reader:
             parts.append(rows := parsed.chunk)
             names.update(rows.names)
@@ -57,10 +56,8 @@ def _read(path: Path) -> NDArray[np.float64]:
     if parts[0].times is None:
         return values
     times = np.concatenate([rows.times for rows in parts if rows.times is not None])
-    if reader.time_parser and reader.time_parser.assumes_utc:
-        row = find_repeat(times[1:], np.diff(times))
-        if row is not None:
-            raise TableError(str(path), None, repeat_cause(times[row + 1]))
+    if (np.diff(times) < 0).any() and find_interleaving(times, values) is not None:
+        raise TableError(str(path), None, INTERLEAVED)
     if times[0] > times[-1] and (np.diff(times) <= 0).all():
         return values[::-1].copy()
     return values[np.argsort(times, kind="stable")]

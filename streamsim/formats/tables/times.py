@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from streamsim.formats.tables.arrays import distinct, first_true, integers, to_numpy
 from streamsim.formats.tables.cells import Kind, kind_of_column
-from streamsim.formats.tables.dates import AmbiguousDate, days_since_epoch, shows_day_first
+from streamsim.formats.tables.dates import AmbiguousDate, days_since_epoch, shown_order
 from streamsim.formats.tables.errors import BadCell, Undecided, quoted
 from streamsim.formats.tables.formats import parse_formatted
 from streamsim.formats.tables.numbers import NumberParser
@@ -55,19 +55,12 @@ class TimeParser:
         self.numeric = numeric and not self._compact and not options.time_format
         self.dateless = all(":" in cell[:3] for cell in sample) and not options.time_format
 
-    @property
-    def assumes_utc(self) -> bool:
-        """The dates have no zone, and none was given."""
-        zoneless = self._zoned is False or self._options.time_unit == SERIAL_DATES
-        return zoneless and not self.dateless and not self._clock
-
     def parse(self, column: pa.Array, owner: Callable[[int], str] = str) -> NDArray[np.float64]:
-        """`owner` names a row's series."""
+        """`owner` names a row's series. No cell may be empty."""
         if self.numeric:
             times = self._numbers.parse(column)
-            self._require(~np.isfinite(times))
             multiplier, divisor = TIME_UNITS[self._options.time_unit or "s"]
-            if (row := first_true(np.abs(times) >= _LARGEST / multiplier)) is not None:
+            if (row := first_true(~(np.abs(times) < _LARGEST / multiplier))) is not None:
                 raise BadCell(row, f"{times[row]:g} is too large for a time; see --time")
             if self._options.time_unit == SERIAL_DATES:  # good to a millisecond, no finer
                 times = np.round((times - _SERIAL_EPOCH) * multiplier, 3)
@@ -76,12 +69,13 @@ class TimeParser:
                     return self._clock.to_utc(micros, np.ones(len(times), bool), owner) / 1e6
                 return times
             return times if multiplier == divisor else times * multiplier / divisor
-        column = column.cast(pa.string())
-        if column.null_count:
-            self._require(to_numpy(column.is_null(), bool))
-        if self._options.time_format:
-            micros, zoned = parse_formatted(column, self._options.time_format)
+        if pa.types.is_timestamp(column.type):
+            micros = to_numpy(column.cast(pa.timestamp("us", column.type.tz), safe=False), np.int64)
+            zoned = np.full(len(micros), column.type.tz is not None)
+        elif self._options.time_format:
+            micros, zoned = parse_formatted(column.cast(pa.string()), self._options.time_format)
         else:
+            column = column.cast(pa.string())
             micros, zoned = _parse_iso(column) or self._parse_parts(column)
         if self._clock:
             micros = self._clock.to_utc(micros, ~zoned, owner)
@@ -105,18 +99,8 @@ class TimeParser:
         """Look for a date that shows which comes first. Return whether that is now known."""
         if self.day_first is None and not self.numeric:
             found = pc.extract_regex(column.cast(pa.string()), r"^\s*(?P<date>[\d./-]+)")
-            self._learn_order(distinct(found.flatten()[0])[0])
+            self.day_first = shown_order(distinct(found.flatten()[0])[0])
         return self.day_first is not None
-
-    def _learn_order(self, dates: list[str]) -> None:
-        if self.day_first is None:
-            shown = (shows_day_first(text) for text in dates)
-            self.day_first = next((order for order in shown if order is not None), None)
-
-    @staticmethod
-    def _require(absent: Flags) -> None:
-        if (row := first_true(absent)) is not None:
-            raise BadCell(row, "the row has no time; add it, or pass --time none to ignore times")
 
     def _parse_parts(self, column: pa.Array) -> tuple[Microseconds, Flags]:
         """Split off the clock in Arrow. Dates and zones are few, so Python reads each once."""
@@ -139,7 +123,7 @@ class TimeParser:
 
     def _days(self, date: pa.Array, column: pa.Array) -> NDArray[np.int64]:
         texts, codes = distinct(date)
-        self._learn_order(texts)
+        self.day_first = shown_order(texts) if self.day_first is None else self.day_first
         days = np.zeros(len(texts), np.int64)
         for code, text in enumerate(texts):
             try:
@@ -151,7 +135,7 @@ class TimeParser:
                 if isinstance(error, AmbiguousDate):
                     cause = f"{cell} may have its day or its month first"
                     raise Undecided(row, f"{cause}; pass --day-first or --month-first") from None
-                if shows_day_first(text) not in (None, self.day_first):
+                if shown_order([text]) not in (None, self.day_first):
                     cause = f"{cell} does not have its {'day' if self.day_first else 'month'}"
                     raise BadCell(row, f"{cause} first, unlike the rest; {_CURE}") from None
                 raise BadCell(row, f"{cell} is not a time; {_CURE}") from None

@@ -1,6 +1,7 @@
 """The names that people give to columns."""
 
 import re
+import unicodedata
 
 
 def _words(text: str) -> frozenset[str]:
@@ -8,7 +9,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 TIME = _words(
-    "time timestamp datetime date ts t ds epoch unixtime elapsed seconds sec secs utc "
+    "time timestamp datetime date ts t ds epoch unixtime elapsed seconds sec secs utc millis "
     "timestamps times zeit zeitstempel datum uhrzeit temps heure fecha hora tid tijd"
 )
 VALUE = _words("value values val")
@@ -20,13 +21,15 @@ NOTES = _words(
     "note notes comment comments remark remarks description unit units status quality label "
     "labels flag annotation"
 )
-ROW_NUMBERS = _words("index idx row sample samples frame no nr unnamed")
+ROW_NUMBERS = _words("index idx row sample samples frame no nr unnamed record")
+LABELS = _words("anomaly anomalous changepoint outlier class target attack groundtruth")
+WEEKDAYS = _words("mon tue wed thu fri sat sun")
 _AFFIXES = _words("id name no nr number unique")
 
 
 def words_of(name: str) -> list[str]:
     """Split a header into lower-case words, without a unit in brackets."""
-    name = re.sub(r"[(\[].*", "", name)
+    name = re.sub(r"[(\[].*", "", unicodedata.normalize("NFKC", name))
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower())
 
 

@@ -1,4 +1,4 @@
-"""Wild times, and the hour that repeats when daylight saving ends."""
+"""Wild times, and clocks that are set back."""
 
 import random
 from datetime import UTC, datetime
@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from streamsim.formats.tables import blocks, read_template
-from streamsim_connectors.files import ReadOptions, load_series, read_points
+from streamsim_connectors.files import PointSource, ReadOptions, load_series, read_points, spool
 from tests.connectors.files.test_resume import Runs, stream, values
 from tests.connectors.files.test_source import pipe, rows_of, write
 
@@ -96,23 +96,23 @@ def local_rows(zone, step, shown_in=None, names="a"):
 
 @pytest.mark.parametrize("zone", CHANGES)
 @pytest.mark.parametrize("step", [10, 1800])
-@pytest.mark.parametrize("order", ["oldest first", "newest first", "shuffled", "pipe"])
+@pytest.mark.parametrize("order", ["oldest first", "newest first", "shuffled"])
 def test_a_repeated_hour_is_not_interleaved(tmp_path, zone, step, order):
     rows = local_rows(zone, step, names="ab")
     if order == "shuffled":
         random.Random(0).shuffle(rows)
     path = write(tmp_path / "in.csv", rows[::-1] if order == "newest first" else rows)
-    with pytest.raises(ValueError, match=r"comes twice.*daylight saving.*--timezone"):
-        load_series(pipe(tmp_path, path.read_text()) if order == "pipe" else path)
+    with pytest.raises(ValueError, match=r"two runs.*daylight saving.*--timezone"):
+        load_series(path)
 
 
 def test_the_message_names_the_line_and_its_option_settles_it(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "PIECE_BYTES", 256)
     rows = local_rows("Europe/Berlin", 600)
     path = write(tmp_path / "in.csv", rows)
-    with pytest.raises(ValueError, match="line 17: the hour from 2024-10-27 02:00 comes twice"):
+    with pytest.raises(ValueError, match="line 17: the clock goes back"):
         load_series(path)
-    with pytest.raises(ValueError, match="comes twice"):
+    with pytest.raises(ValueError, match="the clock goes back"):
         read_template(path)
     [series] = load_series(path, ReadOptions(timezone="Europe/Berlin")).values()
     assert series.times.tolist() == values(rows)
@@ -128,3 +128,85 @@ def test_utc_through_that_night_is_still_sorted(tmp_path, order):
     }[order]
     [series] = load_series(write(tmp_path / "in.csv", mixed)).values()
     assert series.times.tolist() == values(rows)
+
+
+def timed(times, name="a"):
+    return [(name, time, row) for row, time in enumerate(times)]
+
+
+def jittered(times, seed=0):
+    draw = random.Random(seed)
+    return [round(time + draw.uniform(0, 0.8), 3) for time in times]
+
+
+SET_BACK = {  # the times, and the row at which the second run starts
+    "the same times": ([*range(50), *range(40, 90)], 50),
+    "by two rows": ([*range(50), *range(48, 90)], 50),
+    "off the beat": ([*range(50), *(time + 0.25 for time in range(40, 90))], 50),
+    "jittered": (jittered([*range(50), *range(30, 90)]), 50),
+    "at another rate": ([*range(100), *(time + 0.5 for time in range(0, 100, 4))], 100),
+    "to the start, often": ([*range(30)] * 40, 30),
+    "coarse": ([time // 4 for time in (*range(200), *range(100, 300))], 200),
+}
+
+
+@pytest.mark.parametrize("kind", SET_BACK)
+def test_sorting_never_interleaves_two_runs(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(spool, "RUN_BYTES", 1000)
+    times, second = SET_BACK[kind]
+    path = write(tmp_path / "in.csv", timed(times) + timed(range(200), "b"))
+    with pytest.raises(ValueError, match=f"line {second + 2}: the clock goes back"):
+        load_series(path)
+    as_they_come = load_series(path, ReadOptions(time=("none",)))["a"]
+    assert as_they_come.values.tolist() == list(range(len(times)))
+    assert load_series(path, ReadOptions(sort=True))["a"].times.tolist() == sorted(times)
+
+
+def delayed(count, share, most):
+    draw = random.Random(1)
+    return sorted(range(count), key=lambda t: t + (draw.random() < share) * draw.uniform(0, most))
+
+
+DISORDERED = {
+    "joined in the wrong order": [*range(100, 200), *range(100), *range(200, 300)],
+    "exports that overlap": [*range(100), *range(50, 200), *range(70, 300)],
+    "an outage sent later": [*range(50), *range(90, 200), *range(50, 90)],
+    "retries at the end": sorted(range(1000), key=lambda time: time % 25 == 3),
+    "a few late": delayed(20_000, 0.02, 50),
+    "many late": delayed(20_000, 0.2, 20),
+    "all a little late": delayed(20_000, 1, 3),
+    "shuffled": random.Random(0).sample(range(20_000), 20_000),
+}
+
+
+@pytest.mark.parametrize("kind", DISORDERED)
+@pytest.mark.parametrize("per_second", [1, 5])
+def test_mere_disorder_is_sorted(tmp_path, kind, per_second):
+    if per_second > 1 and kind in ("exports that overlap", "shuffled"):
+        per_second = 0.2  # within a second, the order of these would be lost
+    rows = [("a", row // per_second, row) for row in DISORDERED[kind]]
+    series = load_series(write(tmp_path / "in.csv", rows))["a"]
+    assert series.times.tolist() == sorted(time for _, time, _ in rows)
+
+
+def test_a_watch_leaves_a_pipes_clock_to_the_monitor(tmp_path):
+    rows = local_rows("Europe/Berlin", 600)
+    path = pipe(tmp_path, write(tmp_path / "in.csv", rows).read_text())
+    with PointSource(path, allow_late=True) as source:
+        assert values(rows_of(source)) == values(rows)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_rows_without_a_time_are_dropped_and_reported(tmp_path, caplog, live):
+    path = write(tmp_path / "in.csv", timed([0, 1, "", 3, "NaT", 5, 6]))
+    series = load_series(pipe(tmp_path, path.read_text()) if live else path)["a"]
+    assert series.values.tolist() == series.times.tolist() == [0, 1, 3, 5, 6]
+    assert caplog.messages[-1].endswith("line 4: the row has no time; dropped 2 such rows")
+
+
+def test_a_rate_gives_each_series_its_times(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "PIECE_BYTES", 16)
+    path = write(tmp_path / "in.csv", [(name, 9, 1) for name in "aabab" * 3])
+    series = load_series(path, ReadOptions(rate=4))
+    assert series["a"].times.tolist() == [row / 4 for row in range(9)]
+    assert series["b"].times.tolist() == [row / 4 for row in range(6)]

@@ -35,7 +35,8 @@ def rows_of(chunks):
 def pipe(tmp_path, text):
     path = tmp_path / "pipe"
     os.mkfifo(path)
-    threading.Thread(target=path.write_text, args=(text,), daemon=True).start()
+    data = text if isinstance(text, bytes) else text.encode()
+    threading.Thread(target=path.write_bytes, args=(data,), daemon=True).start()
     return path
 
 
@@ -51,7 +52,7 @@ def test_each_series_comes_in_time_order(tmp_path_factory, keys, run_length, rev
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spool, "RUN_BYTES", 20 * run_length)
         patch.setattr(blocks, "PIECE_BYTES", 64)
-        found = rows_of(read_points(path))
+        found = rows_of(read_points(path, ReadOptions(sort=True)))
     own = {name: [row for row in rows if row[0] == name] for name in "abc"}
     times = [[time for _, time, _ in series] for series in own.values()]
     falling = all(t == sorted(t, reverse=True) for t in times) and any(
@@ -130,3 +131,10 @@ def test_loading_by_series(tmp_path):
         choose_series(path, ["a", "b"], None)
     with pytest.raises(ValueError, match="no series 'c'"):
         choose_series(path, ["a", "b"], "c")
+
+
+@pytest.mark.parametrize("other", ["CAF\xc9", "cafe\u0301", "caf\xe9.", "tea"])
+def test_names_that_are_nearly_alike_stay_apart_with_a_warning(tmp_path, caplog, other):
+    path = write(tmp_path / "in.csv", [("caf\xe9", 0, 1), (other, 1, 2)])
+    assert list(load_series(path)) == ["caf\xe9", other]
+    assert ("read as two series" in caplog.text) == (other != "tea")

@@ -62,3 +62,28 @@ def test_two_decimal_marks_are_refused(cells):
 def test_an_untidy_number_after_many_tidy_ones(cell, value):
     text = "time,value\n" + "1,0.5\n" * 1500 + f"2,{cell}\n3,0.25\n"
     assert values_of(text, piece=512)[-3:] == [0.5, value, 0.25]
+
+
+@pytest.mark.parametrize(
+    "unit", [" °C", "°C", "\N{NO-BREAK SPACE}kWh", "V", " m/s²", " m3", " µg/m3", " deg C", "km/h"]
+)
+@pytest.mark.parametrize("cells", [["12.5", "-3", "1e3"], ["12,5", "-3", "1 000"]])
+def test_a_unit_after_each_number(unit, cells):
+    cells = [cell + unit for cell in cells]
+    assert values_of(column([*cells, "0", "", "n/a"])) == [12.5, -3, 1000, 0, None, None]
+    assert values_of("\n".join(["Level", *cells])) == [12.5, -3, 1000]
+
+
+@pytest.mark.parametrize("cells", [["950 W", "1.2 kW"], ["950", "1.2 K"], ["1.5", "12x"]])
+def test_a_unit_that_changes_is_refused(cells):
+    with pytest.raises(TableError, match=f"line 5: '{cells[1]}' is not"):
+        values_of(column([cells[0]] * 3 + [cells[1]]))
+
+
+def test_each_series_has_its_own_unit():
+    assert values_of("time,sensor,value\n0,a,5 °C\n0,b,40 %\n1,a,6 °C\n") == [5, 40, 6]
+
+
+def test_codes_are_no_quantities():
+    text = "time,{},level\n0,1A,5\n0,{},6\n"
+    assert values_of(text.format("bed", "2A")) == values_of(text.format("bay", "1C")) == [5, 6]

@@ -131,3 +131,8 @@ def test_ordinary_seconds_of_that_size_are_read(rate, digits):
 
 def test_serial_dates_take_a_zone():
     assert times_of(["45304.5"], time_unit="excel", timezone="+01:00") == [MIDNIGHT + 39600]
+
+
+def test_serial_dates_on_uneven_whole_minutes_are_not_taken_for_seconds():
+    with pytest.raises(TableError, match="--time-unit excel"):
+        times_of([f"{45304 + minute / 1440:.9f}" for minute in (0, 11, 24, 35, 52, 63)])

@@ -75,7 +75,10 @@ def watch(
             raise InputError(
                 "nothing to watch for; pass --template, --motif, --novelty, --silence or --rules"
             )
-        options = replace(options, known_series=start.history.names)
+        held = start.history.names or list(
+            start.monitor.positions()
+        )  # untimed ones have no history
+        options = replace(options, known_series=held, known_untimed=start.history.timed is False)
         source: Source
         if remote := brokers.source(file, options, setup.files, state, start.history.offsets):
             log_to_stderr(structured=False)
