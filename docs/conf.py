@@ -6,8 +6,10 @@ project = "streamsim"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "docs/index"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/**", "examples/*/README.md"]
+exclude_patterns = [".*", "build"]
 
 myst_heading_anchors = 4
+smartquotes = False  # which would spoil options and quoted values
 suppress_warnings = ["misc.highlighting_failure"]  # such a block is shown as plain text
 default_role = "code"
 autodoc_typehints = "none"

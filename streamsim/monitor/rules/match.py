@@ -33,7 +33,7 @@ class MatchRule(Rule):
     Args:
         name: What its events call it.
         template: The shape, as `(points,)` or `(points, channels)`.
-        min_correlation: How alike a window must be, from -1 to 1. 0.9 for the default method.
+        min_correlation: How alike a window must be, from -1 to 1. For "euclidean", 0.9.
         max_distance: The threshold as a distance instead. Raw matching needs it.
         normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
         method: "euclidean", "dtw", "spring", "envelope", "bop" or "abba".
