@@ -70,7 +70,9 @@ def _used(coded: Coded, count: int) -> tuple[Sequence[Any], Ints]:
         raise InputError(f"codes must be whole numbers from 0 to {len(names) - 1}")
     codes = codes.astype(np.int64, copy=False)
     used = np.zeros(len(names), bool)
-    used[codes] = True
+    used[codes[: len(names)]] = True  # often enough, as when each series has a point in turn
+    if not used.all():
+        used[codes] = True
     if used.all():
         return names, codes
     return [names[code] for code in np.flatnonzero(used).tolist()], (np.cumsum(used) - 1)[codes]

@@ -17,7 +17,6 @@ from streamsim.times import as_times
 from streamsim.validation import as_floats
 
 _FIRST_ROWS = 100
-_NUMBER = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
 
 
 class Kind(Enum):
@@ -27,6 +26,7 @@ class Kind(Enum):
     INTEGER = "whole numbers"
     NUMBER = "numbers"
     TEXT = "text"
+    FLAG = "flags"
     OTHER = "something else"
 
 
@@ -38,6 +38,7 @@ _ARROW_KINDS = {
     pa.types.is_floating: Kind.NUMBER,
     pa.types.is_decimal: Kind.NUMBER,
     pa.types.is_null: Kind.NUMBER,
+    pa.types.is_boolean: Kind.FLAG,
     pa.types.is_string: Kind.TEXT,
     pa.types.is_large_string: Kind.TEXT,
     pa.types.is_string_view: Kind.TEXT,
@@ -80,6 +81,7 @@ class Columns:
         self._frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
         self._dtypes = self._frame.schema
         self._arrays: dict[str, Any] = {}
+        self._keys: dict[str, tuple[list[str], Codes]] = {}
         self.names: list[str] = list(self._dtypes)
         self.library = self._frame.implementation
 
@@ -139,15 +141,17 @@ class Columns:
     def _is_plain_number(self, name: str) -> bool:
         return self._dtypes[name].is_float() or self._dtypes[name].is_integer()
 
-    def begins_as_number(self, name: str) -> bool:
-        """Say whether a column is text, with a cell such as "12.5" among its first."""
+    def begins_like(self, name: str, pattern: re.Pattern[str]) -> bool:
+        """Say whether a column is text, with a cell that fits a pattern among its first."""
         cells = self._array(name)[:_FIRST_ROWS].to_pylist() if self.kind(name) is Kind.TEXT else ()
-        return any(cell and _NUMBER.fullmatch(cell) for cell in cells)
+        return any(cell and pattern.fullmatch(cell) for cell in cells)
 
     def numbers(self, names: Sequence[str]) -> Floats:
         """Return `(rows, columns)`, with NaN where a cell is missing."""
         if len(names) > 1 and all(map(self._is_plain_number, names)):
-            return as_floats(self._frame.select(names).to_numpy())
+            # By place, since polars reads a name such as `*` as a pattern.
+            places = {name: place for place, name in enumerate(self.names)}
+            return as_floats(self._frame[:, [places[name] for name in names]].to_numpy())
         columns = [self._numbers(name) for name in names]
         return columns[0][:, None] if len(names) == 1 else np.column_stack(columns)
 
@@ -155,7 +159,7 @@ class Columns:
         if self._is_plain_number(name):
             return as_floats(self._frame.get_column(name).to_numpy())
         kind, array = self.kind(name), self._plain(name)
-        if kind not in (Kind.NUMBER, Kind.INTEGER) and not pa.types.is_boolean(array.type):
+        if kind not in (Kind.NUMBER, Kind.INTEGER, Kind.FLAG):
             raise InputTypeError(
                 f"column {name!r:.80} holds {kind.value}, not numbers; "
                 "convert it, or choose other columns"
@@ -173,6 +177,13 @@ class Columns:
 
     def keys(self, name: str) -> tuple[list[str], Codes]:
         """Return the distinct cells as text, and each row's index among them. Missing is ""."""
+        if name not in self._keys:
+            self._keys[name] = self._encoded(name)
+        return self._keys[name]
+
+    def _encoded(self, name: str) -> tuple[list[str], Codes]:
+        if self.kind(name) is Kind.OTHER:  # such as UUIDs
+            return distinct(list(map(_key_text, self._frame.get_column(name).to_list())))
         array = self._array(name)
         if not pa.types.is_dictionary(array.type):
             array = array.dictionary_encode()
@@ -185,6 +196,8 @@ class Columns:
 def _key_text(cell: Any) -> str:
     if cell is None or cell != cell:
         return ""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     # One missing id turns a pandas column of integers into floats.
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
 

@@ -15,11 +15,12 @@ from streamsim.frames.roles import FrameRoles
 
 # A wide frame is turned into points a part at a time, which stays in the processor's cache.
 _POINTS, _FEWEST_ROWS = 1 << 15, 256
+_FEWEST_ALONE = 8
 _CALLER = 6  # stack levels up to the line that called `extend_frame`
 
 
 def read_points(
-    columns: Columns, roles: FrameRoles, channels: bool, name: str | None
+    columns: Columns, roles: FrameRoles, channels: bool, name: str | None, on_grid: bool
 ) -> Iterator[Chunk]:
     """Yield the points in order of time, under the names that they would have in a file.
 
@@ -35,6 +36,8 @@ def read_points(
     if rows.times is not None:
         order = time_order(rows.times, rows.values, rows.codes)
         rows = rows if order is None else rows[order]
+    if not on_grid:
+        _warn_if_pivoted(rows, roles)
     names = ["/".join(filter(None, (name, owner))) for owner in owners]
     if len(roles.values) > 1 and not channels:
         spread = [f"{n}/{v}" if n else v for n in names for v in roles.values]
@@ -44,6 +47,21 @@ def read_points(
     else:
         label = DEFAULT_SERIES if channels or is_one_of(roles.values[0], VALUE) else roles.values[0]
         yield Chunk([each or label for each in names], rows.codes, rows.values, rows.times)
+
+
+def _warn_if_pivoted(rows: Chunk, roles: FrameRoles) -> None:
+    """Warn of a column whose values stand alone between missing ones, where no window can fit."""
+    if roles.time is None or len(roles.values) < 2 or roles.series:
+        return
+    present = ~np.isnan(rows.values[:_FEWEST_ROWS])
+    followed = (present[:-1] & present[1:]).sum(axis=0)
+    counts = present[:-1].sum(axis=0)
+    for at in np.flatnonzero((counts >= _FEWEST_ALONE) & (2 * followed <= counts))[:1]:
+        warnings.warn(
+            f"column {roles.values[at]!r:.80} is missing between most of its values, and no window "
+            "may hold a missing one; pass the frame in long form, or give the monitor a step",
+            stacklevel=_CALLER,
+        )
 
 
 def _refuse_doubt(columns: Columns, roles: FrameRoles) -> None:

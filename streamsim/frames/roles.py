@@ -1,9 +1,11 @@
 """Decides which of a frame's columns hold the time, the series' name and the values.
 
 It goes by names and types, so that every batch of a stream is read alike. Cells can raise a doubt,
-but never settle one.
+but never change a series' name.
 """
 
+import math
+import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -16,6 +18,10 @@ from streamsim.frames.columns import Columns, Kind, column_name
 _DATES = Kind.MOMENT, Kind.DAY
 _NUMBERS = Kind.INTEGER, Kind.NUMBER
 _MOST_LISTED = 12
+_FEWEST_NUMBERED = 20  # fewer rows with an id each may well be a point of each series
+_NUMBER_TEXT = re.compile(r"\s*[-+]?\d[\d.,]*\s*")
+_CLASS = re.compile(r"(-?\d)?")
+_DATE_TEXT = re.compile(r"\d{4}-\d\d-\d\d.*")
 
 
 class FrameRoles(NamedTuple):
@@ -35,6 +41,7 @@ class _Hints(NamedTuple):
     series: bool
     value: bool
     note: bool
+    label: bool
 
 
 def assign_roles(
@@ -90,6 +97,7 @@ def _hints(name: str) -> _Hints:
         known.names_series(name),
         known.is_one_of(name, known.VALUE),
         known.is_one_of(name, known.NOTES),
+        known.names_label(name),
     )
 
 
@@ -99,9 +107,11 @@ def _find_time(columns: Columns, free: dict[str, Kind], chosen: bool) -> list[st
     named = [name for name in free if _hints(name).time]
     moments = [name for name in dated if free[name] is Kind.MOMENT]
     found = levels or [name for name in named if name in moments] or moments or named or dated
+    found = found or [n for n in columns.levels if n in free and columns.begins_like(n, _DATE_TEXT)]
     if len(found) > 1:
         raise InputError(
-            f"{found[0]!r:.80} and {found[1]!r:.80} both look like the time; choose with time="
+            f"{found[0]!r:.80} and {found[1]!r:.80} both look like the time; choose with time=, "
+            "or join them into one column of dates"
         )
     numbers = [name for name, kind in free.items() if kind in _NUMBERS]
     if len(numbers) + chosen > 1 and not found and known.hints_at_time(first := numbers[0]):
@@ -118,7 +128,11 @@ def _find_series(
     has_value = chosen or any(_hints(name).value for name in free)
     found, doubtful = [], []
     for name, kind in free.items():
-        if (_hints(name).note or _hints(name).value) or kind not in (*_NUMBERS, Kind.TEXT):
+        if (_hints(name).note or _hints(name).value) or kind not in (
+            *_NUMBERS,
+            Kind.TEXT,
+            Kind.OTHER,
+        ):
             continue
         named = _hints(name).series
         if name in columns.levels:
@@ -128,6 +142,8 @@ def _find_series(
                 found.append(name)
             elif len(columns.levels) > 1 and _repeats(columns, name):
                 doubtful.append(name)
+        elif kind is Kind.OTHER:
+            found += [name] * named
         elif kind is Kind.TEXT:
             (found if named else doubtful).append(name)
         elif named and len(numbers) + chosen > 1:
@@ -137,7 +153,20 @@ def _find_series(
             elif kind is Kind.INTEGER:  # `meter` or `signal` may hold the readings
                 sure = (has_value and words != ["id"]) or _shares_times(columns, name, times)
                 (found if sure else doubtful).append(name)
-    return found, doubtful
+    numbering = [name for name in found if _numbers_rows(columns, name, found, times)]
+    return [name for name in found if name not in numbering], doubtful + numbering
+
+
+def _numbers_rows(columns: Columns, name: str, keys: list[str], times: list[str]) -> bool:
+    """Say whether an id differs in every row, where time and the other keys would suffice."""
+    if len(columns) < _FEWEST_NUMBERED or _repeats(columns, name):
+        return False
+    others = math.prod(len(columns.keys(key)[0]) for key in keys if key != name)
+    return not times or others * _count_times(columns, times[0]) >= len(columns)
+
+
+def _count_times(columns: Columns, time: str) -> int:
+    return len(np.unique(columns.times(time)))
 
 
 def _repeats(columns: Columns, name: str) -> bool:
@@ -148,7 +177,7 @@ def _shares_times(columns: Columns, name: str, times: list[str]) -> bool:
     """Say whether the rows cannot be one series, or the column is the same in all of them."""
     if len(columns.keys(name)[0]) <= 1:
         return True
-    return bool(times) and len(np.unique(columns.times(times[0]))) < len(columns)
+    return bool(times) and _count_times(columns, times[0]) < len(columns)
 
 
 def _find_values(columns: Columns, free: dict[str, Kind]) -> list[str]:
@@ -156,7 +185,9 @@ def _find_values(columns: Columns, free: dict[str, Kind]) -> list[str]:
     if named := [name for name in own if _hints(name).value]:
         return named
     # Numbers held as text are chosen too, to be refused and not left out in silence.
-    numbers = [name for name in own if free[name] in _NUMBERS or columns.begins_as_number(name)]
+    numbers = [
+        name for name in own if free[name] in _NUMBERS or columns.begins_like(name, _NUMBER_TEXT)
+    ]
     readings = [name for name in numbers if not _is_beside_the_readings(columns, name)]
     if not (values := readings or numbers or own * (len(own) == 1)):
         raise InputError(f"there is no column of numbers among {_listing(columns)}")
@@ -164,8 +195,10 @@ def _find_values(columns: Columns, free: dict[str, Kind]) -> list[str]:
 
 
 def _is_beside_the_readings(columns: Columns, name: str) -> bool:
-    """True for labels, and for the row numbers that `reset_index` and `read_csv` leave behind."""
-    if _hints(name).note:
-        return True
-    numbering = not known.ROW_NUMBERS.isdisjoint(_hints(name).words[:1])
-    return numbering and columns.kind(name) is Kind.INTEGER and not _repeats(columns, name)
+    """True for labels, ids, and the row numbers that `reset_index` and `read_csv` leave behind."""
+    words = _hints(name).words or ["unnamed"]
+    if _hints(name).label:
+        return all(map(_CLASS.fullmatch, columns.keys(name)[0]))
+    if _hints(name).note or columns.kind(name) is not Kind.INTEGER:
+        return _hints(name).note
+    return words[-1] == "id" or (words[0] in known.ROW_NUMBERS and not _repeats(columns, name))

@@ -18,13 +18,14 @@ def take_frame(
     take: Callable[..., list[Event]],
     rules: Sequence[Rule],
     frame: Any,
+    on_grid: bool,
     time: Any,
     series: Any,
     values: Any,
     channels: bool,
     name: str | None,
 ) -> list[Event]:
-    """Pass a frame's points to `take`. The other arguments are those of `extend_frame`."""
+    """Pass a frame's points to `take`. The arguments from `time` on are those of `extend_frame`."""
     columns, channels = Columns(frame), as_flag(channels, "channels")
     roles = assign_roles(columns, time, series, values)
     name = None if name is None else checked_name(name, "name")
@@ -32,7 +33,7 @@ def take_frame(
         roles = roles._replace(values=_in_rules_order(roles.values, rules))
     events = []
     try:
-        for points in read_points(columns, roles, channels, name):
+        for points in read_points(columns, roles, channels, name, on_grid):
             events += take(points.series, points.values, points.times)
     except ChannelError as error:
         if channels or len(roles.values) == 1:

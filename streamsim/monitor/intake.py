@@ -64,7 +64,7 @@ class Intake:
         if slots is None:
             each = names if codes is None else [names[code] for code in codes.tolist()]
             return self._admission.extend(each, samples, seconds, shapes)
-        slots = slots if codes is None else slots[codes]
+        slots = slots if codes is None else slots.take(codes)
         return self._engine.extend(slots, samples, seconds, shapes)
 
     def check_name(self, series: str, channels: int) -> None:

@@ -288,7 +288,8 @@ class Monitor:
         from streamsim.monitor.frame_input import take_frame  # which loads pyarrow
 
         take = self.learn if as_flag(learn, "learn") else self.extend
-        return take_frame(take, self.rules, frame, time, series, values, channels, name)
+        on_grid = self.settings.step is not None
+        return take_frame(take, self.rules, frame, on_grid, time, series, values, channels, name)
 
     def learn(
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None

@@ -1,6 +1,6 @@
 """Where a series' points lie along a figure: at their dates, their seconds or their positions."""
 
-from datetime import UTC, date
+from datetime import UTC, date, timezone
 
 import numpy as np
 from matplotlib import dates
@@ -28,7 +28,11 @@ class TimeAxis:
             axes.set_xlabel("position" if self._times is None else "seconds")
             return
         axes.xaxis_date(self._zone)
-        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(self._zone))
+        first, last = self.places[[0, -1]]
+        # Within a day ticks need no calendar, and matplotlib finds none in a repeated hour.
+        steady = timezone(dates.num2date(first, self._zone).utcoffset())
+        locator = dates.AutoDateLocator(steady if last - first < 1 else self._zone)
+        axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, self._zone))
         axes.set_xlabel("time" if self._zone is UTC else f"time, {self._zone}")
 

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,8 @@ def test_an_untidy_frame_gives_the_tidy_one_s_events(long, held_by, change):
 ONLY_PANDAS = {
     "objects": lambda f: f.astype(object),
     "decimals": lambda f: f.assign(value=f.value.map(lambda x: Decimal(f"{x:.3f}"))),
+    "bytes": lambda f: f.assign(sensor=f.sensor.map(str.encode)),
+    "text index": lambda f: f.drop(columns="time").set_axis(f.time.astype(str).tolist()),
     "two levels": lambda f: f.set_index(["sensor", "time"]),
     "unnamed levels": lambda f: f.set_index(["time", "sensor"]).rename_axis([None, None]).value,
     "row numbers too": lambda f: f.set_index("time", append=True),
@@ -92,6 +95,12 @@ def test_names_follow_the_layout(wide, long):
     assert found(indexed.pump, name="p-7") == [("p-7", 130)]
     assert found(pl.Series(wide.pump.to_numpy())) == [("value", 130)]
     assert found(pl.from_pandas(wide).lazy(), values="fan") == [("fan", 190)]
+    odd = pl.from_pandas(wide).rename({"pump": "*", "fan": "^f.*$"}).with_row_index("")
+    assert found(odd) == [("*", 130), ("^f.*$", 190)]
+    ids = {"pump": UUID(int=1), "fan": UUID(int=2)}
+    assert found(long.assign(sensor=long.sensor.map(ids))) == [
+        (str(ids[n]), at) for n, at in EXPECTED
+    ]
     both = [("a/pump", 130), ("a/fan", 190)]
     assert found(wide.assign(host="a")) == found(wide, name="a") == both
     assert found(pd.concat({"a": indexed}, axis=1)) == found(pd.concat({"a": indexed})) == both
@@ -116,12 +125,37 @@ def test_rows_without_a_time_or_a_series_are_left_out_with_a_warning(long, held_
     assert caught[0].filename == __file__
 
 
+def test_labels_are_not_sensors(wide, held_by):
+    watcher = monitor()
+    watcher.extend_frame(held_by(wide.assign(anomaly=wide.pump.gt(5) * 1.0, target=71.5)))
+    assert list(watcher.positions()) == ["pump", "fan", "target"]
+
+
+def test_one_row_for_each_device_is_no_numbering():
+    watcher, ids = monitor(), np.arange(30)
+    watcher.extend_frame(pd.DataFrame({"time": 0, "site": ids % 2, "device_id": ids, "value": 1}))
+    assert watcher.stats.series == 30
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pivot_of_sensors_that_report_in_turn_is_warned_of(long):
+    late = pd.to_timedelta((long.sensor == "fan") * 20, "s")
+    frame = long.assign(time=long.time + late).pivot(index="time", columns="sensor").value
+    with pytest.warns(UserWarning, match="'fan' is missing between most") as caught:
+        assert found(frame) == []
+    assert caught[0].filename == __file__
+    events = monitor(step="1m").extend_frame(frame)
+    assert [(event.series, event.start) for event in events] == EXPECTED
+
+
 def test_doubts_are_refused_with_advice_that_works(wide, long):
     seconds = wide.assign(time=np.arange(300.0)).rename(columns={"time": "event_time"})
     for frame, cause, options in [
         (long.rename(columns={"sensor": "thing"}), "series='thing'", {"series": "thing"}),
         (wide.assign(operator="ann"), "series=False", {"series": False}),
         (long.assign(operator="ann"), r"series=\['sensor'\]", {"series": ["sensor"]}),
+        (long.reset_index(names="reading_id"), r"series=\['sensor'\]", {"series": "sensor"}),
+        (wide.reset_index(names="reading_id"), "series=False", {"series": False}),
         (wide.assign(meter=range(300)), "series=False", {"series": False}),
         (wide.assign(timestamp=wide.time), "both look like the time", {"time": "time"}),
         (seconds, "time='event_time'", {"time": "event_time"}),

@@ -83,6 +83,13 @@ def test_a_frame_is_drawn_by_its_dates_and_names(pump):
         assert series.get_xticklabels()[1].get_text() == "00:30"
 
 
+def test_a_short_series_has_ticks_across_a_change_of_the_clocks(pump):
+    dates = pd.date_range("2024-10-27 00:59:45Z", periods=300, freq="100ms")
+    series = pump.set_axis(dates.tz_convert("Europe/Berlin"))
+    labels = plot.best_matches(series, pump[:9], []).axes[0].get_xticklabels()
+    assert "02:00" in [label.get_text() for label in labels]
+
+
 def test_events_are_placed_by_their_times(pump):
     monitor = ss.Monitor([ss.MatchRule("it", pump.to_numpy()[200:220], min_correlation=0.9999)])
     series = plot.best_matches(pump[100:], pump[200:220], monitor.extend_frame(pump)).axes[0]

@@ -225,8 +225,7 @@ class _Assigner:
 
     def _is_note(self, index: int) -> bool:
         name, cells = self.names[index], {cell.lower() for cell in self.cells[index]} - {""}
-        is_label = "".join(known.words_of(name)).removeprefix("is") in known.LABELS
-        if is_label and name not in self.held and all(map(_CLASS.fullmatch, cells)):
+        if known.names_label(name) and name not in self.held and all(map(_CLASS.fullmatch, cells)):
             return True
         flags = cells <= {"true", "false"} or {cell[:3] for cell in cells} <= known.WEEKDAYS
         return known.is_one_of(name, known.NOTES) or (flags and bool(cells))

@@ -42,6 +42,11 @@ def hints_at_time(name: str) -> bool:
     return not TIME.isdisjoint(words_of(name))
 
 
+def names_label(name: str) -> bool:
+    """True for `is_anomaly`, but also for `target`: the cells must decide."""
+    return "".join(words_of(name)).removeprefix("is") in LABELS
+
+
 def names_series(name: str) -> bool:
     words = words_of(name.rstrip(".").rpartition(".")[2])  # the innermost JSON key
     joined = "".join(words)
