@@ -35,7 +35,7 @@ def measure(layout: str, frame: pd.DataFrame, calls: list[tuple[Any, ...]]) -> I
     in_polars = pl.from_pandas(frame)
     jobs = [plain] + [lambda f=f: ss.Monitor([RULE]).extend_frame(f) for f in (frame, in_polars)]
     assert len({tuple(sorted(event.start_time for event in job())) for job in jobs}) == 1
-    peer, *ours = median_seconds(*jobs)
+    peer, *ours = median_seconds(*jobs, repeats=9)
     for library, seconds in zip(("pandas", "polars"), ours, strict=True):
         yield compare(f"{layout}, {library}", seconds, "`extend`", peer, TARGET)
 

@@ -1,3 +1,3 @@
-from .columns import is_frame as is_frame
+from .libraries import is_frame as is_frame
 from .recording import Recording as Recording
 from .recording import as_recording as as_recording

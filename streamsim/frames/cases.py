@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamsim.errors import InputError
-from streamsim.frames.columns import is_frame
+from streamsim.frames.libraries import is_frame
 from streamsim.frames.recording import Recording, as_recording
 from streamsim.limits import MAX_CHANNELS
 from streamsim.validation import as_floats

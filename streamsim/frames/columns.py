@@ -12,6 +12,7 @@ from narwhals import dependencies
 
 from streamsim.errors import InputError, InputTypeError
 from streamsim.formats.chunk import Codes
+from streamsim.frames.libraries import is_frame
 from streamsim.kernels.core.jit import Floats
 from streamsim.times import as_times
 from streamsim.validation import as_floats
@@ -43,15 +44,6 @@ _ARROW_KINDS = {
     pa.types.is_large_string: Kind.TEXT,
     pa.types.is_string_view: Kind.TEXT,
 }
-
-
-def is_frame(data: Any) -> bool:
-    """Say whether this is a frame or a series of pandas, polars or Arrow."""
-    return (
-        dependencies.is_into_dataframe(data)
-        or dependencies.is_into_series(data)
-        or dependencies.is_polars_lazyframe(data)
-    )
 
 
 def column_name(label: Any) -> str:

@@ -1,20 +1,21 @@
 """One series, from a frame or an array: its values, its times and its channels' names."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from streamsim.errors import InputError
-from streamsim.frames.columns import Columns, is_frame
-from streamsim.frames.order import time_order
-from streamsim.frames.roles import assign_roles
-from streamsim.frames.style import Style
+from streamsim.frames.libraries import is_frame
 from streamsim.kernels.core.jit import Floats
 from streamsim.times import Length, is_duration, points_in, to_seconds_array
 from streamsim.validation import as_floats
 
 _REGULAR = 0.75  # the share of steps that must be near the usual one
+
+if TYPE_CHECKING:
+    from streamsim.frames.columns import Columns
+    from streamsim.frames.style import Style
 
 
 class Recording(NamedTuple):
@@ -30,7 +31,7 @@ class Recording(NamedTuple):
     values: Floats
     times: Floats | None = None
     channel_names: tuple[str, ...] = ()
-    style: Style | None = None
+    style: "Style | None" = None
 
     @property
     def spacing(self) -> float | None:
@@ -81,6 +82,12 @@ def as_recording(data: Any, *, time: Any = None, values: Any = None) -> Recordin
         return data
     if not is_frame(data):
         return Recording(as_floats(data))
+    # These load pyarrow, which arrays do not need.
+    from streamsim.frames.columns import Columns
+    from streamsim.frames.order import time_order
+    from streamsim.frames.roles import assign_roles
+    from streamsim.frames.style import Style
+
     columns = Columns(data)
     roles = assign_roles(columns, time, None, values)
     _refuse_several(columns, roles.series)
@@ -97,7 +104,7 @@ def as_recording(data: Any, *, time: Any = None, values: Any = None) -> Recordin
     return Recording(points, seconds, tuple(roles.values), Style.of(columns, roles))
 
 
-def _refuse_several(columns: Columns, keys: list[str]) -> None:
+def _refuse_several(columns: "Columns", keys: list[str]) -> None:
     for name in keys:
         if len(np.unique(columns.keys(name)[1])) > 1:
             raise InputError(

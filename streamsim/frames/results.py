@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from streamsim.errors import InputError, InputTypeError
-from streamsim.frames.columns import Columns, is_frame
+from streamsim.frames.columns import Columns
+from streamsim.frames.libraries import is_frame
 from streamsim.frames.recording import as_recording
 from streamsim.frames.roles import assign_roles
 from streamsim.frames.style import Style

@@ -106,7 +106,9 @@ def _find_time(columns: Columns, free: dict[str, Kind], chosen: bool) -> list[st
     levels = [name for name in columns.levels if free.get(name) in (*_DATES, Kind.DURATION)]
     named = [name for name in free if _hints(name).time]
     moments = [name for name in dated if free[name] is Kind.MOMENT]
-    found = levels or [name for name in named if name in moments] or moments or named or dated
+    # Epoch numbers called `timestamp` have as good a claim as dates called `ingested_at`.
+    rivals = moments and moments + [name for name in named if name not in dated]
+    found = levels or [name for name in named if name in moments] or rivals or named or dated
     found = found or [n for n in columns.levels if n in free and columns.begins_like(n, _DATE_TEXT)]
     if len(found) > 1:
         raise InputError(
@@ -128,13 +130,10 @@ def _find_series(
     has_value = chosen or any(_hints(name).value for name in free)
     found, doubtful = [], []
     for name, kind in free.items():
-        if (_hints(name).note or _hints(name).value) or kind not in (
-            *_NUMBERS,
-            Kind.TEXT,
-            Kind.OTHER,
-        ):
+        hints = _hints(name)
+        if hints.note or hints.value or kind not in (*_NUMBERS, Kind.TEXT, Kind.OTHER):
             continue
-        named = _hints(name).series
+        named, words = hints.series, hints.words
         if name in columns.levels:
             # Alone, an index labels rows. Beside the time, it tells series apart.
             beside_time = bool(times) and times[0] in columns.levels
@@ -147,7 +146,6 @@ def _find_series(
         elif kind is Kind.TEXT:
             (found if named else doubtful).append(name)
         elif named and len(numbers) + chosen > 1:
-            words = _hints(name).words
             if len(words) > 1 and words[-1] == "id":
                 found.append(name)
             elif kind is Kind.INTEGER:  # `meter` or `signal` may hold the readings

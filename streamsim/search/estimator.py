@@ -4,8 +4,10 @@ import inspect
 from typing import Any, Self
 
 from streamsim.errors import InputError
+from streamsim.locking import locked
 
 
+@locked
 class ClassifierProtocol:
     """For a class that keeps each argument of its constructor, unchanged, under its own name."""
 

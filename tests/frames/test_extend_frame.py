@@ -158,6 +158,7 @@ def test_doubts_are_refused_with_advice_that_works(wide, long):
         (wide.reset_index(names="reading_id"), "series=False", {"series": False}),
         (wide.assign(meter=range(300)), "series=False", {"series": False}),
         (wide.assign(timestamp=wide.time), "both look like the time", {"time": "time"}),
+        (wide.assign(time=range(300), ingested_at=wide.time[0]), "both look", {"time": "time"}),
         (seconds, "time='event_time'", {"time": "event_time"}),
     ]:
         with pytest.raises(ss.InputError, match=cause):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import timedelta
 
 import numpy as np
@@ -72,3 +74,11 @@ def test_what_is_not_one_series_in_order_is_refused(wide, long):
             as_recording(frame)
     one = long.astype({"sensor": "category"}).query("sensor == 'fan'")
     np.testing.assert_array_equal(as_recording(one).values, wide.fan)
+
+
+@pytest.mark.slow
+def test_arrays_load_no_library_of_frames():
+    code = "import sys, streamsim as ss; ss.Monitor([ss.MatchRule('a', [1, 3, 2])]); "
+    code += "ss.search.MassSNN(2).fit([1, 2, 3]); "
+    code += "assert not {'pandas', 'polars', 'pyarrow'} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", code], check=True)
