@@ -14,7 +14,7 @@ from streamsim.frames.order import time_order
 from streamsim.frames.roles import FrameRoles
 
 # A wide frame is turned into points a part at a time, which stays in the processor's cache.
-_POINTS, _FEWEST_ROWS = 1 << 15, 256
+_POINTS, _FEWEST_ROWS = 1 << 17, 256
 _FEWEST_ALONE = 8
 _CALLER = 6  # stack levels up to the line that called `extend_frame`
 
