@@ -123,3 +123,15 @@ class Pattern:
         if labels and (metric in self.patterns or self._regex.match(metric)):
             return True
         return any(selector.matches(metric, labels) for selector in self._selectors)
+
+
+def checked_channel_names(names: Any, channels: Any = 1) -> list[str]:
+    """Return a name for each channel, or none. One channel stands for any number."""
+    if names is None:
+        return []
+    if isinstance(names, str) or not np.iterable(names):
+        raise InputTypeError(f"channel_names must be a list of names, not {names!r:.80}")
+    checked = [str(checked_name(name, "a channel's name")) for name in names]
+    if not checked or channels not in (1, len(checked)):
+        raise InputError(f"there are {len(checked)} channel_names for {channels!r:.80} channel(s)")
+    return checked

@@ -15,6 +15,7 @@ from streamsim.validation import as_array, as_floats, as_number, as_real, for_ke
 
 Length = int | str | timedelta  # a number of points, or a duration
 
+_REGULAR = 0.75  # the share of steps that must be near the usual one
 _LARGEST_NANOSECONDS = 1e20
 _NOT_A_TIME = np.iinfo(np.int64).min
 
@@ -96,6 +97,16 @@ def to_duration(value: Any, label: str, least: float = 0.0) -> float:
             )
         value = float(parts[1]) * _UNIT_SECONDS[parts[2] or "s"]
     return as_real(value, label, least, LARGEST_SECONDS)
+
+
+def spacing_of(times: Floats | None) -> float | None:
+    """Return the seconds from one point to the next, or None without times or a steady rate."""
+    if times is None or len(times) < 2:
+        return None
+    steps = np.diff(times)
+    # Their mean, since rounded times make the median as much as a tick too short or long.
+    usual = steps[np.abs(steps - (middle := np.median(steps))) < middle / 2]
+    return float(usual.mean()) if len(usual) >= _REGULAR * len(steps) else None
 
 
 def is_duration(length: Any) -> bool:

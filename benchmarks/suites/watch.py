@@ -23,7 +23,7 @@ SERIES = 100
 WIDE_COLUMNS = 4
 TIME_FORMAT = "%d/%m/%Y %Hh%M:%S"
 SUFFIXES = {"gzip": ".csv.gz", "json": ".jsonl", "nested": ".jsonl"}
-TEMPLATE = Path(__file__).parents[2] / "examples" / "data" / "pvc.csv"
+TEMPLATE = Path(__file__).parents[2] / "tests" / "support" / "pvc.csv"  # it has no times
 
 # Only the read is timed: not Python's start, nor the import.
 PANDAS = """

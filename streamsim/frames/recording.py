@@ -8,10 +8,8 @@ import numpy as np
 from streamsim.errors import InputError
 from streamsim.frames.libraries import is_frame
 from streamsim.kernels.core.jit import Floats
-from streamsim.times import Length, is_duration, points_in, to_seconds_array
+from streamsim.times import Length, is_duration, points_in, spacing_of, to_seconds_array
 from streamsim.validation import as_floats
-
-_REGULAR = 0.75  # the share of steps that must be near the usual one
 
 if TYPE_CHECKING:
     from streamsim.frames.columns import Columns
@@ -36,12 +34,7 @@ class Recording(NamedTuple):
     @property
     def spacing(self) -> float | None:
         """The seconds from one point to the next, or None without times or a steady rate."""
-        if self.times is None or len(self.times) < 2:
-            return None
-        steps = np.diff(self.times)
-        # Their mean, since rounded times make the median as much as a tick too short or long.
-        usual = steps[np.abs(steps - (middle := np.median(steps))) < middle / 2]
-        return float(usual.mean()) if len(usual) >= _REGULAR * len(steps) else None
+        return spacing_of(self.times)
 
     def in_order_of(self, names: Sequence[str]) -> "Recording":
         """Put the channels in the order of some names. Without names on both sides, they stay."""

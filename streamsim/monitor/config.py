@@ -80,6 +80,8 @@ def _with_template_read(table: Any, folder: Path) -> Any:
     if not (isinstance(table, dict) and "template" in table):
         return table
     read = {"template": _values(table["template"], folder)}
+    if table.get("kind") not in ("match", "nearest"):
+        return table | {"template": getattr(read["template"], "values", table["template"])}
     if isinstance(unless := table.get("unless"), list):
         read["unless"] = [_values(window, folder) for window in unless]
     elif isinstance(unless, str):
@@ -90,8 +92,8 @@ def _with_template_read(table: Any, folder: Path) -> Any:
 def _values(given: Any, folder: Path) -> Any:
     if not isinstance(given, str):
         return given
-    from streamsim.formats.tables import (
-        read_template,  # loads pyarrow, which inline templates do not need
+    from streamsim.formats.tables.templates import (
+        read_sampled,  # loads pyarrow, which inline templates do not need
     )
 
-    return read_template(folder / given)
+    return read_sampled(folder / given)

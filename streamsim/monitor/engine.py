@@ -62,7 +62,7 @@ class Engine:
                 raise InputError(f"the kind {rule.kind!r} is unknown: use `register_rule` on it")
             if rule.name in named:
                 raise InputError(f"there is already a rule named {rule.name!r}")
-            rule = rule.at_step(self.settings.step)
+            rule = rule.at_step(self.settings.step).fitted(self.settings.step)
             # The old object stays, since state is tied to it.
             named[rule.name] = self.rules[rule.name] if self.rules.get(rule.name) == rule else rule
         if len(named) > MAX_RULES:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from streamsim.errors import ChannelError
+from streamsim.errors import ChannelError, InputError
 from streamsim.frames.columns import Columns
 from streamsim.frames.points import read_points
 from streamsim.frames.roles import assign_roles
@@ -31,6 +31,12 @@ def take_frame(
     name = None if name is None else checked_name(name, "name")
     if channels:
         roles = roles._replace(values=_in_rules_order(roles.values, rules))
+        for rule in rules:
+            if rule.fitted(None, roles.values) is not rule:
+                raise InputError(
+                    f"rule {rule.name!r} has these channels in another order than an earlier "
+                    "rule: give it that order with `rule.fitted(None, names)`"
+                )
     events = []
     try:
         for points in read_points(columns, roles, channels, name, on_grid):

@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from functools import partial
@@ -29,6 +30,7 @@ from streamsim.monitor.intake import Intake
 from streamsim.monitor.learning import Learning
 from streamsim.monitor.memory import UNLIMITED, size_text
 from streamsim.monitor.migrations import format_1, migrated, versioned
+from streamsim.monitor.misfits import misfits
 from streamsim.monitor.recent_samples import load_lookup
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.rules.match import TemplateRunner
@@ -289,7 +291,10 @@ class Monitor:
 
         take = self.learn if as_flag(learn, "learn") else self.extend
         on_grid = self.settings.step is not None
-        return take_frame(take, self.rules, frame, on_grid, time, series, values, channels, name)
+        events = take_frame(take, self.rules, frame, on_grid, time, series, values, channels, name)
+        for misfit in self.misfits():
+            warnings.warn(misfit, stacklevel=3)
+        return events
 
     def learn(
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None = None
@@ -384,6 +389,13 @@ class Monitor:
         heard = (series["last_point"] >= self._engine.points - points) & (series["taken"] > 0)
         times = series["newest"][heard]
         return float(np.quantile(times, 0.5, method="lower")) if len(times) else None
+
+    def misfits(self) -> list[str]:
+        """Say which templates have another `spacing` than series that they watch.
+
+        A monitor with a `step` resamples its templates, and so has none.
+        """
+        return list(misfits(self._engine))
 
     def nearest(self, rule: str, series: str) -> list[Event]:
         """Return a nearest rule's k closest occurrences in a series now, closest first."""

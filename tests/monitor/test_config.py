@@ -43,7 +43,7 @@ def test_a_file_gives_the_same_rules_as_python(tmp_path, newline, encoding):
     monitor = load(tmp_path, RULES.replace("\n", newline), encoding)
     assert monitor.settings.step == 1
     assert monitor.rules == (
-        ss.MatchRule("spike", [0, 1, 5, 1], 0.95, series="bed-*"),
+        ss.MatchRule("spike", [0, 1, 5, 1], 0.95, series="bed-*", spacing=1),
         ss.NearestRule("near", [0, 1, 5, 1], k=3),
         ss.MotifRule("repeat", window=72),
     )

@@ -23,6 +23,7 @@ from streamsim.formats.tables.vocabulary import words_of
 from streamsim.kernels.core.jit import Floats
 from streamsim.times import to_seconds_array
 from streamsim_connectors.files import PointSource, Series, load_series
+from streamsim_connectors.files.loading import load_with_channels
 
 MAX_LABELS_BYTES = 64 << 20
 
@@ -158,7 +159,7 @@ class _LabelTable:
 
 def load_flagged(
     file: str, column: str, options: ReadOptions
-) -> tuple[dict[str, Series], list[Label]]:
+) -> tuple[dict[str, Series], tuple[str, ...], list[Label]]:
     """Read a history with a column that is not 0 during incidents. Each run is one label."""
     options = replace(options, format=options.format or "table")
     try:
@@ -179,7 +180,7 @@ def load_flagged(
         for indexes in (roles.time, roles.series, values)
     )
     options = replace(options, time=time, series=series, values=named)
-    history = load_series(file, options)
+    history, channels = load_with_channels(file, options)
     flags = load_series(file, replace(options, values=(column,), channels=False))
     roles, labels = roles._replace(values=values), []
     for owner, flag in flags.items():
@@ -189,4 +190,4 @@ def load_flagged(
         spans = moments_of(flag)[edges.reshape(-1, 2) - np.arange(2)].tolist()
         names = roles.series_of([owner]) if roles.series else list(history)
         labels += [Label(name, start, end) for name in names for start, end in spans]
-    return history, labels
+    return history, channels, labels

@@ -1,5 +1,6 @@
 """The options that say what to watch for, shared by every command that builds a monitor."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from streamsim_connectors.cli.option_groups import option, switch, with_options
 
 if TYPE_CHECKING:
     from streamsim.monitor.rules.base import Rule
+    from streamsim_connectors.files.fitting import Spacings
 
 
 @dataclass
@@ -19,6 +21,7 @@ class RuleSetup:
     options: dict[str, Any]
     files: dict[Path, object] = field(default_factory=dict)  # each with its tables, or None
     adaptable: set[str] = field(default_factory=set)  # from options such as --novelty
+    notes: list[str] = field(default_factory=list)  # on what `adapt` has done
 
     def add_file(self, path: Path, step: str | None = None) -> None:
         """Several files act as one, so they must agree wherever they overlap."""
@@ -44,12 +47,27 @@ class RuleSetup:
         self.rules += [rule for rule in config.rules if rule.name not in earlier]
         self.files[path] = config.connectors.get("alert")
 
-    def adapt(self, channels: int) -> None:
-        """Make the adaptable rules take series of this many channels."""
-        self.rules = [
-            rule.replace(channels=channels) if rule.name in self.adaptable else rule
-            for rule in self.rules
-        ]
+    def adapt(
+        self,
+        channels: int,
+        channel_names: Sequence[str],
+        spacings: "Spacings",
+        earlier: "Iterable[Rule]" = (),
+    ) -> bool:
+        """Fit the rules to an input, or to how they were before. Say whether any has changed."""
+        from streamsim import MatchRule
+        from streamsim.times import to_duration
+        from streamsim_connectors.files.fitting import fitted_rules, resampling
+
+        given = self.rules
+        rules = [r.replace(channels=channels) if r.name in self.adaptable else r for r in given]
+        if (step := self.options.get("step")) is not None:
+            rules, spacings = [rule.fitted(to_duration(step, "step")) for rule in rules], ()
+        self.rules = list(fitted_rules(rules, spacings, channel_names, earlier))
+        for old, new in zip(given, self.rules, strict=True):
+            if isinstance(old, MatchRule) and isinstance(new, MatchRule):
+                self.notes += resampling(f"Template {old.name}", old.sampled, new.sampled)
+        return self.rules != given
 
 
 def rule_name_of(template: Path) -> str:
@@ -79,7 +97,7 @@ def _setup(
     lateness: str | None = option("--lateness", "DURATION", "Wait this long for late points."),
 ) -> RuleSetup:
     import streamsim as ss
-    from streamsim.formats.tables import read_template
+    from streamsim.formats.tables.templates import read_sampled
     from streamsim.monitor.settings import Settings
 
     if min_correlation is not None and not (template or motif):
@@ -91,7 +109,7 @@ def _setup(
         {} if min_correlation is None else {"min_correlation": min_correlation}
     )
     for path in template or ():
-        setup.rules.append(ss.MatchRule(rule_name_of(path), read_template(path), **threshold))
+        setup.rules.append(ss.MatchRule(rule_name_of(path), read_sampled(path), **threshold))
     for window in motif or ():
         name = "motif" if motif == [window] else f"motif-{window}"
         rule = ss.MotifRule(name, int(window) if window.isdecimal() else window, **threshold)

@@ -3,13 +3,14 @@
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamsim.errors import InputError
+from streamsim.formats.chunk import joined
 from streamsim.formats.tables.errors import BadCell
 from streamsim.formats.tables.templates import is_missing
 from streamsim.limits import MAX_WINDOW
-from streamsim.times import to_seconds
+from streamsim.online.matching.sampled import Sampled
+from streamsim.times import spacing_of, to_seconds
 from streamsim_connectors.files.loading import choose_series
 from streamsim_connectors.files.source import PointSource
 
@@ -21,7 +22,7 @@ def cut_template(
     end: int | None,
     first: str | None,
     last: str | None,
-) -> NDArray[np.float64]:
+) -> Sampled:
     """Return the values at positions `start` to `end` whose times are `first` to `last`."""
     parts, position, length = [], 0, 0
     for chunk in source:
@@ -37,7 +38,7 @@ def cut_template(
                 raise InputError(f"{source.name} has no times; cut it with --rows")
             kept &= points.times >= _moment(source, first, "--from", -np.inf)
             kept &= points.times <= _moment(source, last, "--to", np.inf)
-        parts.append(points.values[kept])
+        parts.append(points[kept])
         length += len(parts[-1])
         if length > MAX_WINDOW:
             raise InputError(f"a template has at most {MAX_WINDOW:,} points; choose a shorter span")
@@ -55,7 +56,8 @@ def cut_template(
         raise InputError(f"--rows reaches past the series' end: it has {position:,} points")
     if length < 2:
         raise InputError(f"a template needs 2 points or more, and that span has {length}")
-    return np.concatenate(parts)
+    cut = joined(parts)
+    return Sampled(cut.values, spacing_of(cut.times), tuple(source.channel_names))
 
 
 def _moment(source: PointSource, text: str | None, option: str, default: float) -> float:
@@ -69,11 +71,3 @@ def _moment(source: PointSource, text: str | None, option: str, default: float) 
         return to_seconds(float(text) if re.fullmatch(r"-?\d+\.?\d*", text) else text)
     except BadCell as fault:
         raise InputError(f"{option}: {fault.cause}") from None
-
-
-def template_csv(values: NDArray[np.float64]) -> bytes:
-    """Return the text of a template file, with every digit that the values need."""
-    rows = values.reshape(len(values), -1)
-    channels = [f"channel_{number + 1}" for number in range(rows.shape[1])]
-    header = ",".join(channels) if len(channels) > 1 else "value"
-    return "\n".join([header, *(",".join(map(repr, row)) for row in rows.tolist()), ""]).encode()

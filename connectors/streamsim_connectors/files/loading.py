@@ -10,7 +10,7 @@ from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk, group_by, joined
 from streamsim.formats.tables import ReadOptions
 from streamsim.formats.tables.errors import quoted
-from streamsim_connectors.files.source import PathOrStdin, read_points
+from streamsim_connectors.files.source import PathOrStdin, PointSource
 
 
 class Series(NamedTuple):
@@ -34,9 +34,17 @@ def load_series(source: PathOrStdin, options: ReadOptions | None = None) -> dict
         >>> load_series("examples/data/pvc.csv")["value"].values.shape
         (72,)
     """
-    if not (series := gather(read_points(source, options))):
-        raise InputError(f"{source}: found no rows of numbers")
-    return series
+    return load_with_channels(source, options)[0]
+
+
+def load_with_channels(
+    source: PathOrStdin, options: ReadOptions | None
+) -> tuple[dict[str, Series], tuple[str, ...]]:
+    """Return what `load_series` does, and the names of the channels if the file has any."""
+    with PointSource(source, options) as points:
+        if not (series := gather(points)):
+            raise InputError(f"{source}: found no rows of numbers")
+        return series, tuple(points.channel_names)
 
 
 def gather(source: Iterable[Chunk]) -> dict[str, Series]:

@@ -23,6 +23,7 @@ class StartingState:
     resumed: bool = False
     released: list[Event] = field(default_factory=list)  # held by rules since edited or removed
     rule_changes: dict[str, list[str]] = field(default_factory=dict)
+    stored: list[Rule] = field(default_factory=list)  # the state file's own rules
 
 
 def start_monitor(
@@ -49,7 +50,7 @@ def start_monitor(
         if (state := load_state(path)) is None:
             raise InputError(f"{path} was deleted while it was being read")
         start = StartingState(state.monitor, added, state.history, True, released)
-    start.monitor.shapes = shapes
+    start.monitor.shapes, start.stored = shapes, list(old.values())
     if limits != start.monitor.limits:
         # Rules that have ended must not count against the new limits, nor new ones the old.
         kept = [rule for name, rule in old.items() if name not in ended]

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from streamsim import InputError, Rule
+from streamsim import InputError, MatchRule, Rule
 from streamsim_connectors.kafka.control import ControlLog, FileLoaded, Refusal, publish, summarize
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
@@ -25,11 +25,13 @@ class LiveRules:
         self,
         settings: KafkaSettings,
         file_rules: Sequence[Rule] | None,
+        fit: Callable[[Rule], Rule],
         warm_up: Callable[[Sequence[Rule]], None],
         metrics: Metrics,
     ) -> None:
         self._settings, self._file_rules = settings, file_rules
-        self._warm_up, self._metrics = warm_up, metrics
+        self._fit, self._warm_up, self._metrics = fit, warm_up, metrics
+        self._fitted: dict[Rule, Rule | None] = {}  # what each of the wanted rules runs as
         self._refused: dict[Rule, str] = {}
         self._control_log = ControlLog()
         self._announced = file_rules is None
@@ -44,13 +46,14 @@ class LiveRules:
 
     def refuse(self, rule: Rule, reason: str) -> None:
         """Say that a rule does not fit. A published one is then withdrawn from every worker."""
-        self._refused[rule] = reason
+        given = (given for given, fitted in self._fitted.items() if fitted == rule)
+        self._refused[next(given, rule)] = reason
 
     async def _withdraw_refused(self) -> None:
         for rule, reason in list(self._refused.items()):
             if self._control_log.added.get(rule.name) == rule:
                 await publish(self._settings, Refusal(rule.name, summarize(rule).digest, reason))
-            if rule in self.rules:
+            if rule in self._fitted:
                 self._metrics.refused_rules.inc()
                 log.error("rule refused", extra={"rule": rule.name, "reason": reason})
             del self._refused[rule]
@@ -76,10 +79,17 @@ class LiveRules:
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _announce(self) -> None:
-        summaries = {rule.name: summarize(rule) for rule in self._file_rules or ()}
+        summaries = {rule.name: summarize(_bare(rule)) for rule in self._file_rules or ()}
         if summaries != self._control_log.file:
             await publish(self._settings, FileLoaded(list(summaries.values())))
         self._announced = True
+
+    def _try_to_fit(self, rule: Rule) -> Rule | None:
+        try:
+            return self._fit(rule)
+        except InputError as error:
+            self._refused[rule] = str(error)
+            return None
 
     async def _adopt(self) -> None:
         if self._file_rules is None and (
@@ -90,7 +100,10 @@ class LiveRules:
                 "which this worker would not apply; give it the same rules file, or drop them "
                 "with `streamsim rules remove`"
             )
-        rules = self._control_log.over(self._file_rules or ())
+        wanted = self._control_log.over(self._file_rules or ())
+        self._fitted = {rule: self._fitted.get(rule) or self._try_to_fit(rule) for rule in wanted}
+        running = {rule.name: rule for rule in self.rules}  # a refused edit leaves these
+        rules = tuple(filter(None, (self._fitted[r] or running.get(r.name) for r in wanted)))
         if rules != self.rules:
             # Compiling on the event loop would miss heartbeats.
             new = list(set(rules) - set(self.rules))
@@ -98,3 +111,8 @@ class LiveRules:
             self.rules = rules
             self._metrics.rules.set(len(rules))
         self.offset = self._control_log.offset
+
+
+def _bare(rule: Rule) -> Rule:
+    """A file's rule does not count as edited for what is now read from its template's file."""
+    return rule.replace(spacing=None, channel_names=None) if isinstance(rule, MatchRule) else rule

@@ -26,6 +26,7 @@ from streamsim_connectors.kafka.strays import StrayGuard
 from streamsim_connectors.kafka.time_slices import TimeSlicer
 from streamsim_connectors.kafka.warm_start import WarmStart
 from streamsim_connectors.kafka.worker import Worker
+from streamsim_connectors.runtime.misfits import MisfitLog
 
 log = logging.getLogger(__name__)
 
@@ -93,6 +94,7 @@ class PartitionRunner:
         # As of `_offset`: the monitor itself runs ahead in the course of a batch.
         self._stats = self._reported = state.monitor.stats
         self._moved = self._probed = self._swept = time.monotonic()
+        self._misfits = MisfitLog()
         self._guard = StrayGuard(
             worker.homes, partition, state, lambda found: self._change_in_batch(strays=found)
         )
@@ -183,6 +185,7 @@ class PartitionRunner:
         events, rejected, seconds = await self._slicer.process(self._state, records, screen)
         self._stats = self._state.monitor.stats
         self._saver.journal.seconds += seconds
+        self._misfits.count(self._state.monitor, len(records))
         self._outcomes.publish(events, records[0].timestamp / 1000)
         self._outcomes.dead_letter(rejected, records)
 

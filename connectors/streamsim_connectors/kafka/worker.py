@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from streamsim import Event, InputError, Monitor, Rule
+from streamsim.formats.decoder import Decoder
+from streamsim.formats.field_paths import resolve_format
 from streamsim_connectors.kafka.homes import Homes
 from streamsim_connectors.kafka.live_rules import LiveRules
 from streamsim_connectors.kafka.memory import WorkerBudget
@@ -38,10 +40,13 @@ class Worker:
         self._history_release: asyncio.TimerHandle | None = None
         self._options = {"shapes": True, **options}
         self.empty_monitor = self.make_monitor(rules or ())
+        self._channel_names = Decoder(resolve_format(settings.format)).channel_names
+        for rule in rules or ():
+            self._fit(rule)  # so that a file's rule which cannot be fitted stops the worker now
         self.metrics = Metrics()
         self.health = Health()
         self.budget = WorkerBudget(self.empty_monitor.limits, self.health, self.metrics)
-        self.live_rules = LiveRules(settings, rules, self._warm_up, self.metrics)
+        self.live_rules = LiveRules(settings, rules, self._fit, self._warm_up, self.metrics)
         self.homes = Homes(settings)
         self.size_limits = SizeLimits()
         self.partitions = 0
@@ -53,6 +58,9 @@ class Worker:
 
     def make_monitor(self, rules: Sequence[Rule]) -> Monitor:
         return Monitor(rules, **self._options)
+
+    def _fit(self, rule: Rule) -> Rule:
+        return rule.fitted(self.empty_monitor.settings.step, self._channel_names)
 
     def _warm_up(self, rules: Sequence[Rule]) -> None:
         """Leave out rules so large that a trial, with its copies, could exhaust the memory."""

@@ -14,6 +14,7 @@ from streamsim.errors import InputError
 from streamsim.formats.chunk import Chunk
 from streamsim.time_text import is_date
 from streamsim_connectors.runtime.interrupts import Interrupts, Stopped
+from streamsim_connectors.runtime.misfits import MisfitLog
 from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.runtime.source import IDLE_SECONDS, Source
@@ -70,6 +71,7 @@ class Watch:
         self._saved_at = self._advanced_at = time.monotonic()
         self._time = StreamTime(monitor)
         self._most_tracked = SPARE_NAMES
+        self._misfits = MisfitLog()
 
     def run(self, progress: Progress = lambda *_: None) -> None:
         """Read to the input's end, a signal or bad input. Any other fault saves nothing."""
@@ -135,6 +137,7 @@ class Watch:
             self.source.refuse(error)
             return False
         self.points += len(chunk)
+        self._misfits.count(self.monitor, len(chunk))
         for sink in self.sinks:
             sink.points(chunk)
         self._emit(events)

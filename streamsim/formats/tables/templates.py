@@ -1,7 +1,9 @@
-"""Reads template files."""
+"""Reads and writes template files."""
 
+import csv
+import io
 import os
-from pathlib import Path
+import re
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,11 @@ from streamsim.errors import InputError
 from streamsim.formats.tables.errors import INTERLEAVED, TableError
 from streamsim.formats.tables.options import ReadOptions
 from streamsim.limits import MAX_WINDOW
+from streamsim.online.matching.sampled import Sampled
+from streamsim.times import spacing_of, to_seconds_array
+
+_NUMBERED = re.compile(r"channel_\d+")  # what stands for a channel with no name
+_FORMULA = re.compile(r"\s*[-+=@]")  # to a spreadsheet
 
 
 def read_template(path: str | os.PathLike[str]) -> NDArray[np.float64]:
@@ -18,8 +25,18 @@ def read_template(path: str | os.PathLike[str]) -> NDArray[np.float64]:
     >>> read_template("examples/data/pvc.csv").shape
     (72,)
     """
+    return read_sampled(path).values
+
+
+def read_sampled(path: str | os.PathLike[str]) -> Sampled:
+    """Read a template with the spacing of its times and the names of its channels, for a rule.
+
+    >>> round(1 / read_sampled("examples/data/pvc.csv").spacing)
+    120
+    """
     try:
-        return _read(Path(path))
+        with open(path, "rb") as stream:
+            return _read(stream, str(path))
     except TableError as error:
         raise InputError(
             f"{error}. A template takes no options: give any to `streamsim template`, "
@@ -27,37 +44,66 @@ def read_template(path: str | os.PathLike[str]) -> NDArray[np.float64]:
         ) from None
 
 
+def template_csv(template: Sampled) -> bytes:
+    """Return the text of a template file, with every digit that the values need."""
+    rows = template.values.reshape(len(template.values), -1).tolist()
+    names, count = template.channel_names, len(rows[0])
+    if count == 1 or not _can_head(names, template.spacing):
+        names = tuple(f"channel_{n + 1}" for n in range(count)) if count > 1 else ("value",)
+    return _csv(names, rows, template.spacing)
+
+
+def _can_head(names: tuple[str, ...], spacing: float | None) -> bool:
+    """Say whether some names would be read back as channels: `time` or `id` would not."""
+    trial = _csv(names, [[0.5] * len(names), [0.25] * len(names)], spacing)
+    try:
+        is_read = _read(io.BufferedReader(io.BytesIO(trial)), "").channel_names == names
+    except InputError:
+        return False
+    return bool(names) and is_read and not any(map(_FORMULA.match, names))
+
+
+def _csv(names: tuple[str, ...], rows: list[list[float]], spacing: float | None) -> bytes:
+    table = csv.writer(text := io.StringIO(), lineterminator="\n")
+    table.writerow(["time"] * bool(spacing) + [*names])
+    table.writerows([f"{n * spacing:.9g}", *row] if spacing else row for n, row in enumerate(rows))
+    return text.getvalue().encode(errors="replace")
+
+
 def is_missing(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Flag the points that lack a value in any channel."""
     return np.asarray(~np.isfinite(values).all(axis=tuple(range(1, values.ndim))))
 
 
-def _read(path: Path) -> NDArray[np.float64]:
+def _read(stream: io.BufferedReader, path: str) -> Sampled:
     from streamsim.formats.tables.reader import TableReader  # loads pyarrow
     from streamsim.kernels.time.interleaving import find_interleaving
 
     parts, names, length = [], set(), 0
-    with path.open("rb") as stream:
-        reader = TableReader(stream, str(path), ReadOptions(channels=True))
-        for parsed in reader:
-            parts.append(rows := parsed.chunk)
-            names.update(rows.names)
-            if len(names) > 1:
-                cause = "a template is one series, and this has several; choose one with --only"
-                raise TableError(str(path), None, cause)
-            if (length := length + len(rows)) > MAX_WINDOW:
-                raise InputError(f"{path}: a template has at most {MAX_WINDOW:,} points")
-            if (gaps := is_missing(rows.values)).any():
-                line = reader.line_of(parsed, int(gaps.argmax()))
-                raise InputError(f"{path}, line {line}: a template cannot have a missing value")
+    reader = TableReader(stream, path, ReadOptions(channels=True))
+    for parsed in reader:
+        parts.append(rows := parsed.chunk)
+        names.update(rows.names)
+        if len(names) > 1:
+            cause = "a template is one series, and this has several; choose one with --only"
+            raise TableError(path, None, cause)
+        if (length := length + len(rows)) > MAX_WINDOW:
+            raise InputError(f"{path}: a template has at most {MAX_WINDOW:,} points")
+        if (gaps := is_missing(rows.values)).any():
+            line = reader.line_of(parsed, int(gaps.argmax()))
+            raise InputError(f"{path}, line {line}: a template cannot have a missing value")
     if not parts:
         raise InputError(f"{path}: found no rows of numbers")
     values = np.concatenate([rows.values for rows in parts])
+    channels = tuple(reader.channel_names)
+    channels = () if len(channels) < 2 or all(map(_NUMBERED.fullmatch, channels)) else channels
     if parts[0].times is None:
-        return values
+        return Sampled(values, None, channels)
     times = np.concatenate([rows.times for rows in parts if rows.times is not None])
     if (np.diff(times) < 0).any() and find_interleaving(times, values) is not None:
-        raise TableError(str(path), None, INTERLEAVED)
+        raise TableError(path, None, INTERLEAVED)
     if times[0] > times[-1] and (np.diff(times) <= 0).all():
-        return values[::-1].copy()
-    return values[np.argsort(times, kind="stable")]
+        order = np.arange(len(times))[::-1]
+    else:
+        order = np.argsort(times, kind="stable")
+    return Sampled(values[order], spacing_of(to_seconds_array(times[order])), channels)

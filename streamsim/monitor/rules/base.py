@@ -71,7 +71,7 @@ class Rule(Versioned, ABC):
 
     kind: ClassVar[str]
     uses_time: ClassVar[bool] = False  # whether `Monitor.advance_to` concerns its runner
-    # Settings that only choose among findings, so that they can change with no loss of state.
+    # Settings on which no state depends, so that they can change while the rule runs.
     revisable: ClassVar[tuple[str, ...]] = ()
     durations: Mapping[str, str] = {}  # lengths that `at_step` has yet to turn into points
     warm_up = 0  # how many samples a series needs before it can raise an event
@@ -131,6 +131,10 @@ class Rule(Versioned, ABC):
             )
         points = {key: points_in(text, step, key) for key, text in self.durations.items()}
         return self.replace(**points)
+
+    def fitted(self, spacing: float | None, channel_names: Sequence[str] = ()) -> Self:
+        """Return the rule for series with this spacing and these channels, where they are known."""
+        return self
 
     def resolved_defaults(self) -> dict[str, Any]:
         """Return the values in force of any settings that are worked out when left as None."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from streamsim.kernels.core.jit import Floats, Ints, Records
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.base import Rule, Strictness
+from streamsim.monitor.rules.fitting import as_sampled, like_template
 from streamsim.monitor.rules.ranking import Ranking
 from streamsim.monitor.rules.runner import CausedEvent, RuleScope, Runner
 from streamsim.monitor.rules.thresholds import window_strictness
@@ -21,6 +23,7 @@ from streamsim.online.matching.counter_examples import (
     checked_counter_examples,
 )
 from streamsim.online.matching.method import fields_of
+from streamsim.online.matching.sampled import Sampled, stretched
 from streamsim.online.matching.template import Template
 from streamsim.validation import by_point
 
@@ -32,7 +35,8 @@ class MatchRule(Rule):
 
     Args:
         name: What its events call it.
-        template: The shape, as `(points,)` or `(points, channels)`.
+        template: The shape, as `(points,)` or `(points, channels)`. A pandas or polars frame or
+            series brings its own `spacing` and `channel_names`.
         min_correlation: How alike a window must be, from -1 to 1. For "euclidean", 0.9.
         max_distance: The threshold as a distance instead. Raw matching needs it.
         normalize: Whether to compare shapes, whatever their offset and scale, or raw values.
@@ -42,6 +46,8 @@ class MatchRule(Rule):
             false match, from its `start` to its `end`, in the template's units and channels. (An
             event's `values` are thinned above 256 points.) A running rule keeps its state when
             only this changes, so it can be added to, and undone, live.
+        spacing: The time between the template's points. A monitor with another `step` resamples it.
+        channel_names: Its channels' names. Where the input names its own, they are put in order.
         series: A name, a pattern such as `"bed-*"`, a selector or a list. By default, all.
         transform: Watch the "diff", "rate" or "log" of the values in their place.
         **options: `settle`, `cooldown`, `min_scale`, `max_scale`, and the method's own.
@@ -59,12 +65,12 @@ class MatchRule(Rule):
     """
 
     kind: ClassVar[str] = "match"
-    revisable = ("unless",)
+    revisable = ("unless", "spacing", "channel_names")
 
     def __init__(
         self,
         name: str,
-        template: ArrayLike,
+        template: ArrayLike | Sampled,
         min_correlation: float | None = None,
         *,
         max_distance: float | None = None,
@@ -72,14 +78,20 @@ class MatchRule(Rule):
         method: str = "euclidean",
         series: str | Sequence[str] | None = None,
         transform: str | None = None,
-        unless: Iterable[ArrayLike] = (),
+        unless: Iterable[ArrayLike | Sampled] = (),
+        spacing: float | str | timedelta | None = None,
+        channel_names: Sequence[str] | None = None,
         **options: Any,
     ) -> None:
         options.update(min_correlation=min_correlation, max_distance=max_distance)
         options.update(normalize=normalize, method=method)
-        self.template = self._template(name, template, options)
+        self.sampled = as_sampled(template, f"template {name!r}", spacing, channel_names)
+        self.template = self._template(name, self.sampled.values, options)
+        _, self.spacing, self.channel_names = self.sampled
+        options.update(spacing=self.spacing, channel_names=list(self.channel_names) or None)
         options["template"] = by_point(self.template.values)
-        self.counter_examples = checked_counter_examples(self.template, unless)
+        windows = list(like_template(unless, self.sampled))
+        self.counter_examples = checked_counter_examples(self.template, windows)
         self.unless = [by_point(example.values) for example in self.counter_examples]
         options["unless"] = [window.tolist() for window in self.unless] or None
         super().__init__(name, options, series=series, transform=transform)
@@ -87,6 +99,36 @@ class MatchRule(Rule):
 
     def _template(self, name: str, values: ArrayLike, options: dict[str, Any]) -> Template:
         return Template(name, values, **options)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with other settings. A new template brings its own spacing and names."""
+        forgotten = dict.fromkeys(("spacing", "channel_names") if "template" in changes else ())
+        return super().replace(**forgotten | changes)
+
+    def fitted(self, spacing: float | None, channel_names: Sequence[str] = ()) -> Self:
+        """Return the rule for series with this spacing, in seconds, and these channels.
+
+        Its template and counter-examples are resampled and reordered, as far as it knows their
+        `spacing` and `channel_names`. Options that count samples stay as they are.
+
+        Raises:
+            InputError: If too little of the shape would be left, or the names contradict its own.
+
+        Example:
+            >>> rule = MatchRule("wave", np.sin(np.arange(120) / 20), spacing="1s")
+            >>> len(rule.fitted(5).to_dict()["template"])
+            24
+        """
+        label, old = f"template {self.name!r}", self.sampled
+        if (new := old.in_order_of(channel_names, label).at_spacing(spacing, label)) is old:
+            return self
+        ratio = len(new.values) / len(old.values)
+        gain = 1 / ratio if self.transform == "diff" else 1  # a longer step has more change in it
+        windows = (
+            old._replace(values=each).in_order_of(channel_names, label) for each in self.unless
+        )
+        unless = [gain * stretched(each, round(len(each) * ratio)) for each, *_ in windows]
+        return self.replace(template=new._replace(values=gain * new.values), unless=unless)
 
     def resolved_defaults(self) -> dict[str, Any]:
         return self.template.settings()

@@ -8,7 +8,6 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from streamsim.errors import InputError, InputTypeError
 from streamsim.monitor.events import Event
 from streamsim.monitor.rules.base import Rule, Strictness
 from streamsim.monitor.rules.novelty_marks import Mark, checked_marks, mark_of
@@ -16,7 +15,7 @@ from streamsim.monitor.rules.novelty_runner import NoveltyRunner
 from streamsim.monitor.rules.novelty_text import describe_page
 from streamsim.monitor.rules.runner import Runner
 from streamsim.monitor.series_index import SeriesIndex
-from streamsim.names import checked_name
+from streamsim.names import checked_channel_names
 from streamsim.online.novelty.settings import Direction, checked_options
 from streamsim.times import Length
 
@@ -76,7 +75,7 @@ class NoveltyRule(Rule):
     ) -> None:
         if self._awaits_step(locals(), "window", "history"):
             return
-        self.channel_names = _checked_names(channel_names, channels)
+        self.channel_names = checked_channel_names(channel_names, channels)
         channels = len(self.channel_names) or channels
         self.options = options = checked_options(
             window, sensitivity, history, channels, shape, direction, min_change, sustain
@@ -165,14 +164,3 @@ class NoveltyRule(Rule):
 
     def runner(self, rules: Sequence[Self], index: SeriesIndex) -> Runner[Any]:
         return NoveltyRunner(self, index, self.options, self.channel_names)
-
-
-def _checked_names(names: Any, channels: Any) -> list[str]:
-    if names is None:
-        return []
-    if isinstance(names, str) or not np.iterable(names):
-        raise InputTypeError(f"channel_names must be a list of names, not {names!r:.80}")
-    checked = [str(checked_name(name, "a channel's name")) for name in names]
-    if not checked or channels not in (1, len(checked)):
-        raise InputError(f"there are {len(checked)} channel_names for {channels!r:.80} channel(s)")
-    return checked

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsim.errors import InputError, InputTypeError
+from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats
 from streamsim.limits import MAX_COUNTER_EXAMPLES
 from streamsim.online.matching.bank import Bank
@@ -19,16 +19,10 @@ WINDOWS_AT_ONCE = 64
 _UNCONDITIONAL: dict[str, Any] = {"settle": 0, "cooldown": 0, "min_scale": None, "max_scale": None}
 
 
-def checked_counter_examples(template: Template, windows: Any) -> list[Template]:
+def checked_counter_examples(template: Template, windows: Sequence[Floats]) -> list[Template]:
     """Make a template of each window, which compares as `template` does."""
-    wanted = "unless must be a list of windows, as in [[0, 5, 1], [0, 1, 5]]"
-    if isinstance(windows, str) or not np.iterable(windows):
-        raise InputTypeError(f"{wanted}, not {windows!r:.80}")
-    windows, examples = list(windows), []
-    if not all(map(np.iterable, windows)):
-        raise InputTypeError(f"{wanted}, even if there is only one")
     as_count(len(windows), "the number of counter-examples", 0, MAX_COUNTER_EXAMPLES)
-    options = template.settings() | _UNCONDITIONAL
+    options, examples = template.settings() | _UNCONDITIONAL, []
     for number, window in enumerate(windows, 1):
         example = Template(label := f"counter-example {number}", window, **options)
         if example.channels != template.channels:

@@ -25,7 +25,7 @@ def test_cuts_the_example_template(capfd, tmp_path, span):
 def test_channels_between_dates(capfd, plant):
     span = ["--from", "02/01/2024", "--to", "2024-01-03"]
     result = run(capfd, "template", plant, "--channels", "--only", "b", *span)
-    assert result.out == "channel_1,channel_2\n2.5,-2.0\n3.5,-3.0\n"
+    assert result.out == "time,x,y\n0,2.5,-2.0\n86400,3.5,-3.0\n"
 
 
 @pytest.mark.parametrize(

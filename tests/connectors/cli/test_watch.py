@@ -8,12 +8,13 @@ import pytest
 
 import streamsim as ss
 from tests.support.command_line import run
-from tests.support.shared_data import EXAMPLES, shared
+from tests.support.shared_data import EXAMPLES, ROOT, shared
 
-ECG, PVC = EXAMPLES / "ecg.csv", EXAMPLES / "pvc.csv"
+ECG = EXAMPLES / "ecg.csv"
+PVC = ROOT / "tests/support/pvc.csv"  # with no times, since these tests make up their own
 RULE = ("--template", PVC, "--min-correlation", 0.95)
 VALUES = np.loadtxt(ECG, delimiter=",", skiprows=1)[5000:9000, 1].tolist()
-SHAPE = np.loadtxt(PVC, delimiter=",", skiprows=1)[:, 1]
+SHAPE = np.loadtxt(PVC, skiprows=1)
 TIMES = [datetime(2024, 1, 12, 23, 59, tzinfo=UTC) + timedelta(seconds=i / 8) for i in range(4000)]
 
 

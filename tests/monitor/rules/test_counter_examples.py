@@ -190,7 +190,7 @@ def test_a_rules_file_gives_them_inline_or_in_files(tmp_path, unless, windows):
         (["a.csv"], "not the text"),
         ([[0, 5, 2], [0, 5, 2, 1]], "counter-example 2 has 4 points, but the template has 3"),
         ([[[0, 1], [5, 1], [2, 0]]], "2 channel"),
-        ([[0, None, 2]], "counter-example 1' has a missing value"),
+        ([[0, None, 2]], "counter-example 1 has a missing value"),
         ([[0, 5, 2]] * (MAX_COUNTER_EXAMPLES + 1), "number of counter-examples"),
     ],
 )

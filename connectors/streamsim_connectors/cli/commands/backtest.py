@@ -47,7 +47,8 @@ def backtest(
     from streamsim_connectors.backtest.labels import load_flagged, read_labels
     from streamsim_connectors.backtest.replay import Replay
     from streamsim_connectors.backtest.report import table
-    from streamsim_connectors.files import load_series
+    from streamsim_connectors.files.fitting import spacings_in
+    from streamsim_connectors.files.loading import load_with_channels
 
     if labels and label_column:
         raise InputError("give --labels or --label-column, not both")
@@ -58,11 +59,11 @@ def backtest(
     with ProgressBar() as bar:
         bar.update("Reading")
         if label_column:
-            history, known = load_flagged(file, label_column, options)
+            history, channels, known = load_flagged(file, label_column, options)
         else:
-            history = _ask(query) if query else load_series(file, options)
+            history, channels = (_ask(query), ()) if query else load_with_channels(file, options)
             known = read_labels(labels, history, options) if labels else []
-        setup.adapt(next(iter(history.values())).values[0].size)
+        setup.adapt(next(iter(history.values())).values[0].size, channels, spacings_in(history))
         if labels or label_column:
             known = _usable(known, history, setup)
         replays = [Replay(rule, setup.options, history, known, tolerance) for rule in setup.rules]
@@ -73,6 +74,7 @@ def backtest(
         print(*(msgspec.json.encode(row).decode() for _, rows in results for row in rows), sep="\n")
     else:
         print(*("\n".join(table(*result)) for result in results), sep="\n\n")
+    say(*setup.notes)
     for replay in replays:
         if not replay.history:
             say(f"Rule {replay.rule.name} watches none of these series")

@@ -46,7 +46,7 @@ def motifs(
 ) -> None:
     """List the shapes that a series repeats most closely."""
     from streamsim.search.stomp import StompMotif
-    from streamsim_connectors.files.loading import choose_series, load_series
+    from streamsim_connectors.files.loading import choose_series, load_with_channels
     from streamsim_connectors.files.searched_series import SearchedSeries
     from streamsim_connectors.terminal.events import print_events
 
@@ -56,7 +56,7 @@ def motifs(
         raise InputError(f"{old} exists; save to another folder, or replace it with --force")
     with ProgressBar() as bar:
         bar.update("Reading")
-        loaded = load_series(file, options)
+        loaded, channels = load_with_channels(file, options)
         name = choose_series(file, list(loaded), only)
         history = SearchedSeries({name: loaded[name]}, not raw)
         x, window = history.x, window or _suggested(history)
@@ -81,7 +81,8 @@ def motifs(
     found = f"{counted(len(repeats[0]), 'motif')} of {window:,} points"
     say(f"{found} in {counted(points, 'point')}{history.left_out()}")
     if save:
-        _save(save, [x[:, pairs[0, 0] :][:, :window].T for pairs in repeats[0]])
+        shapes = [x[:, pairs[0, 0] :][:, :window].T for pairs in repeats[0]]
+        _save(save, shapes, loaded[name].times, channels)
     if figures:
         search.progress = True
         profile = [squares**0.5 for squares in search.compute_matrix_profile(x, **terms)[0]]
@@ -116,11 +117,16 @@ def _events(
     return events
 
 
-def _save(folder: Path, shapes: "list[Floats]") -> None:
+def _save(
+    folder: Path, shapes: "list[Floats]", times: "Floats | None", channels: tuple[str, ...]
+) -> None:
     from streamsim.atomic_files import write_atomically
-    from streamsim_connectors.files.cutting import template_csv
+    from streamsim.formats.tables.templates import template_csv
+    from streamsim.online.matching.sampled import Sampled
+    from streamsim.times import spacing_of
 
     folder.mkdir(parents=True, exist_ok=True)
     for rank, shape in enumerate(shapes, 1):
-        write_atomically(folder / f"motif-{rank}.csv", template_csv(shape))
+        template = Sampled(shape, spacing_of(times), channels)
+        write_atomically(folder / f"motif-{rank}.csv", template_csv(template))
     say(f"Wrote {counted(len(shapes), 'template')} to {folder}")

@@ -87,12 +87,12 @@ def show(settings: "KafkaSettings") -> None:
 
 def _read_rules(file: Path, **options: Any) -> "list[Rule]":
     from streamsim import MatchRule
-    from streamsim.formats.tables.templates import read_template
+    from streamsim.formats.tables.templates import read_sampled
     from streamsim.monitor.config import load_config
 
     given = {key: value for key, value in options.items() if value is not None}
     if file.suffix.lower() != ".toml":
-        return [MatchRule(given.pop("name", rule_name_of(file)), read_template(file), **given)]
+        return [MatchRule(given.pop("name", rule_name_of(file)), read_sampled(file), **given)]
     if given:
         raise InputError(f"--{next(iter(given)).replace('_', '-')} is for a template, not {file}")
     if not (rules := list(load_config(file).rules)):

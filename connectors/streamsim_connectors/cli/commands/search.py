@@ -35,26 +35,30 @@ def search(
     output_format: OutputFormat | None = OUTPUT_FORMAT,
 ) -> None:
     """List the closest matches of a template in a file, best first."""
-    from streamsim.formats.tables import read_template
+    from streamsim.formats.tables.templates import read_sampled
     from streamsim.validation import as_template
-    from streamsim_connectors.files.loading import choose_series, load_series
+    from streamsim_connectors.files.fitting import resampling, spacing_for, spacings_in
+    from streamsim_connectors.files.loading import choose_series, load_with_channels
     from streamsim_connectors.files.searched_series import SearchedSeries
     from streamsim_connectors.terminal.events import print_events
 
-    query = as_template(read_template(template), str(template))
-    limit = shared.squared_limit(min_correlation, max_distance, raw)(query.size)
+    given, label = read_sampled(template), str(template)
+    limit_for = shared.squared_limit(min_correlation, max_distance, raw)
     k = top or (_DEFAULT_TOP if min_correlation is None and max_distance is None else None)
-    figures, length = shared.plotting(plot) if plot else None, query.shape[1]
+    figures = shared.plotting(plot) if plot else None
     with ProgressBar() as bar:
         bar.update("Reading")
-        loaded = load_series(file, options)
+        loaded, channels = load_with_channels(file, options)
         names = list(loaded) if only is None else [choose_series(file, list(loaded), only)]
+        spacing = spacing_for(given, spacings_in({name: loaded[name] for name in names}), label)
+        fitted = given.in_order_of(channels, label).at_spacing(spacing, label)
+        query, length = as_template(fitted.values, label), len(fitted.values)
         longest = max(len(loaded[name].values) for name in names)
         if longest < length:
             raise InputError(f"{template} has {length:,} points, but {file} only {longest:,}")
         history = SearchedSeries({name: loaded.pop(name) for name in names}, not raw)
         bar.update("Searching")
-        found, rule = _matches(history, query, k, limit), rule_name_of(template)
+        found, rule = _matches(history, query, k, limit_for(query.size)), rule_name_of(template)
         events = [
             history.event("match", rule, rank, start, length, square)
             for rank, (square, start) in enumerate(found, 1)
@@ -70,7 +74,7 @@ def search(
         starts = [start - part.start for _, start in found if history.owner(start) == best]
         figures.best_matches(history.x[:, part], query, starts, not raw).savefig(plot)
         summary += f". Drew {names[best]} in {plot}"
-    say(summary)
+    say(summary, *resampling(label, given, fitted))
 
 
 def _matches(

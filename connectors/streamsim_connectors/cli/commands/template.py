@@ -28,8 +28,9 @@ def template(
 ) -> None:
     """Cut a template from a file, by rows or by times."""
     from streamsim.atomic_files import write_atomically
+    from streamsim.formats.tables.templates import template_csv
     from streamsim_connectors.files import PointSource
-    from streamsim_connectors.files.cutting import cut_template, template_csv
+    from streamsim_connectors.files.cutting import cut_template
 
     if rows and (first or last):
         raise InputError("give either --rows or --from and --to, not both")
@@ -37,12 +38,12 @@ def template(
         raise InputError(f"--output would overwrite the input, {file}")
     start, end = _positions(rows or ":")
     with PointSource(file, options) as source:
-        values = cut_template(source, only, start, end, first, last)
+        cut = cut_template(source, only, start, end, first, last)
     if output is None:
-        write_out(template_csv(values).decode())
+        write_out(template_csv(cut).decode())
     else:
-        write_atomically(output, template_csv(values))
-        say(f"Wrote {counted(len(values), 'point')} to {output}")
+        write_atomically(output, template_csv(cut))
+        say(f"Wrote {counted(len(cut.values), 'point')} to {output}")
 
 
 def _positions(rows: str) -> tuple[int, int | None]:

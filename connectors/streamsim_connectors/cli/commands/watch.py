@@ -51,6 +51,7 @@ def watch(
     """Report matches, repeats and novelties in a file, a pipe or a live stream."""
     from streamsim_connectors.files import PointSource
     from streamsim_connectors.files.added_rules import AddedRules
+    from streamsim_connectors.files.fitting import spacings_along
     from streamsim_connectors.files.locks import locked
     from streamsim_connectors.files.saved_monitor import StateFile, start_monitor
     from streamsim_connectors.files.watermarks import ends_of
@@ -95,10 +96,14 @@ def watch(
                     progress=bar.update,
                 )
             )
-        if setup.adaptable and source.channels() > 1:
-            setup.adapt(source.channels())
+        # On a pipe, the number and names of the channels are known once a point has come.
+        wants_channels = setup.adaptable or any(rule.channels > 1 for rule in setup.rules)
+        channels = source.channels() if wants_channels else 1
+        spacings = () if source.live else spacings_along(source)
+        if setup.adapt(channels, source.channel_names, spacings, start.stored):
             del start  # or the state would be in memory twice
             start = start_monitor(setup.rules, setup.options, state, added)
+        say(*(() if quiet else setup.notes))
         monitor, keeper = start.monitor, None
         if history:
             learn_first(history, start, bar, quiet)
