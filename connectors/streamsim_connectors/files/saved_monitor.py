@@ -1,13 +1,14 @@
 """Builds a watch's monitor, from its state file where there is one, and saves it there."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from streamsim import Event, InputError, Monitor, Rule
+from streamsim.formats.tables import ReadOptions
 from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.files.resume import Resumption
 from streamsim_connectors.files.state import ReadHistory, WatchState, load_state, save_state
@@ -24,6 +25,15 @@ class StartingState:
     released: list[Event] = field(default_factory=list)  # held by rules since edited or removed
     rule_changes: dict[str, list[str]] = field(default_factory=dict)
     stored: list[Rule] = field(default_factory=list)  # the state file's own rules
+
+    def keeping_names(self, options: ReadOptions) -> ReadOptions:
+        """Return options under which a table gives the series that the state holds."""
+        return replace(
+            options,
+            known_series=self.history.names or list(self.monitor.positions()),
+            known_channels=max((rule.channels for rule in self.stored), default=1),
+            known_untimed=self.history.timed is False,
+        )
 
 
 def start_monitor(

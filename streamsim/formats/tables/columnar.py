@@ -12,10 +12,10 @@ from pyarrow import types
 from streamsim.formats.tables.arrays import leaves
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.errors import BadLine
-from streamsim.formats.tables.table import SAMPLE_LINES, Cells, Sample, Table
+from streamsim.formats.tables.table import SAMPLE_CELLS, SAMPLE_LINES, Cells, Sample, Table
 
 _PARQUET, _ARROW, _STREAM = b"PAR1\x15", b"ARROW1\0\0", b"\xff\xff\xff\xff"
-_BATCH_CELLS = 1 << 18
+_BATCH_ROWS, _BATCH_CELLS = 1 << 16, 1 << 21
 
 
 def is_columnar(stream: io.BufferedReader) -> bool:
@@ -27,7 +27,7 @@ def read_batches(stream: io.BufferedReader) -> Iterator[Block]:
     line = 1
     try:
         for batch in _batches(stream, stream.peek(8)):
-            size = _BATCH_CELLS // (batch.num_columns + 1) + 64
+            size = min(_BATCH_ROWS, _BATCH_CELLS // (batch.num_columns + 1) + 1)
             for start in range(0, len(batch), size):
                 rows = batch.slice(start, size)
                 yield Block(b"\n" * len(rows), line, rows)
@@ -50,36 +50,34 @@ def _batches(file: io.BufferedIOBase, start: bytes) -> Iterator[pa.RecordBatch]:
         from pyarrow.parquet import ParquetFile  # slow to load
 
         parquet = ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-        size = _BATCH_CELLS // (len(parquet.schema) + 1) + 64
+        size = min(_BATCH_ROWS, _BATCH_CELLS // (len(parquet.schema) + 1) + 1)
         yield from parquet.iter_batches(size, use_threads=False)
 
 
 class ColumnarTable(Table):
     def __init__(self, head: list[Block], first_line: int) -> None:
-        self.first_line = first_line
-        rows = pa.Table.from_batches(block.rows for block in head).slice(
-            first_line - 1, SAMPLE_LINES
-        )
-        columns = _columns(rows.combine_chunks().to_batches()[0])
-        texts = [_plain(column).cast(pa.string()).to_pylist() for _, column in columns]
+        rows = pa.concat_batches([block.rows for block in head])[first_line - 1 :]
+        columns = _columns(rows[: min(SAMPLE_LINES, 40 + SAMPLE_CELLS // rows.num_columns)])
+        texts = [_plain(column).cast(pa.string()).to_pylist() for column in columns.values()]
         cells = [[(cell or "").strip() for cell in column] for column in texts]
-        names = [name.strip() for name, _ in columns]
+        self.first_line, names = first_line, list(columns)
         self.sample = Sample(names, cells, True, 0, any(name.endswith("[0]") for name in names))
 
     def parse_fast(self, block: Block, wanted: list[int]) -> Cells:
-        if len(columns := _columns(block.rows)) != len(self.sample.names):
-            raise BadLine(None, "a column's lists differ in length; remove it, or pad them")
-        return Cells({index: _plain(columns[index][1]) for index in wanted}, [])
+        columns, names = _columns(block.rows), self.sample.names
+        if lost := [names[index] for index in wanted if names[index] not in columns]:
+            raise BadLine(None, f"the lists that hold {lost[0]} differ in length; pad them")
+        return Cells({index: _plain(columns[names[index]]) for index in wanted}, [])
 
     def parse_carefully(self, block: Block, wanted: list[int]) -> Cells:
         lines = list(range(block.line, block.line + len(block.data)))
         return self.parse_fast(block, wanted)._replace(lines=lines)
 
 
-def _columns(rows: pa.RecordBatch) -> list[tuple[str, pa.Array]]:
+def _columns(rows: pa.RecordBatch) -> dict[str, pa.Array]:
     """Leave out the row numbers that pandas stores."""
     named = leaves(rows.to_struct_array())
-    return [(n, c) for n, c in named if not (n.startswith("__index_") and types.is_integer(c.type))]
+    return {n: c for n, c in named if not (n.startswith("__index_") and types.is_integer(c.type))}
 
 
 def _plain(column: pa.Array) -> pa.Array:

@@ -13,13 +13,12 @@ from streamsim.formats.tables.blocks import Block, end_of_rows
 from streamsim.formats.tables.cells import Kind, are_units, kind_of, kind_of_column, runs_one_way
 from streamsim.formats.tables.errors import BadLine, quoted
 from streamsim.formats.tables.options import ReadOptions
-from streamsim.formats.tables.table import SAMPLE_LINES, Sample, check_width
+from streamsim.formats.tables.table import SAMPLE_CELLS, SAMPLE_LINES, Sample, check_width
 from streamsim.formats.tables.vocabulary import TIME, hints_at_time, is_familiar, is_one_of
 
 ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 _DATA = (Kind.NUMBER, Kind.QUANTITY, Kind.DATE)
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+,\d+([eE][-+]?\d+)?(\s?([^\W\d]|[°%])[^,]*)?")
-_SAMPLE_CELLS = 20_000
 _DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 
@@ -82,7 +81,7 @@ def _filled_rows(head: Block, delimiter: str) -> list[Row]:
         if row.filled:
             rows.append(row)
             cells += len(row.cells)
-        if cells > _SAMPLE_CELLS and len(rows) > 40:
+        if cells > SAMPLE_CELLS and len(rows) > 40:
             break
     return rows
 

@@ -48,6 +48,7 @@ class ReadOptions:
         format: "table", or what `format` takes under `[kafka]`.
         likely_format: A format to try first when detecting.
         known_series: The series of a saved state, which detection must not rename.
+        known_channels: How many channels those series have.
         known_untimed: That state's input had no times, so even spacing makes no column the time.
 
     Example:
@@ -73,6 +74,7 @@ class ReadOptions:
     format: FormatSpec = None
     likely_format: FormatSpec = None
     known_series: Collection[str] = ()
+    known_channels: int = 1
     known_untimed: bool = False
 
     def first_for_tables(self) -> str | None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from streamsim.formats.chunk import NO_POINTS, Chunk
 from streamsim.formats.tables.arrays import distinct
 from streamsim.formats.tables.blocks import MAX_ROW_BYTES, Block, read_blocks, read_pieces
-from streamsim.formats.tables.cells import Kind, kind_of
+from streamsim.formats.tables.cells import Kind, kind_of, numbers_in
 from streamsim.formats.tables.columnar import ColumnarTable, is_columnar, read_batches
 from streamsim.formats.tables.delimited import DelimitedTable
 from streamsim.formats.tables.errors import BadCell, BadLine, TableError, Undecided, quoted
@@ -29,6 +29,8 @@ from streamsim.formats.tables.table import SAMPLE_LINES, ParsedBlock, Sample, Ta
 from streamsim.formats.tables.times import TimeParser
 from streamsim.formats.tables.vocabulary import VALUE, is_one_of
 from streamsim.limits import MAX_NAME_LENGTH
+
+_Units = dict[str, str]  # of a column, by series
 
 
 class TableReader:
@@ -158,8 +160,8 @@ class TableReader:
         self._standard &= "series" in table.sample.names and not self._names_known(table)
         options = _for_standard_records(table.sample, options) if self._standard else options
         self._roles = self.roles = roles = assign_roles(table.sample, options, self._scan)
-        kinds = {i: map(kind_of, set(table.sample.columns[i])) for i in roles.values}
-        self._units = {i: dict[str, str]() for i in kinds if Kind.QUANTITY in kinds[i]}
+        texts = {i: c for i in roles.values if not numbers_in(c := table.sample.columns[i])}
+        self._units = {i: _Units() for i in texts if Kind.QUANTITY in map(kind_of, texts[i])}
         if isinstance(table, JsonTable):
             chosen = options.values or is_one_of(roles.names[roles.values[0]], VALUE)
             table.new_keys_matter = not chosen

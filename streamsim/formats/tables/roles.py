@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +53,10 @@ class Roles(NamedTuple):
 
 
 def assign_roles(sample: Sample, options: ReadOptions, scan: Scan = lambda _: ()) -> Roles:
-    return _Assigner(sample, options, scan).assign()
+    roles = _Assigner(sample, options, scan).assign()
+    if options.channels and len(roles.values) < options.known_channels:  # labels were among them
+        return _Assigner(sample, replace(options, known_series=sample.names), scan).assign()
+    return roles
 
 
 class _Assigner:
@@ -166,7 +170,7 @@ class _Assigner:
     def _is_even(self, index: int, *others: int) -> bool:
         """Tell whether this is the first column, evenly spaced, and not `x1` beside `x2`."""
         name, *rest = (self.names[i].rstrip("0123456789") for i in (index, *others))
-        if index != self.free[0] or name in rest or known.names_series(name):
+        if index != self.free[0] or name in rest or known.is_familiar(name):
             return False
         steps = np.diff(numbers := np.sort(numbers_in(self.cells[index])))
         if len(steps) < 9 or not 0 < np.median(steps) <= max(steps) < 1e20:
@@ -227,7 +231,7 @@ class _Assigner:
         name, cells = self.names[index], {cell.lower() for cell in self.cells[index]} - {""}
         if known.names_label(name) and name not in self.held and all(map(_CLASS.fullmatch, cells)):
             return True
-        flags = cells <= {"true", "false"} or {cell[:3] for cell in cells} <= known.WEEKDAYS
+        flags = cells <= {"true", "false"} or all(c[:3] in known.WEEKDAYS for c in cells)
         return known.is_one_of(name, known.NOTES) or (flags and bool(cells))
 
     def _find_named_value(self) -> list[int]:

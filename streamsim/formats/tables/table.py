@@ -9,7 +9,7 @@ from streamsim.formats.chunk import Chunk
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.errors import BadLine
 
-SAMPLE_LINES = 1000
+SAMPLE_LINES, SAMPLE_CELLS = 1000, 20_000
 MAX_COLUMNS = 50_000
 
 

@@ -123,3 +123,23 @@ def test_a_new_counter_example_judges_the_held_match(watch, tmp_path, false_rows
     result = watch(ROWS[JUST_AFTER_A_MATCH:5800], "--rules", path)
     assert [event["start"] for event in result.events] == starts
     assert "Rules changed" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ("--value a,b,anomaly", ""),
+        ("--value a,b,anomaly --channels", "--channels"),
+        ("--value X,a,b,anomaly --time none", ""),
+    ],
+)
+def test_a_state_keeps_columns_that_would_now_be_left_out(capfd, tmp_path, first, then):
+    path, results = tmp_path / "in.csv", []
+    for count, options in ((20, first), (25, then)):
+        rows = (f"{row / 4},{row % 3},{row % 5},0\n" for row in range(count))
+        path.write_text("X,a,b,anomaly\n" + "".join(rows))
+        results.append(
+            run(capfd, "watch", path, "--novelty", "--state", tmp_path / "s", *options.split())
+        )
+    before, after = (int(result.err.split()[0]) for result in results)
+    assert (results[1].status, 4 * after) == (0, before)

@@ -87,13 +87,21 @@ def test_nested_columns_are_named_as_in_json():
     assert read(data) == [("a", 0, [1, 2]), ("b", 0, [3, 4])]
 
 
+def test_lists_of_changing_length_matter_only_if_they_are_read(monkeypatch):
+    monkeypatch.setattr(columnar, "_BATCH_ROWS", 2)
+    lists = [[1, 2]] * 2000 + [[1], [1, 2]]
+    assert len(read(parquet(value=range(2002), more=lists))) == 2002
+    with pytest.raises(TableError, match="differ in length"):
+        read(parquet(value=lists))
+
+
 def test_the_row_numbers_of_pandas_are_no_series():
     frame = pd.DataFrame({"flow": [1.5, 2.5, 3.5]}, index=[7, 2, 9])
     assert read(written(frame)) == [("flow", None, value) for value in (1.5, 2.5, 3.5)]
 
 
 def test_later_batches(monkeypatch):
-    monkeypatch.setattr(columnar, "_BATCH_CELLS", 500)
+    monkeypatch.setattr(columnar, "_BATCH_ROWS", 200)
     days = ["01/02/2024"] * 1500 + [None, "13/02/2024"]
     rows = read(parquet(time=days, value=range(1502)), skip_rows=300)
     assert [value for _, _, value in rows] == [*range(300, 1500), 1501]
@@ -114,7 +122,7 @@ def test_an_empty_file_and_text_that_starts_alike():
 
 
 def test_memory_does_not_grow_with_a_row_group(tmp_path, monkeypatch):
-    monkeypatch.setattr(columnar, "_BATCH_CELLS", 1 << 14)
+    monkeypatch.setattr(columnar, "_BATCH_ROWS", 1 << 13)
     values = np.random.default_rng(0).random(2_000_000)
     pq.write_table(pa.table({"value": values}), tmp_path / "in", row_group_size=len(values))
     before = pa.total_allocated_bytes()

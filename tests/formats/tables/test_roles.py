@@ -99,3 +99,7 @@ def test_labels_are_not_sensors_but_measurements_of_that_name_are(name):
     assert names_of(f"time,flow,{name}\n0,1.5,0.0\n1,2,1.0\n") == ["flow"]
     assert names_of(f"time,flow,{name}\n0,1.5,0.3\n1,2,1.0\n") == ["flow", name]
     assert names_of(f"time,flow,{name}\n0,1.5,0\n1,2,1\n", values=(name,)) == [name]
+
+
+def test_a_column_named_value_is_never_the_time():
+    assert names_of(table("value,other", [(row, 1.5) for row in range(30)])) == ["value"]

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -76,10 +75,7 @@ def watch(
             raise InputError(
                 "nothing to watch for; pass --template, --motif, --novelty, --silence or --rules"
             )
-        held = start.history.names or list(
-            start.monitor.positions()
-        )  # untimed ones have no history
-        options = replace(options, known_series=held, known_untimed=start.history.timed is False)
+        options = start.keeping_names(options)
         source: Source
         if remote := brokers.source(file, options, setup.files, state, start.history.offsets):
             log_to_stderr(structured=False)
