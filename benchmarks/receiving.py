@@ -34,10 +34,10 @@ def send(address: str, requests: list[bytes]) -> None:
                 assert response.status == 204, response.read()
 
 
-def samples_a_second(requests: list[bytes], shards: int) -> float:
+def seconds_to_receive(requests: list[bytes], points: int, shards: int, *rules: object) -> float:
     """Count from when it listens, so that making each series' name and state is included."""
     command = [sys.executable, "-m", "streamsim_connectors.cli", "watch", "--receive", "0"]
-    command += ["--template", str(TEMPLATE), "--min-correlation", "0.95"]
+    command += map(str, rules)
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as watch, ThreadPoolExecutor(shards) as pool:
         try:
@@ -46,14 +46,15 @@ def samples_a_second(requests: list[bytes], shards: int) -> float:
             spent = cpu_seconds(watch) - began
         finally:
             watch.terminate()
-        assert f"{ROUNDS * bodies.SERIES:,} points" in watch.stderr.read()
-    return ROUNDS * bodies.SERIES / spent
+        assert f"{points:,} points" in watch.stderr.read()
+    return spent
 
 
 def remote_write_through_watch() -> Iterator[Row]:
     walks = np.cumsum([bodies.round_values(seed) - 100 for seed in range(ROUNDS)], axis=0)
     requests = list(bodies.remote_write(walks))
+    rule = "--template", TEMPLATE, "--min-correlation", 0.95
     for shards in (1, 4):
-        rate = samples_a_second(requests, shards)
+        rate = walks.size / seconds_to_receive(requests, walks.size, shards, *rule)
         work = f"Remote write through `watch` with a match rule, {shards} at a time, a CPU-second"
         yield Row(work, f"{rate:,.0f} samples", f"a goal of {TARGET:,}", rate / TARGET, 1.0)

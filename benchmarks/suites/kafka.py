@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -61,8 +61,8 @@ class Bench(Group):
         return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
 
     @asynccontextmanager
-    async def worker(self) -> AsyncIterator[WorkerProcess]:
-        worker = self.spawn(RULES)
+    async def worker(self, rules: Sequence[ss.Rule] = RULES) -> AsyncIterator[WorkerProcess]:
+        worker = self.spawn(rules)
         try:
             await worker.logs("partition running")
             yield worker
@@ -86,10 +86,9 @@ class Bench(Group):
         await until(done)
 
 
-async def worker_seconds(address: str, folder: Path, topic: str, points: int) -> float:
+async def worker_seconds(bench: Bench, points: int, rules: Sequence[ss.Rule] = RULES) -> float:
     """CPU seconds for the whole topic, from the moment that the partition is running."""
-    bench = Bench(address, folder, topic)
-    async with bench.worker() as worker:
+    async with bench.worker(rules) as worker:
         await bench.has_read(points)
         (running,) = worker.logged("partition running")
         return await bench.metric("process_cpu_seconds_total") - running["cpu_seconds"]
@@ -110,7 +109,8 @@ async def throughput(address: str, folder: Path, points: int, length: int) -> li
         peers["quix"] = ("Quix Streams sum", count // 4, 2.0)
     rates: dict[str, list[float]] = {name: [] for name in ("ours", *peers)}
     for _ in range(REPEATS):
-        rates["ours"].append(count / await worker_seconds(address, folder, topic, count * points))
+        reader = Bench(address, folder, topic)
+        rates["ours"].append(count / await worker_seconds(reader, count * points))
         for peer, (_, share, _) in peers.items():
             rates[peer].append(share / peer_seconds(peer, address, topic, share))
     rate = {name: statistics.median(samples) for name, samples in rates.items()}

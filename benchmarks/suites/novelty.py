@@ -17,11 +17,11 @@ POINTS = 10_000
 TREES = "`MinMaxScaler \\| HalfSpaceTrees`"
 
 
-def _trees() -> Any:
+def trees() -> Any:
     return preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=0)
 
 
-def _score_then_learn(model: Any, values: np.ndarray) -> np.ndarray:
+def score_then_learn(model: Any, values: np.ndarray) -> np.ndarray:
     scores = []
     for value in values.tolist():
         point = {"value": value}
@@ -48,16 +48,16 @@ def _per_point(values: np.ndarray, *jobs: Callable[[np.ndarray], object]) -> lis
 
 
 def _speed(name: str, values: np.ndarray) -> Iterator[Row]:
-    detector, trees, batch = NoveltyDetector(), _trees(), ss.Novelty()
+    detector, forest, batch = NoveltyDetector(), trees(), ss.Novelty()
     monitor = ss.Monitor([ss.NoveltyRule("odd")])
     adapter, profile = MatrixProfileDetector(), ss.MatrixProfile(32)
     ours, peer, extend, update, adapted, bare = _per_point(
         values,
-        lambda part: _score_then_learn(detector, part),
-        lambda part: _score_then_learn(trees, part),
+        lambda part: score_then_learn(detector, part),
+        lambda part: score_then_learn(forest, part),
         batch.extend,
         lambda part: [monitor.update("s", value) for value in part.tolist()],
-        lambda part: _score_then_learn(adapter, part),
+        lambda part: score_then_learn(adapter, part),
         lambda part: list(map(profile.update, part.tolist())),
     )
     yield compare(f"`NoveltyDetector`, score then learn, {name}", ours, TREES, peer, 2)
@@ -94,7 +94,7 @@ def _accuracy() -> Iterator[Row]:
     peer = f"offline matrix profile {offline:.3f}, plus 0.1"
     yield Row("UCR accuracy", f"{hits:.3f}", peer, hits / (offline + 0.1), 1)
     peers: dict[str, tuple[Scorer, np.ndarray]] = {
-        TREES: (lambda x: _score_then_learn(_trees(), x), 1 - np.geomspace(0.5, 1e-4, 40)),
+        TREES: (lambda x: score_then_learn(trees(), x), 1 - np.geomspace(0.5, 1e-4, 40)),
         "trailing min/max": (_beyond_range, np.geomspace(1e-3, 1, 40)),
     }
     for name, (scorer, thresholds) in peers.items():

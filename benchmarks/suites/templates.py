@@ -17,9 +17,9 @@ from scipy.signal import find_peaks, oaconvolve
 
 import streamsim as ss
 from benchmarks.harness import Row, compare, ecg, median_seconds, random_walk
+from benchmarks.labelled_alerts import DATA
 
 ROOT = Path(__file__).parents[2]
-DATA = ROOT.parent / "shared" / "data"
 RELEASE = "a712b6a"
 MONITOR_POINTS = 100_000  # of each signal, since events take most of its time
 
