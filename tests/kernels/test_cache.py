@@ -30,7 +30,8 @@ def kernels(tmp_path):
     folder.mkdir(parents=True)
     for package in (folder, *folder.parents[:2]):
         (package / "__init__.py").touch()
-    shutil.copy(ROOT / "streamsim" / "kernels" / "core" / "jit.py", folder)
+    for name in ("jit.py", "linking.py"):
+        shutil.copy(ROOT / "streamsim" / "kernels" / "core" / name, folder)
     (folder / "probe.py").write_text(PROBE)
     (folder / "part.py").write_text(PART.format(1))
     return folder

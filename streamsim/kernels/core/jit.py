@@ -12,8 +12,9 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
-from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from streamsim.kernels.core.linking import make_linkable
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -46,12 +47,14 @@ def parallel_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Mark a function that only kernels call."""
-    return cast(Function, register_jitable(forceinline=False, **_OPTIONS)(function))
+    make_linkable(function, forceinline=False, **_OPTIONS)
+    return function
 
 
 def inline(function: Function) -> Function:
     """Mark a helper that belongs inside its caller's hot loop."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    make_linkable(function, forceinline=True, **_OPTIONS)
+    return function
 
 
 class Pinned:
