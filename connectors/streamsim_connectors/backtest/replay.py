@@ -7,30 +7,46 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import islice
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 
-from streamsim import Event, Monitor
+from streamsim import Event, MatchRule, Monitor
 from streamsim.kernels.core.jit import Floats, Records
 from streamsim.limits import MAX_SERIES
 from streamsim.monitor.memory import UNLIMITED
 from streamsim.monitor.rules.base import Rule, Strictness
 from streamsim.monitor.rules.threaded_scan import MOST_SCAN_THREADS
 from streamsim.workers import thread_count
+from streamsim_connectors.backtest.counter_examples import (
+    CounterExample,
+    MatchSample,
+    choose,
+    with_more,
+)
 from streamsim_connectors.backtest.labels import Label, moments_of
 from streamsim_connectors.backtest.thresholds import CostScale, best_cut, ladder, natural_cut
 from streamsim_connectors.files import Series
 from streamsim_connectors.files.loading import end_to_end
 
 _DAY = 86_400
+_NO_SPANS = np.empty((0, 2))
 _POINTS_AT_ONCE = 1 << 18
 _GROUP_BYTES = 32 << 20
 _TURNS = 8  # groups for each thread, so that none is left to finish long after the others
 
 # An event's two ends, as times or positions, and the field that the threshold applies to.
 _EVENT = np.dtype([("start", "f8"), ("end", "f8"), ("fit", "f8")])
+
+
+class Correction(msgspec.Struct):
+    """What a rule would have reported with some more counter-examples."""
+
+    unless: list[CounterExample]
+    events: int
+    precision: float | None
+    recall: float | None
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):
@@ -46,6 +62,7 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     recall: float | None = None
     current: bool = False
     suggested: bool = False
+    corrected: Correction | None = None
 
 
 class Replay:
@@ -86,20 +103,42 @@ class Replay:
         values = ladder(strictness) | {strictness.value if suggested is None else suggested}
         thresholds = sorted(values, reverse=strictness.higher_is_stricter)
         runs = self._run([{strictness.option: value} for value in thresholds], progress)
-        return [
+        outcomes = [
             self._outcome(threshold, events, threshold == suggested)
             for threshold, events in zip(thresholds, runs, strict=True)
         ]
+        current = next(outcome for outcome in outcomes if outcome.current)
+        if self.rule.kind == MatchRule.kind and current.recall and current.precision != 1:
+            current.corrected = self._correct(cast(MatchRule, self.rule), current.recall)
+        return outcomes
+
+    def _correct(self, rule: MatchRule, recall: float) -> Correction | None:
+        true, false = MatchSample(), MatchSample()
+
+        def sort(event: Event) -> None:
+            (start, end, _), spans = self._row(event), self._labels.get(event.series, _NO_SPANS)
+            (true if ((spans[:, 0] <= end) & (start <= spans[:, 1])).any() else false).add(event)
+
+        self._run([{}], lambda done: None, sort)
+        if not (chosen := choose(rule, true, false, recall)):
+            return None
+        [events] = self._run([{"unless": with_more(rule, chosen).unless}], lambda done: None)
+        outcome = self._outcome(None, events, False)
+        return Correction(chosen, outcome.events, outcome.precision, outcome.recall)
 
     def _run(
-        self, variants: list[dict[str, Any]], progress: Callable[[int], None]
+        self,
+        variants: list[dict[str, Any]],
+        progress: Callable[[int], None],
+        inspect: Callable[[Event], None] | None = None,
     ) -> list[dict[str, Records]]:
-        """Return each variant's events, by the series that have any."""
+        """Return each variant's events, by series. `inspect` is given each, with its values."""
         rules = [self.rule.replace(name=str(at), **each) for at, each in enumerate(variants)]
         found: list[dict[str, list[Any]]] = [{} for _ in rules]
         self.dropped = 0
         # The limits are for all rules together, and a group of series is small enough.
         limits: dict[str, Any] = {"max_memory": UNLIMITED, "max_series": MAX_SERIES}
+        limits["shapes"] = bool(inspect)
         new_monitor = partial(Monitor, rules, **self._options | limits)
         threads, lock, stopped = (
             min(thread_count(-1), MOST_SCAN_THREADS),
@@ -114,6 +153,8 @@ class Replay:
                     for event in filter(attrgetter("is_trouble"), events):
                         rows = found[int(event.rule)].setdefault(event.series, [])
                         rows.append(self._row(event))
+                        if inspect:
+                            inspect(event)
                     progress(points)
                 if stopped.is_set():
                     return

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from streamsim_connectors.backtest.replay import Outcome, Replay
+from streamsim.time_text import format_time
+from streamsim_connectors.backtest.replay import Correction, Outcome, Replay
 from streamsim_connectors.runtime.text import counted, printable
 
 
@@ -27,6 +28,21 @@ def table(replay: Replay, outcomes: list[Outcome]) -> Iterator[str]:
         yield "  ".join(["", *map(str.rjust, row, widths), note]).rstrip()
     if replay.strictness and replay.strictness.event_field:
         yield _advice(replay, next((outcome for outcome in outcomes if outcome.suggested), None))
+    for outcome in outcomes:
+        yield from _correction(outcome.corrected) if outcome.corrected else ()
+
+
+def _correction(corrected: Correction) -> Iterator[str]:
+    precision, recall = (
+        _or_dash(share, ".2f") for share in (corrected.precision, corrected.recall)
+    )
+    yield (
+        f"With {counted(len(corrected.unless), 'counter-example')} at the current threshold: "
+        f"{counted(corrected.events, 'event')}, precision {precision}, recall {recall}."
+    )
+    for each in corrected.unless:
+        time = "" if each.start_time is None else f", at {format_time(each.start_time)}"
+        yield printable(f"  {each.series}, rows {each.start}:{each.end}{time}")
 
 
 def _advice(replay: Replay, best: Outcome | None) -> str:

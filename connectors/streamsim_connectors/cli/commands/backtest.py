@@ -16,7 +16,7 @@ from streamsim_connectors.terminal.progress import ProgressBar
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
     from streamsim_connectors.backtest.labels import Label
-    from streamsim_connectors.backtest.replay import Outcome, Replay
+    from streamsim_connectors.backtest.replay import Correction, Outcome, Replay
     from streamsim_connectors.files import Series
     from streamsim_connectors.history.query import Query
 
@@ -38,6 +38,9 @@ def backtest(
     tolerance: int = option(
         "--tolerance", "SAMPLES", "How far an event may lie from its label.", 10, min=0, max=10**9
     ),
+    save_rules: Path | None = option(
+        "--save-rules", "FILE", "Write the rules, with any suggested counter-examples, as TOML."
+    ),
     output_format: OutputFormat = option("--format", "table|json", "Default: a table.", "table"),
 ) -> None:
     """Count the events that each rule would have raised, at several thresholds."""
@@ -54,6 +57,8 @@ def backtest(
         raise InputError("give --labels or --label-column, not both")
     if (query := past.query_at(file)) and label_column:
         raise InputError("a query has no columns; give --labels")
+    if save_rules and save_rules.exists():
+        raise InputError(f"{save_rules} exists; give --save-rules a new file")
     if not setup.rules:
         setup.rules, setup.adaptable = [NoveltyRule("novelty")], {"novelty"}
     with ProgressBar() as bar:
@@ -75,6 +80,11 @@ def backtest(
     else:
         print(*("\n".join(table(*result)) for result in results), sep="\n\n")
     say(*setup.notes)
+    corrected = {row.rule: row.corrected for _, rows in results for row in rows if row.corrected}
+    if save_rules:
+        _save(save_rules, setup, corrected)
+    elif corrected and output_format != "json":
+        say("To use the counter-examples, run this again with --save-rules FILE")
     for replay in replays:
         if not replay.history:
             say(f"Rule {replay.rule.name} watches none of these series")
@@ -83,6 +93,25 @@ def backtest(
             say(f"{short} ended within {rule.name}'s warm-up of {rule.warm_up:,} points")
     if dropped := max(replay.dropped for replay in replays):
         say(f"{counted(dropped, 'point')} dropped for a time far from the rest")
+
+
+def _save(path: Path, setup: RuleSetup, corrected: "dict[str, Correction]") -> None:
+    import tomli_w
+
+    from streamsim import MatchRule
+    from streamsim.atomic_files import write_atomically
+    from streamsim_connectors.backtest.counter_examples import with_more
+    from streamsim_connectors.files.added_rules import rules_toml
+
+    rules = [
+        with_more(rule, corrected[rule.name].unless)
+        if isinstance(rule, MatchRule) and rule.name in corrected
+        else rule
+        for rule in setup.rules
+    ]
+    options = tomli_w.dumps({"monitor": setup.options}) + "\n" if setup.options else ""
+    write_atomically(path, (options + rules_toml(rules)).encode())
+    say(f"Wrote {counted(len(rules), 'rule')} to {path}")
 
 
 def _ask(query: "Query") -> "dict[str, Series]":
