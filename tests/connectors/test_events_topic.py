@@ -12,6 +12,7 @@ from yarl import URL
 import streamsim as ss
 from streamsim_connectors.alerts.topic import dead_letter_topic
 from streamsim_connectors.kafka.clients import open_admin
+from streamsim_connectors.kafka.control import list_rules
 from streamsim_connectors.kafka.topics import Topic, ensure_topics
 from tests.support.kafka import BUMP, MATCH, rules_toml, until
 from tests.support.live import (
@@ -211,10 +212,19 @@ async def test_watch_for_this_makes_a_repeat_incident_alert(group, receiver, com
         await expect(page.locator("#new-rule-alerts")).to_have_text("Its alerts go to webhook.")
         await expect(page.locator("#trial-text")).to_contain_text("In the 2,400 points")
         await expect(page.locator("#trial-text")).to_contain_text("this stretch and nothing else")
+        held = asyncio.Queue()
+        await page.route("**/api/rules/add", held.put, times=1)
         await page.get_by_role("button", name="Add rule").click()
-        await expect(page.locator("#rules")).to_contain_text("odd/again-1")
+        answer = await (route := await held.get()).fetch()  # published, and the page is yet to hear
+        await page.get_by_role("button", name="Cancel").click()
+        await route.fulfill(response=answer)
+        await expect(page.locator("#toast")).to_contain_text("No rule was added")
+        assert [rule.name for rule in await list_rules(group.settings)] == ["odd", "bump"]
+        await page.get_by_role("button", name="Watch for this").click()
+        await page.get_by_role("button", name="Add rule").click()
+        await expect(page.locator("#toast")).to_have_text("Watching for odd/again-1.")
 
-        await group.caught_up(control=2)
+        await group.caught_up(control=5)
         await send(group, MARKUP, signal(2, 2013))
         await until(matches)
         await page.get_by_label("Filter by rule").select_option("odd/again-1")

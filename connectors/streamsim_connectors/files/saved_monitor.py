@@ -40,7 +40,7 @@ def start_monitor(
     rules: list[Rule], options: dict[str, Any], path: Path | None, added: AddedRules
 ) -> StartingState:
     """With no rules given, a state file's own rules go on. Those of the live page join either."""
-    wanted = Monitor([*rules, *added.rules], **options)
+    wanted = Monitor(added.beside(rules), **options)
     if path is None or (state := load_state(path)) is None:
         return StartingState(wanted, added)
     start = StartingState(monitor := state.monitor, added, state.history, resumed=True)

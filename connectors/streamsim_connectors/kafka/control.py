@@ -26,6 +26,7 @@ from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.size_limits import SizeLimits, one_chunk, write_in_pieces
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, partition_counts
+from streamsim_connectors.runtime.dismissals import Dismissal, with_dismissals
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,17 @@ class Refusal(msgspec.Struct, tag_field="op", tag="refuse", forbid_unknown_field
     reason: str
 
 
-Command = Add | Remove | FileLoaded | Claim | Refusal
+class Dismiss(msgspec.Struct, tag_field="op", tag="dismiss", forbid_unknown_fields=True):
+    """Extend the `unless` of a rule, which may be the file's."""
+
+    dismissal: Dismissal
+
+
+class Undismiss(msgspec.Struct, tag_field="op", tag="undismiss", forbid_unknown_fields=True):
+    event: str
+
+
+Command = Add | Remove | FileLoaded | Claim | Refusal | Dismiss | Undismiss
 
 
 class ListedRule(NamedTuple):
@@ -108,13 +119,14 @@ class ControlLog:
         self._earlier: dict[str, list[Rule]] = {}  # what each of `added` replaced, oldest first
         self.refusals: dict[str, Refusal] = {}  # until the name is added again
         self.removed: set[str] = set()
+        self.dismissals: dict[str, Dismissal] = {}  # by the event's id
         self.inputs: dict[str, str] = {}  # by group
         self._unfinished: dict[bytes, bytes] = {}
 
     def over(self, file_rules: Iterable[Rule]) -> tuple[Rule, ...]:
         """Return the rules in force for a worker whose file holds `file_rules`."""
         kept = {rule.name: rule for rule in file_rules if rule.name not in self.removed}
-        return tuple((kept | self.added).values())
+        return tuple(with_dismissals((kept | self.added).values(), self.dismissals.values()))
 
     def listed(self) -> list[ListedRule]:
         rules = {
@@ -184,6 +196,11 @@ class ControlLog:
             self.added.pop(command.name, None)
             self._earlier.pop(command.name, None)
             self.removed.add(command.name)
+            self.dismissals = {k: v for k, v in self.dismissals.items() if v.rule != command.name}
+        elif isinstance(command, Dismiss):
+            self.dismissals[command.dismissal.event] = command.dismissal
+        elif isinstance(command, Undismiss):
+            self.dismissals.pop(command.event, None)
         elif isinstance(command, Claim):
             self.inputs.setdefault(command.group, command.input)
         else:

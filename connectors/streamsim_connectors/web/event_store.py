@@ -156,6 +156,10 @@ class EventStore:
         found = self._read(newest, event.incident, _MOST_OF_INCIDENT) if event.incident else ()
         return list(found)[::-1]
 
+    def latest(self, rule: str, limit: int) -> list[Event]:
+        newest = "WHERE rule = ? ORDER BY number DESC LIMIT ?"
+        return [stored.event for stored in self._read(newest, rule, limit)]
+
     def series_in(self, group: str) -> int:
         count = "SELECT count(DISTINCT series) FROM events WHERE together = ?"
         return int(self._all(count, group)[0][0])
@@ -180,6 +184,10 @@ class EventStore:
 
     def open_incidents(self) -> int:
         return int(self._all("SELECT count(DISTINCT incident) FROM events WHERE is_open")[0][0])
+
+    def count_listed(self) -> int:
+        """The end of an incident has no row of its own."""
+        return int(self._all("SELECT count(*) FROM events WHERE is_listed")[0][0])
 
     def rule_names(self) -> list[str]:
         return sorted(self._by_rule)

@@ -19,7 +19,15 @@ _SHARED = (
     "detail.js",
 )
 _SCRIPTS = {
-    "live": (*_SHARED, "rules.js", "stretch_chart.js", "new_rule.js", "status.js", "live.js"),
+    "live": (
+        *_SHARED,
+        "rules.js",
+        "stretch_chart.js",
+        "new_rule.js",
+        "not_this.js",
+        "status.js",
+        "live.js",
+    ),
     "report": (*_SHARED, "series_chart.js", "report.js"),
 }
 _BOKEH = ("bokeh.min.js", "bokeh-api.min.js")

@@ -9,6 +9,7 @@ from streamsim import Event, Rule
 from streamsim.monitor.recent_samples import thinned
 from streamsim_connectors.runtime.event_text import sentence
 from streamsim_connectors.runtime.shapes import as_array, sketch
+from streamsim_connectors.runtime.text import counted
 from streamsim_connectors.web.samples import Place, Samples
 
 _SKETCH_POINTS = 40
@@ -48,9 +49,12 @@ def template_of(rule: Rule) -> dict[str, Any] | None:
 
 def listing(rule: Rule) -> dict[str, Any]:
     """A rule for the page's list, with its other settings as a line of text."""
+    settings = rule.to_dict()
+    if unless := settings.get("unless"):
+        settings["unless"] = counted(len(unless), "example")
     terms = ", ".join(
         f"{key} {value:g}" if isinstance(value, float) else f"{key} {str(value).lower()}"
-        for key, value in rule.to_dict().items()
+        for key, value in settings.items()
         if key not in ("name", "kind", "series", "template")
     )
     series = sorted(rule.pattern.patterns)

@@ -1,7 +1,7 @@
 """Watch for this: from a stretch around an event to a match rule, and what that would match."""
 
 import glob
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from itertools import count
 from typing import Annotated, Any
 
@@ -66,10 +66,13 @@ def can_watch_for(event: Event) -> bool:
 
 
 class Drafts:
-    """Makes rules from the series around one event. What came before a novelty was normal."""
+    """Makes rules from the series around one event. What came before a novelty was normal.
 
-    def __init__(self, event: Event, watched: Watched) -> None:
-        self.event, self.watched = event, watched
+    `others` has the samples of some other series, on which the rules are tried too.
+    """
+
+    def __init__(self, event: Event, watched: Watched, others: Sequence[Floats] = ()) -> None:
+        self.event, self.watched, self._others = event, watched, others
         self._x, self._values = samples = watched.samples
         place = Place.of(event)
         own = range(len(self._x))[samples.rows(place.first, place.last)]
@@ -171,6 +174,8 @@ class Drafts:
             settings["cooldown"] = max(len(rows), len(self._fault) * is_part)
         trial = Monitor([NewRule(name="trial", **settings).rule()])
         found = trial.extend("trial", self._values) + trial.flush()
+        elsewhere = [e for n, each in enumerate(self._others) for e in trial.extend(str(n), each)]
+        elsewhere += trial.flush()
         return answer | {
             "by": by,
             "ways": {name: each.label for name, each in ways.items()},
@@ -179,6 +184,11 @@ class Drafts:
             "stands_out": any(each.stands_out for each in ways.values()),
             "rule": settings | {"transform": settings["transform"] or self.watched.transform},
             "matches": [self._places(each.start, each.end) for each in found],
+            "elsewhere": {
+                "matches": len(elsewhere),
+                "series": len({each.series for each in elsewhere}),
+                "tried": len(self._others),
+            },
         }
 
     def _places(self, start: int, stop: int) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
+from itertools import islice
 
 from streamsim.formats.chunk import Chunk
 from streamsim.locking import locked
@@ -70,6 +71,13 @@ class SampleRecorder:
         """Return all that is at hand of the event's series."""
         tails = self._tails_of(event)
         return tails.samples(event.series, event.start_time is not None) if tails else None
+
+    def others(self, event: Event, most: int) -> list[Samples]:
+        """Return what is at hand of some other series with as many channels."""
+        if (tails := self._tails_of(event)) is None:
+            return []
+        names = islice((name for name in tails if name != event.series), most)
+        return [tails.samples(name, event.start_time is not None) for name in names]
 
     def _tails_of(self, event: Event) -> SeriesTails | None:
         return next((tails for tails in self._tails.values() if event.series in tails), None)

@@ -1,6 +1,6 @@
 """The latest points of every series, in bounded memory."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class SeriesTails:
 
     def __contains__(self, series: str) -> bool:
         return series in self._numbering.numbers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
 
     def add(self, chunk: Chunk) -> list[str]:
         """Return the series that have reached the count given to `remind`."""

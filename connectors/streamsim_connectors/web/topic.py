@@ -14,7 +14,10 @@ from streamsim_connectors.kafka import clients
 from streamsim_connectors.kafka.control import (
     Command,
     ControlLog,
+    Dismiss,
+    Undismiss,
     add_rules,
+    publish,
     remove_rule,
     summarize,
 )
@@ -24,6 +27,7 @@ from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import wait_for_topic
 from streamsim_connectors.runtime.background import run_together
+from streamsim_connectors.runtime.dismissals import Dismissal, in_force
 from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.backend import PageBackend
@@ -64,7 +68,7 @@ class TopicBackend(PageBackend):
         self.problem = "Waiting for the first worker to create its topics"
         self._file_rules = {rule.name: (summarize(rule), rule) for rule in config.rules}
         self.settings = Settings.checked(*map(config.options.get, Settings.__struct_fields__))
-        self._control_log = _DatedControlLog()
+        self._control_log, self._listed_at = _DatedControlLog(), -1
         self._samples, self.health = TopicSamples(settings), TopicHealth(settings, self.arrivals)
 
     @property
@@ -98,10 +102,20 @@ class TopicBackend(PageBackend):
     async def remove(self, name: str) -> None:
         await self._reach(await remove_rule(self._settings, name))
 
+    async def dismiss(self, dismissal: Dismissal) -> None:
+        await self._publish(Dismiss(dismissal))
+
+    async def undismiss(self, event: str) -> None:
+        await self._publish(Undismiss(event))
+
+    async def _publish(self, command: Command) -> None:
+        with clients.plain_errors():
+            await self._reach(await publish(self._settings, command))
+
     async def _reach(self, offset: int) -> None:
         with clients.plain_errors():
             async with asyncio.timeout(clients.DEADLINE):
-                while self._control_log.offset < offset:
+                while self._listed_at < offset:
                     await asyncio.sleep(0.02)
 
     async def follow_events(self) -> None:
@@ -127,28 +141,30 @@ class TopicBackend(PageBackend):
         await wait_for_topic(self._settings, self._settings.control)
         async with open_reader(self._settings, self._settings.control) as reader:
             reader.seek(max(self._control_log.offset, await reader.start()))
-            listed_at = -1
             while True:
                 async with asyncio.timeout(_PATIENCE):
                     await self._control_log.catch_up(reader)
-                if listed_at != self._control_log.offset:
-                    listed_at = self._control_log.offset
+                if self._listed_at != self._control_log.offset:
+                    self._listed_at = self._control_log.offset
                     self._list_rules()
                 self.problem = None
                 await asyncio.sleep(0.2)
 
     def _list_rules(self) -> None:
         """Workers publish only digests of their file's rules, which our copy has to match."""
-        own = {
-            name: rule
+        control = self._control_log
+        own = (
+            rule
             for name, (summary, rule) in self._file_rules.items()
-            if self._control_log.file.get(name) == summary
-        }
-        self.rules = [
-            listed._replace(rule=listed.rule or own.get(listed.name))
-            for listed in self._control_log.listed()
-        ]
-        since = self._control_log.since
+            if control.file.get(name) == summary
+        )
+        known = {rule.name: rule for rule in control.over(own)}
+        self.dismissals = in_force(known.values(), control.dismissals.values())
+        for each in control.dismissals.values():
+            if each.rule not in known:  # it may be in force, so it can be undone
+                self.dismissals.setdefault(each.rule, []).append(each)
+        self.rules = [listed._replace(rule=known.get(listed.name)) for listed in control.listed()]
+        since = control.since
         self.recent.set_templates(
             {
                 each.name: (since[each.name], each.rule and template_of(each.rule))

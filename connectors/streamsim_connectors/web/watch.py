@@ -16,6 +16,12 @@ from streamsim_connectors.alerts.sink import AlertSink
 from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.kafka.control import ListedRule
 from streamsim_connectors.runtime.background import Background
+from streamsim_connectors.runtime.dismissals import (
+    Dismissal,
+    in_force,
+    with_dismissals,
+    without_dismissals,
+)
 from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.runtime.sink import Sink
 from streamsim_connectors.web.access import Access
@@ -31,6 +37,7 @@ from streamsim_connectors.web.watched import REACH
 
 _POLL_SECONDS = 6.0  # a browser that has asked within these is still there
 _FAREWELL_SECONDS = 2.0
+_OTHER_SERIES = 100  # on which a new rule is tried
 
 
 class LivePage(PageBackend, Sink):
@@ -133,6 +140,10 @@ class LivePage(PageBackend, Sink):
         earlier, later = latest.pick(latest.x < samples.x[0]), latest.pick(latest.x > samples.x[-1])
         return Samples.joined(earlier.pick(slice(-REACH, None)), samples, later.pick(slice(REACH)))
 
+    def other_series(self, event: Event) -> list[Samples]:
+        others = self._recorder.others(event, _OTHER_SERIES)
+        return [each.pick(slice(-REACH, None)).copy() for each in others if len(each.x)]
+
     def close(self) -> None:
         """Give an open page a moment to hear why the watch has ended."""
         self.ending = self.ending or {"how": "stopped", "why": "The watch did not start."}
@@ -146,23 +157,42 @@ class LivePage(PageBackend, Sink):
         if self.problem:
             raise OSError(self.problem)
         await asyncio.to_thread(Monitor([rule]).warm_up)
-        await asyncio.to_thread(
-            self._change, [*self._monitor.rules, rule], [*self._added.rules, rule]
-        )
+        added = self._added
+        rules = [*self._monitor.rules, *with_dismissals([rule], added.dismissals)]
+        await asyncio.to_thread(self._change, rules, lambda: added.replace([*added.rules, rule]))
 
     async def remove(self, name: str) -> None:
         rules, added = (
             [rule for rule in each.rules if rule.name != name]
             for each in (self._monitor, self._added)
         )
-        await asyncio.to_thread(self._change, rules, added)
+        await asyncio.to_thread(self._change, rules, lambda: self._added.replace(added))
+        if name in {each.rule for each in self._added.dismissals}:
+            await self._set_dismissals(
+                [each for each in self._added.dismissals if each.rule != name]
+            )
 
-    def _change(self, rules: list[Rule], added: list[Rule]) -> None:
+    async def dismiss(self, dismissal: Dismissal) -> None:
+        others = [each for each in self._added.dismissals if each.event != dismissal.event]
+        await self._set_dismissals([*others, dismissal])
+
+    async def undismiss(self, event: str) -> None:
+        await self._set_dismissals([each for each in self._added.dismissals if each.event != event])
+
+    async def _set_dismissals(self, dismissals: list[Dismissal]) -> None:
+        def change() -> None:
+            plain = without_dismissals(self._monitor.rules, self._added.dismissals)
+            rules = with_dismissals(plain, dismissals)
+            self._change(rules, lambda: self._added.replace_dismissals(dismissals))
+
+        await asyncio.to_thread(change)
+
+    def _change(self, rules: list[Rule], store: Callable[[], None]) -> None:
         with self._lock:
             before = self._monitor.rules
             self._ends += self._monitor.set_rules(rules)
             try:
-                self._added.replace(added)
+                store()
             except OSError:
                 self._monitor.set_rules(before)
                 raise
@@ -170,6 +200,7 @@ class LivePage(PageBackend, Sink):
 
     def _list_rules(self) -> None:
         added = {rule.name for rule in self._added.rules}
+        self.dismissals = in_force(self._monitor.rules, self._added.dismissals)
         self.rules = [
             ListedRule.of(rule, "control" if rule.name in added else "file")
             for rule in self._monitor.rules

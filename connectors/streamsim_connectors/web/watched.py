@@ -6,6 +6,7 @@ import numpy as np
 
 from streamsim import Event
 from streamsim.kernels.time.arrival import TIME, SlottedPoints
+from streamsim.limits import MAX_WINDOW
 from streamsim.monitor.engine import Engine
 from streamsim.monitor.recent_samples import thinned
 from streamsim.monitor.settings import Settings
@@ -25,26 +26,30 @@ class Watched(NamedTuple):
     @classmethod
     def of(cls, event: Event, points: Samples | None, settings: Settings) -> Self | None:
         """Points count only if they give the event's own values: `settings` may be a guess."""
-        own = as_array(event.values)
-        if not len(own) or event.end - event.start < len(own):
+        if not len(own := as_array(event.values)) or not len(whole := own_values(event)):
             return None
         place, is_whole = Place.of(event), False
         samples = Samples(np.empty(0), own[:0])
         if points is not None and points.values.shape[1] == own.shape[1]:
-            samples = points.with_gaps(1) if event.start_time is None else _timed(points, settings)
-            samples = samples.as_watched(event, rates=False)
+            samples = _sampled(event, points, settings).as_watched(event, rates=False)
             found = as_array(thinned(samples.values[samples.rows(place.first, place.last)]))
             is_whole = found.shape == own.shape and np.allclose(found, own, 1e-6, 0, True)
         if not is_whole:
-            length = event.end - event.start
-            samples = Samples(np.linspace(place.first, place.last, length), stretched(own, length))
+            samples = Samples(np.linspace(place.first, place.last, len(whole)), whole)
         if event.counter and not event.transform:
             return cls(samples.as_watched(event), "rate", is_whole)
         return cls(samples, event.transform, is_whole)
 
 
-def _timed(points: Samples, settings: Settings) -> Samples:
+def watched_alike(event: Event, points: Samples, settings: Settings) -> Floats:
+    """Return another series' samples, as `Watched` has those of an event's own."""
+    return _sampled(event, points, settings).as_watched(event, rates=not event.transform).values
+
+
+def _sampled(event: Event, points: Samples, settings: Settings) -> Samples:
     """Pass points through a monitor's clock, which fills holes and keeps the grid."""
+    if event.start_time is None:
+        return points.with_gaps(1)
     clock, channels = Engine(settings).clock, points.values.shape[1]
     clock.admit(0, channels)
     parts = []
@@ -60,10 +65,14 @@ def _timed(points: Samples, settings: Settings) -> Samples:
     return Samples(np.fmax.accumulate(table[TIME]), table[:channels].T)
 
 
-def stretched(values: Floats, length: int) -> Floats:
-    """Undo `thinned`: each value stands at the middle of the samples that it averages."""
-    if length == len(values):
-        return values
+def own_values(event: Event) -> Floats:
+    """Return an event's window at its full length, or no points.
+
+    It undoes `thinned`: each value stands at the middle of the samples that it averages.
+    """
+    values, length = as_array(event.values), event.end - event.start
+    if not 0 < len(values) < length <= MAX_WINDOW // values.shape[1]:
+        return values if len(values) == length else values[:0]
     edges = np.arange(len(values) + 1) * length // len(values)
     middles = (edges[:-1] + edges[1:] - 1) / 2
     return np.column_stack([np.interp(np.arange(length), middles, each) for each in values.T])

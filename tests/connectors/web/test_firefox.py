@@ -29,3 +29,7 @@ async def test_the_live_page_and_the_report_tell_and_draw_an_event(tmp_path, com
             assert "Rose to 9" in await tab.evaluate("byId('sentence').textContent")
             assert await tab.evaluate(f"{detail}.chart.series.data.y") == values[272:].tolist()
             assert await tab.evaluate("location.hash") == f"#event={watch.events[0]['id']}"
+            if detail == "live.detail":
+                await tab.evaluate("live.form.open(live.chosen, live.server)")
+                assert "nothing else" in await tab.evaluate("byId('trial-text').textContent")
+                await until(lambda: tab.evaluate(PAINTED % "({chart: live.form.picker})"))

@@ -6,10 +6,12 @@ import threading
 import numpy as np
 from playwright.async_api import expect
 
+import streamsim as ss
+from streamsim.formats.chunk import Chunk
 from streamsim_connectors.cli.rule_options import RuleSetup
 from tests.connectors.web.test_live_page import PULSE, serving
 from tests.connectors.web.test_story import BEGAN, write
-from tests.support.kafka import until
+from tests.support.kafka import MATCH, until
 from tests.support.live import event, in_browser, noise
 
 PIXELS = "(xs) => xs.map(live.form.picker.chart.view.frame.x_scale.s_compute)"
@@ -94,6 +96,19 @@ async def test_the_stretch_moves_by_mouse_keyboard_and_touch(page):
         await expect(page.locator("#rules")).to_contain_text("surge/again-1")
         added = server.rules[-1].rule.to_dict()
     assert (added["template"], added["min_correlation"]) == (values[40:80], 0.97)
+
+
+@in_browser
+async def test_a_rule_for_every_series_is_tried_on_the_others(page):
+    with serving() as server:
+        for name, values in {"a": PULSE, "b": np.tile(PULSE, 2), "c": noise(200)}.items():
+            server.points(Chunk([name], np.zeros(len(values), np.int32), values, None))
+        server.events(ss.Monitor([MATCH], shapes=True).extend("a", PULSE))
+        await page.goto(server.address)
+        await open_form(page)
+        await expect(page.locator("#trial-text")).to_contain_text(
+            "nothing else. In 2 other series it would have matched 2 stretches, in 1 of them."
+        )
 
 
 @in_browser

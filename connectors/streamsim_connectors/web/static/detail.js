@@ -82,7 +82,7 @@ class Detail {
     byId("detail").classList.remove("idle");
     byId("detail").style = kindStyle(event.kind);
     setText(byId("detail-series"), event.series);
-    byId("detail-rule").replaceChildren(kindOf(event.kind), nameOf(event.rule));
+    byId("detail-rule").replaceChildren(...kindAndRule(event));
     setText(byId("sentence"), event.sentence);
     byId("together").hidden = together < 2;
     setText(byId("together").firstChild, `It broke together with ${counted(together - 1, "other series", "other series")}.`);

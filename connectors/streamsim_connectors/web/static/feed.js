@@ -71,14 +71,15 @@ function stateOf(story) {
 function eventRow(story) {
   const { event, together } = story;
   const others = together > 1 ? element("span", { class: "others" }, ` and ${whole(together - 1)} more`) : "";
+  const states = element("span", {}, story.dismissed ? element("span", { class: "state" }, "Not this") : "", stateOf(story));
   const when = element("span", { class: "when" }, briefText(event, event.place.onset));
   return element(
     "div",
     { class: "row", style: kindStyle(event.kind) },
     sketch(story.sketch),
-    element("p", { class: "title" }, element("span", {}, nameOf(event.series, "name"), others), stateOf(story)),
+    element("p", { class: "title" }, element("span", {}, nameOf(event.series, "name"), others), states),
     element("p", { class: "sentence" }, event.sentence),
-    element("p", { class: "quiet title" }, element("span", {}, kindOf(event.kind), nameOf(event.rule)), when),
+    element("p", { class: "quiet title" }, element("span", {}, ...kindAndRule(event)), when),
   );
 }
 
@@ -89,7 +90,7 @@ class EventList extends Chooser {
   constructor() {
     super(byId("feed"), {
       keyOf: (story) => (address.get("group") ? story.event.id : story.group),
-      versionOf: (story) => JSON.stringify([story.event.id, story.together, isOpen(story), story.sketch]),
+      versionOf: (story) => JSON.stringify([story.event.id, story.together, isOpen(story), story.sketch, story.dismissed]),
       build: eventRow,
       onChoose: (story, how) => address.change({ event: story.event.id, chart: "" }, how),
     });

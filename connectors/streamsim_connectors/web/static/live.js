@@ -32,8 +32,9 @@ class Live {
   constructor() {
     this.feed = new EventList();
     this.detail = new Detail();
-    this.rules = new RuleList();
+    this.rules = new RuleList((id) => this.notThis.undo(id));
     this.form = new NewRuleForm();
+    this.notThis = new NotThis(() => Promise.all([this.wake?.(), this.loadChosen()]));
     byId("watch").addEventListener("click", () => this.form.open(this.chosen, this.server));
     byId("pause").addEventListener("click", () => {
       this.paused = !this.paused && !this.behind;
@@ -126,7 +127,7 @@ class Live {
     const news = `${unseen}${unseen >= PAGE_ROWS - 1 ? "+" : ""} new`;
     this.behind = unseen > 0;
     setText(byId("pause"), this.paused ? `Resume${unseen ? ` · ${news}` : ""}` : unseen ? `Show ${news}` : "Pause");
-    const counts = [server.kept && whole(server.kept), this.open && `${whole(this.open)} open`];
+    const counts = [this.listed && whole(this.listed), this.open && `${whole(this.open)} open`];
     setText(byId("feed-count"), counts.filter(Boolean).join(" · "));
     const dropped = this.shownOlder ? 0 : server.total - server.kept;
     setText(byId("feed-note"), dropped ? `${counted(dropped, "older event")} no longer kept` : "");
@@ -146,6 +147,7 @@ class Live {
       this.chosen = story;
       this.detail.show(story, drawing);
       byId("watch").hidden = !story.can_watch_for;
+      this.notThis.show(story);
       this.draw();
     };
     const clear = (...words) => {

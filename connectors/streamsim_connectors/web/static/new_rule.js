@@ -1,6 +1,12 @@
 // Watch for this: the form that makes a rule from a stretch, and tries it before it is added.
 
-function trialText({ matches, points, stretch, stands_out }, event, form) {
+function elsewhereText({ matches, series, tried }) {
+  if (!tried) return "Other series were not tried.";
+  const found = matches ? `${counted(matches, "stretch", "stretches")}, in ${whole(series)} of them` : "nothing";
+  return `In ${whole(tried)} other series it would have matched ${found}.`;
+}
+
+function trialText({ matches, points, stretch, stands_out, elsewhere }, event, form) {
   const { x } = form.samples;
   const isOwn = ([first, last]) => first <= stretch[1] && last >= stretch[0];
   const others = matches.filter((match) => !isOwn(match)).length;
@@ -12,7 +18,7 @@ function trialText({ matches, points, stretch, stands_out }, event, form) {
       ? `In the ${counted(x.length, "point")}${length} of this series that are at hand, it would have matched ${found}.`
       : "The points around the event are not at hand, so the rule is untried, and may hold what led up to the fault.",
     stands_out ? "" : "The stretch is much like normal running, so the rule may miss a repeat or match by chance.",
-    byId("new-rule-series").value === "all" ? "Other series were not tried." : "",
+    byId("new-rule-series").value === "all" ? elsewhereText(elsewhere) : "",
     form.is_whole && stretch[1] === x.at(-1) && points < 32 ? "It ends at the newest point: open this again later for more of it." : "",
   ].filter(Boolean).join(" ");
 }
@@ -41,7 +47,7 @@ class NewRuleForm {
     const visit = (this.visit = { event, choice: { id: event.id } });
     byId("watch").setAttribute("aria-busy", "true");
     try {
-      visit.form = await tell("api/rules/form", visit.choice);
+      visit.form = await tell("api/rules/form", { id: event.id });
       visit.draft = await tell("api/rules/draft", visit.choice);
     } catch (error) {
       return toast(error.message);

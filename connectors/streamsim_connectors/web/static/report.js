@@ -69,10 +69,10 @@ class ReportPage {
 
   drawFacts() {
     const { title, rules, events, total, ending, resumed, warnings } = this.facts;
-    const points = this.ranked.reduce((sum, each) => sum + each.points, 0);
+    const [points, raised] = ["points", "events"].map((name) => this.ranked.reduce((sum, each) => sum + each[name], 0));
     document.title = `${title} · streamsim report`;
     byId("title").textContent = title;
-    byId("totals").textContent = [counted(points, "point"), `${whole(this.series.size)} series`, counted(total, "event")].join(" · ");
+    byId("totals").textContent = [counted(points, "point"), `${whole(this.series.size)} series`, counted(raised, "event")].join(" · ");
     byId("series-card").hidden = !this.series.size;
     byId("series-card").classList.toggle("single", this.series.size === 1);
     byId("rules-count").textContent = whole(rules.length);

@@ -31,18 +31,37 @@ async function removeRule(name) {
 class RuleList {
   items = [];
 
-  // Rules that were added while running come first, since they are the ones being worked on.
+  constructor(undo) {
+    this.undo = undo;
+  }
+
+  // It outlasts the events themselves, so that Not this can always be undone.
+  dismissedList({ name, dismissed }) {
+    const line = ({ id, series, at }) =>
+      element(
+        "p",
+        {},
+        element("a", { href: `#event=${encodeURIComponent(id)}` }, nameOf(series)),
+        `marked ${timeText(Math.round(at), "dates")}`,
+        button("Undo", series, () => this.undo(id)),
+      );
+    const list = element("details", {}, element("summary", {}, `${counted(dismissed.length, "event")} marked Not this`), ...dismissed.map(line));
+    list.open = this.items.some(({ rule, node }) => rule.name === name && node.querySelector("details")?.open);
+    return list;
+  }
+
+  // Rules that were added or amended while running come first, since they are the ones being worked on.
   setRules(rules) {
-    const shown = rules.toSorted((a, b) => b.added - a.added).slice(0, RULES_SHOWN);
+    const shown = rules.toSorted((a, b) => b.added - a.added || b.dismissed.length - a.dismissed.length).slice(0, RULES_SHOWN);
     this.items = shown.map((rule) => {
       const path = element("path");
       const bars = element("svg", { class: "bars", preserveAspectRatio: "none", "aria-hidden": "true" }, path);
       const rate = element("span", { class: "rate" });
       const actions = [
-        button("Download", rule.name, () => downloadRule(rule.name)),
-        button("Remove", rule.name, () => removeRule(rule.name)),
+        rule.added || rule.dismissed.length ? button("Download", rule.name, () => downloadRule(rule.name)) : "",
+        rule.added ? button("Remove", rule.name, () => removeRule(rule.name)) : "",
       ];
-      return { rule, path, bars, rate, node: ruleItem(rule, ...(rule.added ? actions : []), bars, rate) };
+      return { rule, path, bars, rate, node: ruleItem(rule, ...actions, bars, rate, rule.dismissed.length ? this.dismissedList(rule) : "") };
     });
     byId("rules").replaceChildren(...this.items.map((item) => item.node));
     byId("rules-empty").hidden = rules.length > 0;

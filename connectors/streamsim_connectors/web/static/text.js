@@ -34,6 +34,9 @@ function setLines(box, lines) {
 
 const kindOf = (kind) => element("span", { class: "kind" }, kind);
 
+// A rule from an option such as --novelty is named for its kind.
+const kindAndRule = ({ kind, rule }) => [kindOf(kind), rule === kind ? "" : nameOf(rule)];
+
 // The CSS variable that holds each kind's colour. The style sheet need not know the kind.
 const kindVariables = new Map();
 
