@@ -68,10 +68,6 @@ class AddedRules:
             write_atomically(self._dismissals_path, msgspec.json.encode(changed))
         self._dismissals = changed
 
-    def beside(self, given: Iterable[Rule]) -> list[Rule]:
-        """Return the rules for a run that was given some."""
-        return with_dismissals([*given, *self.rules], self.dismissals)
-
     def applied_to(self, stored: Iterable[Rule], added_then: Collection[str]) -> list[Rule]:
         """Bring a state's rules up to date. One that was moved without the file keeps them all."""
         now = {rule.name: rule for rule in self.rules}

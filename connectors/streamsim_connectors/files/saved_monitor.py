@@ -12,6 +12,7 @@ from streamsim.formats.tables import ReadOptions
 from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.files.resume import Resumption
 from streamsim_connectors.files.state import ReadHistory, WatchState, load_state, save_state
+from streamsim_connectors.runtime.dismissals import with_dismissals
 from streamsim_connectors.runtime.source import Source
 from streamsim_connectors.runtime.text import counted, listed
 
@@ -40,7 +41,9 @@ def start_monitor(
     rules: list[Rule], options: dict[str, Any], path: Path | None, added: AddedRules
 ) -> StartingState:
     """With no rules given, a state file's own rules go on. Those of the live page join either."""
-    wanted = Monitor(added.beside(rules), **options)
+    wanted = Monitor([*rules, *added.rules], **options)
+    if added.dismissals:  # they were made for the rules as the monitor fits them to its grid
+        wanted.set_rules(with_dismissals(wanted.rules, added.dismissals))
     if path is None or (state := load_state(path)) is None:
         return StartingState(wanted, added)
     start = StartingState(monitor := state.monitor, added, state.history, resumed=True)

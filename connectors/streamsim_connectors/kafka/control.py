@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, Self
 import msgspec
 from aiokafka import ConsumerRecord
 
-from streamsim import InputError, Rule
+from streamsim import InputError, MatchRule, Rule
 from streamsim.formats.json_records import check_nesting
 from streamsim.limits import MAX_RULES
 from streamsim.monitor.rules.registry import rule_from_dict
@@ -26,7 +26,7 @@ from streamsim_connectors.kafka.reader import Reader, open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.size_limits import SizeLimits, one_chunk, write_in_pieces
 from streamsim_connectors.kafka.topics import KEEP_FOR_EVER, Topic, ensure_topics, partition_counts
-from streamsim_connectors.runtime.dismissals import Dismissal, with_dismissals
+from streamsim_connectors.runtime.dismissals import Dismissal
 
 log = logging.getLogger(__name__)
 
@@ -108,6 +108,12 @@ def summarize(rule: Rule) -> RuleSummary:
     return RuleSummary(rule.name, rule.kind, sorted(rule.pattern.patterns), digest[:16])
 
 
+def summarize_file_rule(rule: Rule) -> RuleSummary:
+    """A file's rule does not count as edited for what is now read from its template's file."""
+    is_match = isinstance(rule, MatchRule)
+    return summarize(rule.replace(spacing=None, channel_names=None) if is_match else rule)
+
+
 class ControlLog:
     """What the control topic says so far. For each name, the latest change wins."""
 
@@ -124,9 +130,12 @@ class ControlLog:
         self._unfinished: dict[bytes, bytes] = {}
 
     def over(self, file_rules: Iterable[Rule]) -> tuple[Rule, ...]:
-        """Return the rules in force for a worker whose file holds `file_rules`."""
+        """Return the rules in force for a worker whose file holds `file_rules`.
+
+        They are yet to be fitted to its grid, and then given their `dismissals`.
+        """
         kept = {rule.name: rule for rule in file_rules if rule.name not in self.removed}
-        return tuple(with_dismissals((kept | self.added).values(), self.dismissals.values()))
+        return tuple((kept | self.added).values())
 
     def listed(self) -> list[ListedRule]:
         rules = {

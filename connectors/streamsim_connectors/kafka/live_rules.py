@@ -4,10 +4,18 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from streamsim import InputError, MatchRule, Rule
-from streamsim_connectors.kafka.control import ControlLog, FileLoaded, Refusal, publish, summarize
+from streamsim import InputError, Rule
+from streamsim_connectors.kafka.control import (
+    ControlLog,
+    FileLoaded,
+    Refusal,
+    publish,
+    summarize,
+    summarize_file_rule,
+)
 from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
+from streamsim_connectors.runtime.dismissals import with_dismissals
 from streamsim_connectors.runtime.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -32,6 +40,7 @@ class LiveRules:
         self._settings, self._file_rules = settings, file_rules
         self._fit, self._warm_up, self._metrics = fit, warm_up, metrics
         self._fitted: dict[Rule, Rule | None] = {}  # what each of the wanted rules runs as
+        self._running: dict[str, Rule] = {}  # `rules` without their dismissals
         self._refused: dict[Rule, str] = {}
         self._control_log = ControlLog()
         self._announced = file_rules is None
@@ -46,7 +55,7 @@ class LiveRules:
 
     def refuse(self, rule: Rule, reason: str) -> None:
         """Say that a rule does not fit. A published one is then withdrawn from every worker."""
-        given = (given for given, fitted in self._fitted.items() if fitted == rule)
+        given = (given for given, fitted in self._fitted.items() if rule.continues(fitted))
         self._refused[next(given, rule)] = reason
 
     async def _withdraw_refused(self) -> None:
@@ -79,7 +88,7 @@ class LiveRules:
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _announce(self) -> None:
-        summaries = {rule.name: summarize(_bare(rule)) for rule in self._file_rules or ()}
+        summaries = {rule.name: summarize_file_rule(rule) for rule in self._file_rules or ()}
         if summaries != self._control_log.file:
             await publish(self._settings, FileLoaded(list(summaries.values())))
         self._announced = True
@@ -102,8 +111,10 @@ class LiveRules:
             )
         wanted = self._control_log.over(self._file_rules or ())
         self._fitted = {rule: self._fitted.get(rule) or self._try_to_fit(rule) for rule in wanted}
-        running = {rule.name: rule for rule in self.rules}  # a refused edit leaves these
-        rules = tuple(filter(None, (self._fitted[r] or running.get(r.name) for r in wanted)))
+        # A refused edit leaves the rule as it was.
+        plain = [rule for r in wanted if (rule := self._fitted[r] or self._running.get(r.name))]
+        self._running = {rule.name: rule for rule in plain}
+        rules = tuple(with_dismissals(plain, self._control_log.dismissals.values()))
         if rules != self.rules:
             # Compiling on the event loop would miss heartbeats.
             new = list(set(rules) - set(self.rules))
@@ -111,8 +122,3 @@ class LiveRules:
             self.rules = rules
             self._metrics.rules.set(len(rules))
         self.offset = self._control_log.offset
-
-
-def _bare(rule: Rule) -> Rule:
-    """A file's rule does not count as edited for what is now read from its template's file."""
-    return rule.replace(spacing=None, channel_names=None) if isinstance(rule, MatchRule) else rule

@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import aclosing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import aclosing, suppress
 from typing import Any
 
+from streamsim.errors import InputError
 from streamsim.monitor.config import Config
 from streamsim.monitor.rules.base import Rule
 from streamsim.monitor.settings import Settings
@@ -19,7 +20,7 @@ from streamsim_connectors.kafka.control import (
     add_rules,
     publish,
     remove_rule,
-    summarize,
+    summarize_file_rule,
 )
 from streamsim_connectors.kafka.events import decode_events, read_event_records
 from streamsim_connectors.kafka.publisher import ORIGIN_HEADER
@@ -27,7 +28,7 @@ from streamsim_connectors.kafka.reader import open_reader
 from streamsim_connectors.kafka.settings import KafkaSettings
 from streamsim_connectors.kafka.topics import wait_for_topic
 from streamsim_connectors.runtime.background import run_together
-from streamsim_connectors.runtime.dismissals import Dismissal, in_force
+from streamsim_connectors.runtime.dismissals import Dismissal, in_force, with_dismissals
 from streamsim_connectors.runtime.http import serving
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.backend import PageBackend
@@ -66,7 +67,7 @@ class TopicBackend(PageBackend):
         super().__init__(routes, EventStore())
         self.title, self._settings = settings.output, settings
         self.problem = "Waiting for the first worker to create its topics"
-        self._file_rules = {rule.name: (summarize(rule), rule) for rule in config.rules}
+        self._file_rules = {rule.name: (summarize_file_rule(rule), rule) for rule in config.rules}
         self.settings = Settings.checked(*map(config.options.get, Settings.__struct_fields__))
         self._control_log, self._listed_at = _DatedControlLog(), -1
         self._samples, self.health = TopicSamples(settings), TopicHealth(settings, self.arrivals)
@@ -158,7 +159,8 @@ class TopicBackend(PageBackend):
             for name, (summary, rule) in self._file_rules.items()
             if control.file.get(name) == summary
         )
-        known = {rule.name: rule for rule in control.over(own)}
+        running = with_dismissals(self._fitted(control.over(own)), control.dismissals.values())
+        known = {rule.name: rule for rule in running}
         self.dismissals = in_force(known.values(), control.dismissals.values())
         for each in control.dismissals.values():
             if each.rule not in known:  # it may be in force, so it can be undone
@@ -171,6 +173,12 @@ class TopicBackend(PageBackend):
                 for each in self.rules
             }
         )
+
+    def _fitted(self, rules: Iterable[Rule]) -> Iterator[Rule]:
+        """Yield rules as the workers run them."""
+        for rule in rules:
+            with suppress(InputError):  # the workers refuse it too
+                yield rule.fitted(self.settings.step, self.channel_names())
 
     def failed(self, reason: str) -> float:
         if (problem := f"No events can arrive: {reason}") != self.problem:

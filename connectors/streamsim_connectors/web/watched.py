@@ -10,6 +10,7 @@ from streamsim.limits import MAX_WINDOW
 from streamsim.monitor.engine import Engine
 from streamsim.monitor.recent_samples import thinned
 from streamsim.monitor.settings import Settings
+from streamsim.online.matching.sampled import stretched
 from streamsim_connectors.runtime.shapes import as_array
 from streamsim_connectors.web.samples import Floats, Place, Samples
 
@@ -66,13 +67,8 @@ def _sampled(event: Event, points: Samples, settings: Settings) -> Samples:
 
 
 def own_values(event: Event) -> Floats:
-    """Return an event's window at its full length, or no points.
-
-    It undoes `thinned`: each value stands at the middle of the samples that it averages.
-    """
+    """Return an event's window at its full length, which may have been thinned, or no points."""
     values, length = as_array(event.values), event.end - event.start
-    if not 0 < len(values) < length <= MAX_WINDOW // values.shape[1]:
-        return values if len(values) == length else values[:0]
-    edges = np.arange(len(values) + 1) * length // len(values)
-    middles = (edges[:-1] + edges[1:] - 1) / 2
-    return np.column_stack([np.interp(np.arange(length), middles, each) for each in values.T])
+    if 0 < len(values) < length <= MAX_WINDOW // values.shape[1]:
+        return stretched(values, length)
+    return values if len(values) == length else values[:0]

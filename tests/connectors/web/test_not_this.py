@@ -1,5 +1,8 @@
 """Not this: its store, and the button under `watch --ui` and under `dashboard`."""
 
+import json
+from collections import Counter
+
 import numpy as np
 import pytest
 from playwright.async_api import expect
@@ -7,9 +10,9 @@ from yarl import URL
 
 import streamsim as ss
 from streamsim_connectors.files.added_rules import AddedRules
+from streamsim_connectors.files.saved_monitor import start_monitor
 from streamsim_connectors.kafka.control import ControlLog, Dismiss, Remove
 from streamsim_connectors.runtime.dismissals import Dismissal, basis_of, with_dismissals
-from tests.connectors.test_events_topic import rules_file, send
 from tests.connectors.web.test_live_page import serving
 from tests.connectors.web.test_server import call
 from tests.support.kafka import BUMP, MATCH, PHASE, rules_toml, until
@@ -43,7 +46,7 @@ def test_a_bad_dismissal_is_passed_over_and_a_removed_rule_loses_them():
     control = ControlLog()
     for identity, entry in enumerate([[1, 2], "wide.csv", WIDE]):
         control.apply(Dismiss(dismissal(entry, identity=str(identity))))
-    assert control.over([MATCH]) == (MATCH.replace(unless=[WIDE]),)
+    assert with_dismissals([MATCH], control.dismissals.values()) == [MATCH.replace(unless=[WIDE])]
     control.apply(Remove("bump"))
     assert control.dismissals == {}
 
@@ -51,7 +54,7 @@ def test_a_bad_dismissal_is_passed_over_and_a_removed_rule_loses_them():
 def test_a_state_that_was_saved_before_an_undo_does_not_bring_it_back(tmp_path):
     own = MATCH.replace(unless=[-WIDE])
     AddedRules(state := tmp_path / "state").replace_dismissals([dismissal()])
-    [saved] = AddedRules(state).beside([own])
+    [saved] = start_monitor([own], {}, state, AddedRules(state)).monitor.rules
     assert saved == MATCH.replace(unless=[-WIDE, WIDE])
     assert AddedRules(state).applied_to([saved], []) == [saved]
     AddedRules(state).replace_dismissals([])
@@ -59,6 +62,14 @@ def test_a_state_that_was_saved_before_an_undo_does_not_bring_it_back(tmp_path):
     (tmp_path / "state.dismissed.json").write_text("{")
     with pytest.raises(ss.InputError, match=r"state\.dismissed\.json is damaged"):
         AddedRules(state)
+
+
+def test_a_dismissal_comes_back_on_a_template_that_is_resampled_to_the_grid(tmp_path):
+    fine = MATCH.replace(template=BUMP.repeat(2), spacing=0.5)
+    added = AddedRules(state := tmp_path / "state")
+    added.replace_dismissals([dismissal(rule=fine.fitted(1))])
+    [running] = start_monitor([fine], {"step": 1}, state, added).monitor.rules
+    assert running.to_dict()["unless"] == [WIDE.tolist()]
 
 
 async def test_an_event_that_cannot_be_dismissed_says_why():
@@ -147,20 +158,35 @@ async def test_under_kafka_it_reaches_the_workers_and_leaves_the_files_rules_the
     async def raised(number, control):
         await group.caught_up(control=control)
         before = len(await group.events())
-        await send_round(lambda *points: send(group, *points), number)
+        await send_round(send, number)
         await group.caught_up()
         return [each.series for each in (await group.events())[before:] if each.is_trouble]
 
-    page, rules = own_page, [FANS, ss.NoveltyRule("odd", series="db")]
+    async def send(series, values):
+        times = sent[series] + np.arange(len(values))
+        sent[series] += len(values)
+        record = json.dumps({"values": values.tolist(), "times": times.tolist()})
+        await group.produce([(series.encode(), record.encode())])
+
+    # The workers resample this template to their grid, and so must the dashboard.
+    fine = FANS.replace(template=BUMP.repeat(2), spacing=0.5)
+    page, rules, sent = own_page, [fine, ss.NoveltyRule("odd", series="db")], Counter()
+    (path := group.folder / "rules.toml").write_text(
+        rules_toml(rules, kafka=group.table, monitor={"step": 1})
+    )
     await group.create()
-    dashboard = commands("dashboard", rules_file(group, rules=rules), "--listen", 0)
-    async with group.serving(rules):
+    dashboard = commands("dashboard", path, "--listen", 0)
+    async with group.serving(rules, step=1):
         assert await raised(1, 2) == ALL
         await page.goto(await dashboard.address())
-        await expect(page.locator("#feed .row")).to_have_count(4)
+        await expect(page.locator("#feed-count")).to_have_text("4")
         await dismiss_both(page)
         assert await page.get_by_role("button", name="Remove").count() == 0
-    async with group.serving(rules):
+        async with page.expect_download() as download:
+            await page.locator("#rules li", has_text="bump").get_by_text("Download").click()
+        saved = ss.Monitor.from_toml(await (await download.value).path())
+        assert (saved.settings.step, saved.rules[0].unless[0].shape) == (1, (32,))
+    async with group.serving(rules, step=1):
         assert await raised(2, 4) == ["fan-c"]
         await undo_both(page)
         assert await raised(3, 6) == ALL
