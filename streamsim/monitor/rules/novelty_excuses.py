@@ -105,7 +105,9 @@ class MarkedSeries:
         if not (is_too_far or lasted > (mark.samples or lasted)):
             return None
         self.excuse = None
-        page = first._replace(row=row, end=now, value=level, window=len(values))
+        page = first._replace(
+            row=row, end=now, value=level, window=bank.options.window or len(values)
+        )
         page = page._replace(change="level", normalized=False)
         bank.open_incident(page)
         return page

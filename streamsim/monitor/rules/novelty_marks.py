@@ -81,6 +81,7 @@ def mark_of(
     if page.stage is None or page.value is None or page.expected is None:
         raise InputError("only a novelty rule's page, with a value and a range, can be marked")
     fired = tuple(_number_of(channel, names) for channel in page.channels or [0])
+    as_count(max(fired), "the event's channel", 0, channels - 1)
     first, usual = fired[0], sum(page.expected) / 2
     samples, end = _samples(page, channels, values, start)
     own = samples[first]

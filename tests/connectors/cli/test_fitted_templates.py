@@ -96,3 +96,12 @@ def test_a_template_file_is_read_back_as_it_was_written(tmp_path, names, kept, s
     read = read_sampled(path)
     assert read.values.tolist() == values.tolist()
     assert (read.spacing, read.channel_names) == (pytest.approx(spacing), names * kept)
+
+
+def test_a_states_own_rule_refuses_another_order(capfd, tmp_path):
+    options, template = ("--channels", "--state", tmp_path / "state"), cut(capfd, tmp_path, "xy")
+    first = write(tmp_path / "data.csv", 1, "xy", slice(600))
+    assert seconds(run(capfd, "watch", first, *options, "--template", template)) == [300]
+    rest = write(tmp_path / "data.csv", 1, "yx", slice(600, None))
+    assert "in another order" in run(capfd, "watch", rest, *options).err
+    assert seconds(run(capfd, "watch", rest, *options, "--value", "x,y")) == [898]  # cut 2 s early

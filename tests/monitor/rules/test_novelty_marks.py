@@ -178,3 +178,22 @@ def test_what_cannot_be_marked_is_refused():
     }.items():
         with pytest.raises(ss.InputError, match=message):
             attempt()
+
+
+def test_a_marked_relation_is_quiet_and_a_spike_is_not():
+    rng = np.random.default_rng(0)
+    x = rng.normal(0, 1, (END, 1)) + rng.normal(0, 0.05, (END, 2))
+    for at in (FIRST, SECOND):
+        x[at : at + 30, 1] *= -1
+    snapshot, rule = marked(RULE.replace(channels=2), x)
+    assert later_events(snapshot, rule.replace(unless=None), x)[0].change == "relation"
+    assert later_events(snapshot, rule, x) == []
+    x[SECOND + 10, 0] += 40
+    assert later_events(snapshot, rule, x)[0].onset == SECOND + 10
+
+
+def test_a_late_page_of_a_fixed_window_has_that_window():
+    snapshot, rule = marked(RULE.replace(window=4), series("plateau", "plateau"))
+    page = later_events(snapshot, rule, series("plateau", "step"))[0]
+    assert (page.onset, page.end - page.start) == (SECOND, 4)
+    assert page.end > SECOND + 120

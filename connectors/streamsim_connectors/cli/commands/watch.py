@@ -93,12 +93,18 @@ def watch(
                 )
             )
         # On a pipe, the number and names of the channels are known once a point has come.
-        wants_channels = setup.adaptable or any(rule.channels > 1 for rule in setup.rules)
+        wants_channels = setup.adaptable or any(rule.channels > 1 for rule in start.monitor.rules)
         channels = source.channels() if wants_channels else 1
         spacings = () if source.live else spacings_along(source)
         if setup.adapt(channels, source.channel_names, spacings, start.stored):
             del start  # or the state would be in memory twice
             start = start_monitor(setup.rules, setup.options, state, added)
+        for rule in start.monitor.rules:  # those of a state file have not been fitted
+            if rule.fitted(None, source.channel_names) is not rule:
+                raise InputError(
+                    f"rule {rule.name!r} in {state} has these channels in another order; "
+                    "give the rule again, or put them in its order with --value"
+                )
         say(*(() if quiet else setup.notes))
         monitor, keeper = start.monitor, None
         if history:
