@@ -14,6 +14,7 @@ from .monitor.rules.match import MatchRule as MatchRule
 from .monitor.rules.motif import MotifRule as MotifRule
 from .monitor.rules.nearest import NearestRule as NearestRule
 from .monitor.rules.novelty import NoveltyRule as NoveltyRule
+from .monitor.rules.regime import RegimeRule as RegimeRule
 from .monitor.rules.registry import register_rule as register_rule
 from .monitor.rules.runner import Finding as Finding
 from .monitor.rules.silence import SilenceRule as SilenceRule
@@ -26,5 +27,7 @@ from .online.matching.method import Match as Match
 from .online.matching.template_matcher import TemplateMatcher as TemplateMatcher
 from .online.matrix_profile import MatrixProfile as MatrixProfile
 from .online.novelty.detector import Novelty as Novelty
+from .online.regimes.detector import RegimeChange as RegimeChange
+from .online.regimes.detector import Regimes as Regimes
 from .online.rolling_stats import RollingStats as RollingStats
 from .online.sax.bag_of_patterns import BagOfPatterns as BagOfPatterns

@@ -9,7 +9,7 @@ import pyscamp
 import stumpy
 from scipy.stats import zscore
 
-from benchmarks import aeon_peer
+from benchmarks import isolated_peers
 from benchmarks.harness import Row, compare, ecg, median_seconds, random_walk
 from streamsim.search import MassSNN, RandomProjectionIndexANN, StompMotif
 
@@ -25,7 +25,7 @@ def seconds_once(job: Callable[[], object], clock: Callable[[], float]) -> float
 
 def mass(kind: str, x: np.ndarray, query: np.ndarray) -> Iterator[Row]:
     """STUMPY is timed on its distance profile alone, which is less work."""
-    aeon = aeon_peer.run("mass", series=x, query=query, k=3)
+    aeon = isolated_peers.run("mass", series=x, query=query, k=3)
 
     def search(normalize: bool) -> np.ndarray:
         return MassSNN(LENGTH, normalize).fit(x).predict(query, k=3)[0]
@@ -70,7 +70,7 @@ def index() -> Iterator[Row]:
         hits = (zip(truth, found, strict=True) for found in found_by_seed)
         return float(np.mean([np.isin(*pair) for pairs in hits for pair in pairs]))
 
-    aeon = aeon_peer.run("index", cases=cases, queries=queries, k=10, seeds=SEEDS)
+    aeon = isolated_peers.run("index", cases=cases, queries=queries, k=10, seeds=SEEDS)
     indexes = [RandomProjectionIndexANN(random_state=seed).fit(cases) for seed in SEEDS]
     build, query, reranked = median_seconds(
         lambda: RandomProjectionIndexANN().fit(cases),

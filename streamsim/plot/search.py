@@ -140,6 +140,37 @@ def matrix_profile(
     return figure
 
 
+def regimes(X: Any, found: Iterable[Any]) -> Figure:
+    """Colour a series by regime, above the typical shapes of the first six that differ.
+
+    Args:
+        X: The series.
+        found: What `find_regimes` returned for it.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> from streamsim.search import find_regimes
+        >>> series = [0, 1, 2, 3, 4] * 200 + [0, 0, 0, 3, 3, 3] * 200
+        >>> regimes(series, find_regimes(series))
+        <Figure size ... with 3 Axes>
+    """
+    series, stretches = _series(X), list(found)
+    if not all(hasattr(each, "typical") for each in stretches):
+        raise InputError(f"expected what find_regimes returns, not {stretches!r:.80}")
+    shapes = {each.regime: each.typical for each in reversed(stretches) if each.typical}
+    colours = [_colour(each.regime) for each in stretches]
+    highlights = list(zip(windows_of(stretches, series, 1), colours, strict=True))
+    figure, (top,), panels = _layout(1, len(shapes), axis := TimeAxis(series))
+    _draw_series(top, series, axis, highlights)
+    for panel, number in zip(panels, sorted(shapes), strict=False):
+        values = np.atleast_2d(shapes[number].values.T)
+        panel.plot(_lines(values, normalize=False), color=_colour(number))
+        panel.set_title(f"regime {number}", fontsize="medium")
+    return figure
+
+
 def _colour(rank: int) -> str:
     return _COLOURS[rank % len(_COLOURS)]
 

@@ -5,4 +5,5 @@ from .bop_clusterer import BagOfPatternsClusterer as BagOfPatternsClusterer
 from .matrix_profile_detector import MatrixProfileDetector as MatrixProfileDetector
 from .novelty_detector import NoveltyDetector as NoveltyDetector
 from .pattern_drift import PatternDrift as PatternDrift
+from .regime_drift import RegimeDrift as RegimeDrift
 from .template_distances import TemplateDistances as TemplateDistances

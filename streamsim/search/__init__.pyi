@@ -11,6 +11,8 @@ from .motifs import find_motifs as find_motifs
 from .pattern_matrix import PatternMatrix as PatternMatrix
 from .profiles import matrix_profile as matrix_profile
 from .random_projection import RandomProjectionIndexANN as RandomProjectionIndexANN
+from .regimes import Regime as Regime
+from .regimes import find_regimes as find_regimes
 from .results import Discord as Discord
 from .results import Motif as Motif
 from .results import Occurrence as Occurrence

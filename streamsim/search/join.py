@@ -9,15 +9,15 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.simd import WIDTH
-from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.profile import join
 from streamsim.kernels.profile.groups import band_start, pays
 from streamsim.kernels.profile.join import Comparison, Neighborhoods
 from streamsim.kernels.profile.keys import NO_KEY
 from streamsim.kernels.profile.sweep import BAND, Covariances, Diagonals
-from streamsim.kernels.profile.table import BASE, MISSING, PLANES, SAMPLE, Metric, Windows
+from streamsim.kernels.profile.table import BASE, MISSING, Windows
 from streamsim.online.arrays import aligned_zeros, round_up
 from streamsim.online.top_k import new_tree
+from streamsim.online.window_table import tabulate as tabulate
 from streamsim.workers import OnProgress, in_threads
 
 MAX_JOIN_POINTS = 4_000_000  # a key has room for 2**22 diagonals
@@ -32,19 +32,6 @@ _SWEEP_IN_GROUPS = Pinned(join.sweep_part_in_groups)
 
 _MOST_ROWS = 1 << 16  # in one task
 _MOST_NEIGHBORS = 1 << 17  # held at once by one thread
-
-
-def tabulate(x: Floats, metric: Metric, ban_flat: bool, banned: Flags | None = None) -> Windows:
-    """Describe the windows of `x[channel]`. Banned ones take no part in a join."""
-    channels, points = x.shape
-    count = points - metric.length + 1
-    # The odd width keeps the planes from sharing cache sets.
-    table = aligned_zeros((channels, PLANES, round_up(points + WIDTH, 512) + 9 * WIDTH))
-    table[:, SAMPLE, :points] = x
-    anchors = np.empty(count, np.int64)
-    banned = np.zeros(count, bool) if banned is None else banned
-    listed = join.tabulate(table, metric, banned, ban_flat, np.zeros(channels), anchors)
-    return Windows(table, anchors[:listed].copy(), 0, count)
 
 
 @dataclass

@@ -40,8 +40,8 @@ def test_rivers_checks_pass(estimator, monkeypatch):
     checks.check_estimator(estimator)
 
 
-def test_the_drift_detector_passes_the_checks_that_apply_to_rivers_own():
-    drift = ssr.PatternDrift()
+@pytest.mark.parametrize("drift", [ssr.PatternDrift(), ssr.RegimeDrift()], ids=str)
+def test_a_drift_detector_passes_the_checks_that_apply_to_rivers_own(drift):
     assert isinstance(drift, base.DriftDetector)
     for name in (
         "repr",

@@ -87,6 +87,7 @@ def _setup(
     ),
     novelty: bool = switch("--novelty", "Report what is unlike anything before it."),
     silence: bool = switch("--silence", "Report series that stop, or send only nulls."),
+    regimes: bool = switch("--regimes", "Report lasting changes in how a series moves."),
     min_correlation: float | None = option(
         "--min-correlation", "R", "For --template and --motif. Default: 0.9."
     ),
@@ -123,6 +124,9 @@ def _setup(
     if silence:
         setup.rules.append(ss.SilenceRule("silence"))
         setup.adaptable.add("silence")
+    if regimes:
+        setup.rules.append(ss.RegimeRule("regime"))
+        setup.adaptable.add("regime")
     grid = {"step": step, "max_gap": max_gap, "lateness": lateness}
     setup.options |= {key: text for key, text in grid.items() if text is not None}
     return setup

@@ -17,6 +17,7 @@ KINDS: Registry[type[Rule]] = Registry(
     motif="streamsim:MotifRule",
     novelty="streamsim:NoveltyRule",
     silence="streamsim:SilenceRule",
+    regime="streamsim:RegimeRule",
 )
 
 RuleClass = TypeVar("RuleClass", bound=type[Rule])

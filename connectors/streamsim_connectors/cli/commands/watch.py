@@ -73,7 +73,8 @@ def watch(
         start.monitor.warm_up(every_batch_size=bool(remote_input))  # a file or a pipe can wait
         if not start.monitor.rules:
             raise InputError(
-                "nothing to watch for; pass --template, --motif, --novelty, --silence or --rules"
+                "nothing to watch for; pass --template, --motif, --novelty, --silence, "
+                "--regimes or --rules"
             )
         options = start.keeping_names(options)
         source: Source

@@ -1,4 +1,4 @@
-"""Times aeon 1.3.0, which caps numba and so runs in an environment of its own.
+"""Times aeon and claspy, which cap numba and so each run in an environment of their own.
 
 `run` makes that environment in the user's cache folder when it is first needed, and starts this
 file in it.
@@ -15,17 +15,17 @@ from pathlib import Path
 
 import numpy as np
 
-REQUIREMENT = "aeon==1.3.0"
+REQUIREMENTS = {"mass": "aeon==1.3.0", "index": "aeon==1.3.0", "regimes": "claspy==0.2.8"}
 
 
-def interpreter() -> Path:
+def interpreter(requirement: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    home = cache / "streamsim" / "aeon-1.3.0"
+    home = cache / "streamsim" / requirement.replace("==", "-")
     python, ready = home / "bin" / "python", home / "ready"
     if not (python.exists() and ready.exists()):
-        print(f"Installing {REQUIREMENT} in {home}", file=sys.stderr)
+        print(f"Installing {requirement} in {home}", file=sys.stderr)
         venv.create(home, clear=True, symlinks=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", REQUIREMENT], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", requirement], check=True)
         ready.touch()
     return python
 
@@ -34,7 +34,8 @@ def run(job: str, **arrays: object) -> dict[str, np.ndarray]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "arrays.npz"
         np.savez(path, **arrays)
-        subprocess.run([interpreter(), "-I", "-W", "ignore", __file__, job, path], check=True)
+        python = interpreter(REQUIREMENTS[job])
+        subprocess.run([python, "-I", "-W", "ignore", __file__, job, path], check=True)
         return dict(np.load(path))
 
 
@@ -73,5 +74,16 @@ def index(cases, queries, k, seeds):
     return {"build": np.median(builds), "query": np.median(searches), "found": found}
 
 
+def regimes(series, history):
+    """Time the points after the history has filled, and the kernels have been compiled."""
+    from claspy.streaming.segmentation import StreamingClaSPSegmentation
+
+    stream = StreamingClaSPSegmentation(n_timepoints=int(history))
+    warm_up, timed = np.split(series, [history + 500])
+    for value in warm_up:
+        stream.update(value)
+    return {"seconds": _timed(lambda: [stream.update(value) for value in timed])[0] / len(timed)}
+
+
 if __name__ == "__main__":
-    np.savez(sys.argv[2], **{"mass": mass, "index": index}[sys.argv[1]](**np.load(sys.argv[2])))
+    np.savez(sys.argv[2], **globals()[sys.argv[1]](**np.load(sys.argv[2])))

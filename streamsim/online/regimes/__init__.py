@@ -1,0 +1,1 @@
+"""Changes of regime in one series."""
