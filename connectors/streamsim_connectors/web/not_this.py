@@ -28,6 +28,8 @@ def dismissal_of(
         stop = len(x) if not later else int(x.searchsorted(_start_of(later[0])))
         first = max(min(rows.start, int(x.searchsorted(place.onset))) - MARGIN, 0)
         around = values[first : max(stop, rows.stop)] if watched.is_whole else None
+        if around is None and event.change == "shape":
+            raise InputError("To mark a shape, the page needs the points around it. It has none.")
         revised = rule.mark_normal(event, around, event.end - rows.stop + first, channel_names)
     else:
         raise InputError(f"A {rule.kind} rule takes no counter-examples.")

@@ -106,7 +106,7 @@ class Level(Way):
             return
         low, high = normal.min(axis=0), normal.max(axis=0)
         least = np.maximum(4 * _noise(normal), (high - low) / 10)
-        least = np.maximum(least, 1e-9 * np.abs(self.values).max(axis=0) + 1e-300)
+        least = np.maximum(least, 1e-9 * np.abs([low, high, *self.values]).max(axis=0) + 1e-300)
 
         def excess(values: Floats) -> Floats:
             beyond: Floats = np.maximum(values - high, low - values) / least

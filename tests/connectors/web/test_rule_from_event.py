@@ -112,6 +112,13 @@ def test_a_second_spike_gives_a_rule_that_shows_the_first_too():
     assert not can_watch_for(events[-1])
 
 
+def test_a_flag_that_falls_to_zero_gives_a_level():
+    values = np.full(2000, 1e15)
+    values[[1000, 1001, 1500]] = 0
+    draft, rule = accepted(drafts_of(first_novelty(values), values))
+    assert (draft["limit"], faults_matched(rule, values, [1000, 1500])) == (5e14, [1000, 1500])
+
+
 def test_a_counter_is_matched_by_its_rate():
     rates = 5 + noise(4000)
     rates[[1800, 3000]] += 9

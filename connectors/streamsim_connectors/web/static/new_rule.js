@@ -98,6 +98,7 @@ class NewRuleForm {
     byId("trial-text").className = draft.problem ? "error" : "";
     setText(byId("trial-text"), draft.problem ?? trialText(draft, event, form));
     this.trial.mark(draft.matches ?? []);
+    for (const id of ["new-rule-by", "new-rule-limit"]) byId(id).disabled = Boolean(draft.problem);
     if (draft.problem) return;
     setOptions(byId("new-rule-by"), Object.entries(draft.ways));
     byId("new-rule-by").value = draft.by;
