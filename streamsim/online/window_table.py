@@ -6,7 +6,7 @@ from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.profile import join
-from streamsim.kernels.profile.table import PLANES, SAMPLE, Metric, Windows
+from streamsim.kernels.profile.table import BASE, MISSING, PLANES, SAMPLE, Metric, Windows
 from streamsim.online.arrays import aligned_zeros, round_up
 
 
@@ -21,3 +21,9 @@ def tabulate(x: Floats, metric: Metric, ban_flat: bool, banned: Flags | None = N
     banned = np.zeros(count, bool) if banned is None else banned
     listed = join.tabulate(table, metric, banned, ban_flat, np.zeros(channels), anchors)
     return Windows(table, anchors[:listed].copy(), 0, count)
+
+
+def left_out(x: Floats, metric: Metric) -> Flags:
+    """Flag the windows that can be no part of a motif: flat ones, and those with a gap."""
+    windows = tabulate(x, metric, ban_flat=True)
+    return np.asarray(windows.table[0, BASE, : windows.stop] == MISSING)

@@ -1,3 +1,5 @@
+from .found import consensus as consensus
+from .found import shapes as shapes
 from .search import best_matches as best_matches
 from .search import distance_profile as distance_profile
 from .search import matrix_profile as matrix_profile

@@ -8,25 +8,23 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from streamsim.errors import InputError
-from streamsim.frames.cases import as_case
-from streamsim.frames.recording import Recording
 from streamsim.kernels.core.jit import Floats
 from streamsim.plot.axis import TimeAxis
 from streamsim.plot.results import occurrences_of, profile_of, windows_of
+from streamsim.plot.tracks import (
+    DISCORD,
+    Highlights,
+    colour_of,
+    draw_series,
+    layout,
+    lines_of,
+    read,
+)
 from streamsim.times import Length
-
-Highlights = list[tuple[range, str]]  # windows, with their colours
-
-_QUIET = "0.6"
-_COLOURS = ("C0", "C1", "C2", "C4", "C5", "C6", "C8", "C9")  # red is kept for discords
-_DISCORD = "C3"
-_MOST_PANELS = 6
-_SPACING = 5.0  # between stacked channels, in standard deviations
 
 
 def best_matches(X: Any, query: Any, starts: Any, normalize: bool = True) -> Figure:
@@ -45,17 +43,17 @@ def best_matches(X: Any, query: Any, starts: Any, normalize: bool = True) -> Fig
         >>> best_matches([0, 1, 3, 2, 9, 1, 4, 2], [1, 3, 2], starts=[1, 5])
         <Figure size ... with 3 Axes>
     """
-    series = _series(X)
-    x, wanted = series.values.T, _series(query).in_order_of(series.channel_names).values.T
+    series = read(X)
+    x, wanted = series.values.T, read(query).in_order_of(series.channel_names).values.T
     if len(x) != len(wanted):
         raise InputError(f"the query has {len(wanted)} channel(s), but X has {len(x)}")
     matches, axis = _coloured(windows_of(starts, series, wanted.shape[1])), TimeAxis(series)
-    figure, (top,), panels = _layout(1, len(matches), axis)
-    _draw_series(top, series, axis, matches)
+    figure, (top,), panels = layout(1, len(matches), axis)
+    draw_series(top, series, axis, matches)
     for at, (panel, (window, colour)) in enumerate(zip(panels, matches, strict=False)):
         reference = None if normalize else wanted
-        panel.plot(_lines(wanted, normalize), color="black", linestyle="--", linewidth=1)
-        panel.plot(_lines(x[:, window], normalize, reference), color=colour)
+        panel.plot(lines_of(wanted, normalize), color="black", linestyle="--", linewidth=1)
+        panel.plot(lines_of(x[:, window], normalize, reference), color=colour)
         place = ("at " if series.times is None else "at\n") + axis.name(window.start)
         panel.set_title(f"match {at + 1}, {place}", fontsize="medium")
     if panels:
@@ -81,11 +79,11 @@ def distance_profile(
         >>> distance_profile([0, 1, 3, 2, 9], [6, 0, 54], starts=[1])
         <Figure size ... with 2 Axes>
     """
-    series = _series(X)
+    series = read(X)
     profile, length = profile_of(distances, series, window, is_left=False)
     matches, axis = _coloured(windows_of(starts, series, length)), TimeAxis(series)
-    figure, (top, below), _ = _layout(2, 0, axis)
-    _draw_series(top, series, axis, matches)
+    figure, (top, below), _ = layout(2, 0, axis)
+    draw_series(top, series, axis, matches)
     _draw_profile(below, profile, axis, matches, "distance profile")
     return figure
 
@@ -118,24 +116,24 @@ def matrix_profile(
         >>> matrix_profile([1, 5, 2, 9, 1, 5, 3], [1, 65, 34, 33, 1], motifs=[[0, 4]], discords=[1])
         <Figure size ... with 3 Axes>
     """
-    series = _series(X)
+    series = read(X)
     x, axis = series.values.T, TimeAxis(series)
     profile, length = profile_of(distances, series, window, is_left=True)
     groups = [occurrences_of(motif, series, length) for motif in motifs]
     odd = [windows_of(discord, series, length)[0] for discord in discords]
-    highlights = [(rows, _colour(at)) for at, group in enumerate(groups) for rows in group]
-    highlights += [(rows, _DISCORD) for rows in odd]
-    figure, (top, below), panels = _layout(2, len(groups), axis)
-    _draw_series(top, series, axis, highlights)
+    highlights = [(rows, colour_of(at)) for at, group in enumerate(groups) for rows in group]
+    highlights += [(rows, DISCORD) for rows in odd]
+    figure, (top, below), panels = layout(2, len(groups), axis)
+    draw_series(top, series, axis, highlights)
     _draw_profile(below, profile, axis, highlights, "matrix profile")
     for rank, rows in enumerate(odd, 1):
         place = axis.places[rows.start], profile[min(rows.start, len(profile) - 1)]
-        below.annotate(f"discord {rank}", place, (6, 0), textcoords="offset points", color=_DISCORD)
+        below.annotate(f"discord {rank}", place, (6, 0), textcoords="offset points", color=DISCORD)
     for at, (panel, group) in enumerate(zip(panels, groups, strict=False)):
         reference = None if normalize else x[:, group[0]]
         for rows in group:
-            lines = _lines(x[:, rows], normalize, reference)
-            panel.plot(lines, color=_colour(at), alpha=0.7, linewidth=1)
+            lines = lines_of(x[:, rows], normalize, reference)
+            panel.plot(lines, color=colour_of(at), alpha=0.7, linewidth=1)
         panel.set_title(f"motif {at + 1}, {len(group)} times", fontsize="medium")
     return figure
 
@@ -156,71 +154,23 @@ def regimes(X: Any, found: Iterable[Any]) -> Figure:
         >>> regimes(series, find_regimes(series))
         <Figure size ... with 3 Axes>
     """
-    series, stretches = _series(X), list(found)
+    series, stretches = read(X), list(found)
     if not all(hasattr(each, "typical") for each in stretches):
         raise InputError(f"expected what find_regimes returns, not {stretches!r:.80}")
     shapes = {each.regime: each.typical for each in reversed(stretches) if each.typical}
-    colours = [_colour(each.regime) for each in stretches]
+    colours = [colour_of(each.regime) for each in stretches]
     highlights = list(zip(windows_of(stretches, series, 1), colours, strict=True))
-    figure, (top,), panels = _layout(1, len(shapes), axis := TimeAxis(series))
-    _draw_series(top, series, axis, highlights)
+    figure, (top,), panels = layout(1, len(shapes), axis := TimeAxis(series))
+    draw_series(top, series, axis, highlights)
     for panel, number in zip(panels, sorted(shapes), strict=False):
         values = np.atleast_2d(shapes[number].values.T)
-        panel.plot(_lines(values, normalize=False), color=_colour(number))
+        panel.plot(lines_of(values, normalize=False), color=colour_of(number))
         panel.set_title(f"regime {number}", fontsize="medium")
     return figure
 
 
-def _colour(rank: int) -> str:
-    return _COLOURS[rank % len(_COLOURS)]
-
-
 def _coloured(windows: list[range]) -> Highlights:
-    return [(window, _colour(rank)) for rank, window in enumerate(windows)]
-
-
-def _series(X: Any) -> Recording:
-    series = as_case(X)
-    if not len(series.values):
-        raise InputError("the series has no points")
-    return series._replace(values=np.where(np.isfinite(series.values), series.values, np.nan))
-
-
-def _lines(x: Floats, normalize: bool, reference: Floats | None = None) -> Floats:
-    """Return a column for each channel. Several are scaled like `reference`, and stacked."""
-    if len(x) == 1 and not normalize:
-        return x.T
-    known = np.ma.masked_invalid(x if reference is None else reference)
-    levels, spreads = known.mean(axis=1).filled(0), known.std(axis=1).filled(0)
-    lines: Floats = (x.T - levels) / np.where(spreads > 0, spreads, 1)
-    return lines - _SPACING * np.arange(len(x))
-
-
-def _layout(wide: int, small: int, axis: TimeAxis) -> tuple[Figure, list[Axes], list[Axes]]:
-    """Make some full-width axes that share positions, above a row of small ones."""
-    small = min(small, _MOST_PANELS)
-    rows = wide + bool(small)
-    figure = pyplot.figure(figsize=(12, 2.6 * rows), layout="constrained")
-    grid = figure.add_gridspec(rows, max(small, 1))
-    tracks = [figure.add_subplot(grid[0, :])]
-    tracks += [figure.add_subplot(grid[row, :], sharex=tracks[0]) for row in range(1, wide)]
-    axis.label(tracks[-1])
-    return figure, tracks, [figure.add_subplot(grid[-1, column]) for column in range(small)]
-
-
-def _draw_series(axes: Axes, series: Recording, axis: TimeAxis, highlights: Highlights) -> None:
-    lines = _lines(series.values.T, normalize=False)
-    axes.plot(axis.places, lines, color=_QUIET, linewidth=0.7)
-    for window, colour in highlights:
-        span = axis.places[window]
-        axes.plot(span, lines[window], color=colour, linewidth=1.2)
-        axes.axvspan(span[0], span[-1], color=colour, alpha=0.15, linewidth=0)
-    axes.margins(x=0)
-    count, names = lines.shape[1], series.channel_names
-    axes.set_ylabel("channel" if count > 1 else names[0] if names else "value", parse_math=False)
-    if count > 1:
-        labels = names or [str(at + 1) for at in range(count)]
-        axes.set_yticks(-_SPACING * np.arange(count), labels, parse_math=False)
+    return [(window, colour_of(rank)) for rank, window in enumerate(windows)]
 
 
 def _draw_profile(

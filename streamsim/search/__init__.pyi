@@ -1,5 +1,7 @@
 from .base import BaseSearch as BaseSearch
 from .bop_classifier import BagOfPatternsClassifier as BagOfPatternsClassifier
+from .chains import find_chains as find_chains
+from .consensus import find_consensus as find_consensus
 from .discords import find_discords as find_discords
 from .envelope import EnvelopeSearch as EnvelopeSearch
 from .envelope import envelope_match as envelope_match
@@ -13,10 +15,14 @@ from .profiles import matrix_profile as matrix_profile
 from .random_projection import RandomProjectionIndexANN as RandomProjectionIndexANN
 from .regimes import Regime as Regime
 from .regimes import find_regimes as find_regimes
+from .results import Chain as Chain
+from .results import Consensus as Consensus
 from .results import Discord as Discord
 from .results import Motif as Motif
 from .results import Occurrence as Occurrence
 from .results import Shape as Shape
+from .results import Snippet as Snippet
+from .snippets import find_snippets as find_snippets
 from .stomp import StompMotif as StompMotif
 from .warping import dtw as dtw
 from .window_length import suggest_length as suggest_length

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.core.simd import WIDTH
 from streamsim.kernels.profile import join
@@ -32,6 +33,11 @@ _SWEEP_IN_GROUPS = Pinned(join.sweep_part_in_groups)
 
 _MOST_ROWS = 1 << 16  # in one task
 _MOST_NEIGHBORS = 1 << 17  # held at once by one thread
+
+
+def check_size(points: int) -> None:
+    if points > MAX_JOIN_POINTS:
+        raise InputError(f"a join takes at most {MAX_JOIN_POINTS:,} points, not {points:,}")
 
 
 @dataclass

@@ -32,7 +32,7 @@ def find_matches(
     Matches start more than half a window apart. A flat window matches only a flat query.
 
     Args:
-        series: `(points,)` or `(points, channels)`.
+        series: `(points,)` or `(points, channels)`, or a pandas or polars frame or series.
         query: The shape to look for, with the same channels and no missing value.
         k: The most matches to return. By default ten, or all that pass a threshold.
         min_correlation: Leave out what is less alike than this.
@@ -67,7 +67,7 @@ def distance_profile(series: Any, query: Any, *, normalize: bool = True) -> Floa
     """Return the distance from a query to each window of a series.
 
     Args:
-        series: `(points,)` or `(points, channels)`.
+        series: `(points,)` or `(points, channels)`, or a pandas or polars frame or series.
         query: A shape with the same channels and no missing value.
         normalize: Whether to compare z-normalised shapes rather than raw values.
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.core.windows import EPSILON
 from streamsim.kernels.profile.join import Neighborhoods, tightest
 from streamsim.online.top_k import TopK, lowest
@@ -98,17 +97,19 @@ def largest_set(join: Join, size: int) -> Motif | None:
 
 
 def best_sets(
-    join_without: Callable[[Flags | None], Join],
+    join_without: Callable[..., Join],
     k: int,
     size: int,
     finder: Callable[[Join, int], Motif | None] = tightest_set,
 ) -> list[Motif]:
-    """Find motifs in turn, each in a join without the windows that the earlier ones have used."""
-    join, motifs = join_without(None), list[Motif]()
+    """Find motifs in turn, each in a join that has `banned` what the earlier ones used."""
+    join, motifs = join_without(), list[Motif]()
     if size == 1 and finder is tightest_set:
         return closest_pairs(join, k)
     taken, criteria = np.zeros(join.job.rows.stop, bool), join.job.criteria
-    while len(motifs) < k and (motif := finder(join_without(taken) if motifs else join, size)):
+    while len(motifs) < k and (
+        motif := finder(join_without(banned=taken) if motifs else join, size)
+    ):
         motifs.append(motif)
         for member in [motif.start, *(motif.neighbors if criteria.zone >= 0 else ())]:
             taken[max(member - criteria.apart, 0) : member + criteria.apart + 1] = True

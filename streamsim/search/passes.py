@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.profile.join import Comparison, Criteria
 from streamsim.kernels.profile.table import Metric
 from streamsim.online.matching.template import Threshold
-from streamsim.search.join import MAX_JOIN_POINTS, Join, tabulate
+from streamsim.online.window_table import tabulate
+from streamsim.search.join import Join, check_size
 from streamsim.validation import as_flag
 from streamsim.workers import OnProgress, reporting, thread_count
 
@@ -47,8 +47,7 @@ class Passes:
 
         Its own must start more than `zone` away, and by default must not overlap.
         """
-        if (points := x.shape[1] + (0 if other is None else other.shape[1])) > MAX_JOIN_POINTS:
-            raise InputError(f"a join takes at most {MAX_JOIN_POINTS:,} points, not {points:,}")
+        check_size(x.shape[1] + (0 if other is None else other.shape[1]))
         metric = Metric(window, self.normalize)
         rows = columns = tabulate(x, metric, ban_flat, banned)
         if other is not None:

@@ -9,12 +9,13 @@ from streamsim.online.left_profile import exclusion_zone
 from streamsim.online.matrix_profile import Profile, check_side
 from streamsim.search.passes import passes
 from streamsim.search.searched import Searched
+from streamsim.times import Length
 from streamsim.workers import OnProgress
 
 
 def matrix_profile(
     series: Any,
-    window: int | str,
+    window: Length,
     other: Any = None,
     *,
     side: Literal["both", "left", "right"] = "both",
@@ -27,8 +28,8 @@ def matrix_profile(
     Within one series, a neighbour starts more than `ceil(window / 4)` points away.
 
     Args:
-        series: `(points,)` or `(points, channels)`.
-        window: The points in a window.
+        series: `(points,)` or `(points, channels)`, or a pandas or polars frame or series.
+        window: The points in a window, or a duration such as "2m".
         other: A second series to find the neighbours in, which makes this a join.
         side: "left" for earlier neighbours only, or "right" for later ones.
         normalize: Whether to compare z-normalised shapes rather than raw values.

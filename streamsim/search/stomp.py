@@ -13,9 +13,10 @@ from streamsim.kernels.core.top_k import Flags
 from streamsim.kernels.profile.join import Comparison, Criteria
 from streamsim.kernels.profile.table import Metric
 from streamsim.locking import locked
+from streamsim.online.window_table import tabulate
 from streamsim.search import motif_sets
 from streamsim.search.base import EVERY, SubsequenceSearch, as_how_many, check_long_enough
-from streamsim.search.join import MAX_JOIN_POINTS, Join, Memo, tabulate
+from streamsim.search.join import Join, Memo, check_size
 from streamsim.times import Length
 from streamsim.validation import as_flag
 from streamsim.workers import OnProgress, reporting, thread_count
@@ -168,8 +169,7 @@ class StompMotif(SubsequenceSearch):
                 f"is_self_computation is true, but X {other.shape} differs from "
                 f"the fitted series {self.X_.shape}"
             )
-        if (points := self.n_timepoints_ + (0 if itself else other.shape[1])) > MAX_JOIN_POINTS:
-            raise InputError(f"a join takes at most {MAX_JOIN_POINTS:,} points, not {points:,}")
+        check_size(self.n_timepoints_ + (0 if itself else other.shape[1]))
         return None if itself else other
 
     def _join(

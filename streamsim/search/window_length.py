@@ -8,19 +8,26 @@ from scipy.ndimage import uniform_filter1d
 from streamsim.frames.cases import as_case
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.core.windows import LARGEST_VALUE
+from streamsim.search.matches import distance_profile
+from streamsim.search.motifs import find_motifs
 
 SHORTEST = 8
 
 _MOST_POINTS = 1 << 18
 _FEWEST_CYCLES = 4
 _NEARLY_AS_STRONG = 0.6
+_STEADY = 0.5  # an autocorrelation that needs no second opinion
+_MOST_COMPARED = 1 << 14
+# A rhythm has so many gaps, and such a share of all, within this share of their median.
+_FEWEST_BEATS, _REGULAR, _UNEVEN = 6, 0.7, 0.3
 
 
 def suggest_length(X: ArrayLike) -> int | None:
     """Return the shortest strong period of `(n_channels, n_timepoints)`, or None if it has none.
 
     Each octave of periods is judged by the autocorrelation of the series less its slower drift
-    and its faster noise. A long series is judged by its first 262,144 points.
+    and its faster noise. Where that is weak, as in an uneven heartbeat, the period is the usual
+    spacing of the top motif's occurrences. A long series is judged by its first 262,144 points.
 
     Args:
         X: The series.
@@ -34,6 +41,30 @@ def suggest_length(X: ArrayLike) -> int | None:
         48
     """
     x = _filled(as_case(X).values.T[:, :_MOST_POINTS])
+    lag, likeness = _by_autocorrelation(x)
+    return lag if likeness >= _STEADY else _by_repeats(x[:, :_MOST_COMPARED]) or lag
+
+
+def _by_repeats(x: Floats) -> int | None:
+    """Return the usual spacing of the top motif's occurrences, if they make a rhythm."""
+    if not len(x):
+        return None
+    for motif in find_motifs(x.T, k=1, progress=False):
+        gaps = np.diff(motif.starts)
+        usual = float(np.median(gaps))
+        regular = np.count_nonzero(abs(gaps - usual) <= _UNEVEN * usual)
+        # A slope matches between its occurrences too. Past this, the correlation is under 0.5.
+        between = distance_profile(x.T, motif)[motif.starts[:-1] + gaps // 2] ** 2
+        if (
+            regular >= max(_FEWEST_BEATS, _REGULAR * len(gaps))
+            and np.median(between) > motif.values.size
+        ):
+            return round(usual)
+    return None
+
+
+def _by_autocorrelation(x: Floats) -> tuple[int | None, float]:
+    """Return the shortest strong period and its autocorrelation."""
     longest, peaks, low = x.shape[1] // _FEWEST_CYCLES, [], SHORTEST
     while low <= longest and len(x):
         lags = np.arange(low, min(2 * low, longest + 1))
@@ -46,10 +77,11 @@ def suggest_length(X: ArrayLike) -> int | None:
         if is_peak.any():
             best = np.argmax(np.where(is_peak, here, 0))
             # Weighted by size, or a faint hum would win on regularity alone.
-            peaks.append((int(lags[best]), here[best] * np.abs(band).mean()))
+            peaks.append((int(lags[best]), here[best], here[best] * np.abs(band).mean()))
         low *= 2
-    strongest = max((strength for _, strength in peaks), default=0)
-    return next((lag for lag, strength in peaks if strength >= _NEARLY_AS_STRONG * strongest), None)
+    strongest = max((strength for *_, strength in peaks), default=0)
+    strong = (peak[:2] for peak in peaks if peak[2] >= _NEARLY_AS_STRONG * strongest)
+    return next(strong, (None, 0.0))
 
 
 def _filled(x: Floats) -> Floats:

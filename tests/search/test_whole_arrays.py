@@ -93,7 +93,7 @@ def test_a_streaming_profile_does_not_pass_off_the_end_of_an_array_as_the_whole(
         (lambda x: search.matrix_profile(x, 8, side="up"), "side must be"),
         (lambda x: search.find_matches(x, x[:8, 0]), "expected 2 channel"),
         (lambda x: search.find_matches(x, x[:8] * np.nan), "the query has a missing value"),
-        (lambda x: search.find_motifs(x, 8, occurrences=1), "occurrences must be"),
+        (lambda x: search.find_motifs(x, 8, occurrences=1), "must be from 2"),
         (lambda x: search.find_discords([], 8), "the series only 0"),
     ],
 )

@@ -59,9 +59,17 @@ class SearchedSeries:
         return span
 
     def event(
-        self, kind: str, rule: str, rank: int, index: int, length: int, square: float
+        self,
+        kind: str,
+        rule: str,
+        rank: int,
+        index: int,
+        length: int,
+        square: float,
+        channels: int | None = None,
     ) -> Event:
-        span, size = self.span(index, length), length * len(self.x)
+        """Describe a window and its squared distance over some channels, by default all."""
+        span, size = self.span(index, length), length * (channels or len(self.x))
         name = self.names[self.owner(index)]
         return Event(
             id=f"{rule}/{name}/{span.start}",

@@ -105,6 +105,25 @@ def _to_squares(keys: Floats, bases: Floats, metric: Metric, sign: float) -> Non
 
 
 @helper
+def row_squares(
+    job: Comparison, row: int, diagonals: Diagonals, covariances: Floats, fresh: bool, out: Floats
+) -> None:
+    """Put a row's rough squared distances, or infinity, in `out[column]`, on some diagonals.
+
+    Unless `fresh`, the covariances are the previous row's. `out` has `WIDTH + 1` spare elements.
+    """
+    columns, offset = job.columns, row + diagonals.shift
+    begin = max(offset + diagonals.first, columns.first)
+    keys = out[begin : max(min(offset + diagonals.stop, columns.stop), begin)]
+    for at in range(len(keys)):
+        keys[at] = NO_KEY
+    rows = Windows(job.rows.table, job.rows.anchors, row, row + 1)
+    carried = Covariances(covariances, covariances, fresh)
+    sweep(rows, columns, diagonals, job.metric, carried, out[-1:], out)
+    _to_squares(keys, columns.table[0, BASE, begin:], job.metric, job.criteria.sign)
+
+
+@helper
 def _gather(job: Comparison, row: int, tree: MinTree, starts: Ints, squares: Floats) -> int:
     """Take a row's neighbours from the tree. Exact distances decide the threshold."""
     table, metric, limit, sign = job.rows.table, job.metric, job.criteria.limit, job.criteria.sign
@@ -132,20 +151,15 @@ def neighborhoods(
     found: Neighborhoods,
 ) -> None:
     """Find the neighbours of consecutive rows. The tree has `WIDTH` values to spare."""
-    table, columns, width = job.rows.table, job.columns, job.columns.stop
-    keys, spare = tree.nodes[:width], tree.nodes[width : tree.levels[1]]
+    table, width = job.rows.table, job.columns.stop
+    spare = tree.nodes[width : tree.levels[1]]
     for at in range(len(found.counts)):
         row, found.counts[at] = found.first_row + at, 0
         if is_missing(table, row):
             continue
-        for column in range(width):
-            keys[column] = NO_KEY
-        rows = Windows(table, job.rows.anchors, row, row + 1)
         diagonals = Diagonals(shift, 0, width - row - shift)
-        carried = Covariances(covariances, covariances, fresh and at == 0)
-        # The row's own key is not wanted, so it goes to the root, which `refresh` writes over.
-        sweep(rows, columns, diagonals, job.metric, carried, tree.nodes[-1:], tree.nodes)
-        _to_squares(keys, columns.table[0, BASE], job.metric, job.criteria.sign)
+        # The last spare element is the root, which `refresh` writes over.
+        row_squares(job, row, diagonals, covariances, fresh and at == 0, tree.nodes)
         for column in range(len(spare)):
             spare[column] = math.inf
         refresh(tree, 0, width)

@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pytest
 
+from streamsim import search
 from streamsim.formats.tables import read_template
 from tests.oracles import search as oracle
 from tests.support.command_line import run
@@ -86,13 +87,13 @@ def test_saved_motifs_work_as_templates(capfd, table, tmp_path):
 def test_motifs_suggests_a_window_and_finds_the_odd_cycle(capfd, table):
     x = np.sin(np.arange(1500) * np.pi / 25) + 0.02 * oracle.troubled(2, 1, 1500)[0]
     x[700:710] = 2
-    result = run(capfd, "motifs", table("x.csv", value=x), "-k", 0, "--discords", 1)
+    result = run(capfd, "motifs", table("x.csv", value=x), "-k", 0, "--discords", 1, "--raw")
     assert "--window 50, the series' main period" in result.err
     (discord,) = result.events
     assert discord["start"] < 710
     assert discord["end"] > 700
     noise = table("noise.csv", value=oracle.troubled(2, 1, 1500)[0])
-    result = run(capfd, "motifs", noise, "--min-correlation", 0.9)
+    result = run(capfd, "motifs", noise, "--min-correlation", 0.9, "--occurrences", 2)
     assert ("no period" in result.err, result.events) == (True, [])
 
 
@@ -107,7 +108,58 @@ def test_motifs_finds_the_labelled_muscle_movements(capfd):
         assert (np.abs(starts[:, None] - labelled).min(axis=1) < 75).tolist() == [True] * 12
 
 
-@pytest.mark.parametrize("command", [("search", "--template", PVC), ("motifs", "--discords", 1)])
+def test_with_no_window_motifs_lists_every_occurrence_or_in_a_table_a_few(capfd):
+    command = "motifs", shared("motif/ecg-heartbeat-av.csv"), "-k", 2
+    result = run(capfd, *command)
+    assert [event["rank"] for event in result.events] == [1] * 18 + [2] * 5
+    assert "2 motifs (51 points 19 times, 51 points 6 times)" in result.err
+    assert run(capfd, *command, "--format", "table").out.count("motif-1") == 5
+
+
+def test_a_motif_in_some_channels_is_named_saved_and_watched(capfd, table, tmp_path):
+    a, b, c, d = oracle.troubled(2, 4, 400)
+    b[300:320], d[300:320] = b[40:60], d[40:60]
+    file = table("x.csv", time=np.arange(400) * 3, a=a, b=b, c=c, d=d)
+    options = "--channels", "--window", "1m", "--subset", "auto", "-k", 1, "--save", tmp_path
+    [event] = (result := run(capfd, "motifs", file, *options)).events
+    assert "1 motif (20 points in b + d)" in result.err
+    assert (event["start"], event["channels"], event["correlation"]) == (300, ["b", "d"], 1)
+    options = "--channels", "--value", "d,b", "--template", tmp_path / "motif-1.csv"
+    assert [event["start"] for event in run(capfd, "watch", file, *options).events] == [40, 300]
+
+
+def test_a_consensus_is_listed_in_each_series_and_can_be_watched(capfd, table, tmp_path):
+    x = oracle.troubled(2, 3, 300)
+    for line, start in zip(x, (10, 200, 90), strict=True):
+        line[start : start + 30] = np.sin(np.arange(30) ** 2 / 60)
+    file = table("x.csv", a=x[0], b=x[1], c=x[2])
+    found = run(capfd, "motifs", file, "--window", 30, "--consensus", "--save", tmp_path).events
+    watched = run(capfd, "watch", file, "--template", tmp_path / "consensus-1.csv").events
+    for events in (found, watched):
+        assert {event["series"]: event["start"] for event in events} == {"a": 10, "b": 200, "c": 90}
+
+
+def test_chains_snippets_and_discords_are_those_of_the_functions(capfd, table, tmp_path):
+    x = oracle.troubled(1, 1, 500)[0]
+    options = "--window", 24, "--chains", 1, "--snippets", 2, "--discords", 1, "--save", tmp_path
+    events = run(capfd, "motifs", table("x.csv", value=x), *options).events
+    [discord], [chain] = search.find_discords(x, 24, 1), search.find_chains(x, 24)
+    snippets = search.find_snippets(x, 24)
+    starts = [discord.start, *chain.starts, *(each.start for each in snippets)]
+    assert [event["start"] for event in events] == starts
+    assert events[-1]["details"] == {"share": snippets[1].share}
+    for name, shape in {"discord-1": discord, "chain-1": chain, "snippet-2": snippets[1]}.items():
+        np.testing.assert_array_equal(read_template(tmp_path / f"{name}.csv"), shape.values)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("search", "--template", PVC),
+        ("motifs", "--discords", 1, "--window", 72),
+        ("motifs", "--window", "200:210"),
+    ],
+)
 def test_tables_and_figures(capfd, tmp_path, command):
     pytest.importorskip("matplotlib")
     figure = tmp_path / "figure.png"
@@ -135,6 +187,11 @@ def test_a_plain_install_says_how_to_get_plots(capfd, monkeypatch):
             ("search", ECG, "--template", PVC, "--time", "none", "--value", "1,2", "--channels"),
             "1 channel, but",
         ),
+        (("motifs", PVC, "--window", "30:10"), "(shortest, longest)"),
+        (("motifs", PVC, "--window", "long"), "--window must be a duration"),
+        (("motifs", PVC, "--window", "10:20", "--chains", 1), "one --window"),
+        (("motifs", PVC, "--consensus"), "at least 2 series"),
+        (("motifs", PVC, "--consensus", "--discords", 1), "no other search"),
         (("motifs", PVC, "--window", 40), "72 points, too few for 2 windows of 40"),
     ],
 )

@@ -1,5 +1,7 @@
 """`streamsim motifs`: finds the shapes that a file repeats."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,125 +10,183 @@ from streamsim_connectors.cli import search_options as shared
 from streamsim_connectors.cli.input_options import ONLY, InputFile, with_input_options
 from streamsim_connectors.cli.option_groups import option, switch
 from streamsim_connectors.cli.output_options import OUTPUT_FORMAT, OutputFormat, wants_table
-from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.runtime.text import counted, printable
 from streamsim_connectors.terminal.output import say
 from streamsim_connectors.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
-    from streamsim.kernels.core.jit import Floats, Ints
-    from streamsim.monitor.events import Event
+    from streamsim.search.results import Shape
     from streamsim_connectors.files.searched_series import SearchedSeries
 
 _WINDOW_WITHOUT_A_PERIOD = 100
+_DEFAULT_TOP = 3
+_REPEATS_IN_A_TABLE = 5  # of a motif whose number of occurrences was not asked for
 
 
 @with_input_options
 def motifs(
     file: InputFile,
     options: "ReadOptions",
-    window: int | None = option(
-        "--window", "POINTS", "A motif's length. Default: the main period.", min=2
+    window: str | None = option(
+        "--window", "LENGTH", "Points, a duration, or a range: 50:200. Default: find it."
     ),
-    top: int = option("--top -k", "K", "How many.", 3, min=0),
-    occurrences: int = option("--occurrences", "N", "How often a motif must occur.", 2, min=2),
+    top: int | None = option("--top -k", "K", "How many motifs. Default: 3.", min=0),
+    occurrences: str | None = option(
+        "--occurrences",
+        "N|all",
+        "How often a motif occurs. Default: 2 with one --window, else all.",
+    ),
+    subset: str | None = option("--subset", "N|auto", "In how many channels a pair must agree."),
     discords: int = option(
         "--discords", "K", "Also list the windows least like any other.", 0, min=0
     ),
+    chains: int = option("--chains", "K", "List shapes that drift.", 0, min=0),
+    snippets: int = option("--snippets", "K", "List the shapes that sum up the series.", 0, min=0),
+    consensus: bool = switch("--consensus", "List the shape that all the file's series share."),
     min_correlation: float | None = shared.MIN_CORRELATION,
     max_distance: float | None = shared.MAX_DISTANCE,
     raw: bool = shared.RAW,
     only: str | None = ONLY,
     save: Path | None = option(
-        "--save", "FOLDER", "Write templates: motif-1.csv, motif-2.csv, ..."
+        "--save", "FOLDER", "Write templates: motif-1.csv, discord-1.csv, ..."
     ),
     force: bool = switch("--force", "Let --save replace files."),
     plot: Path | None = shared.PLOT_FILE,
     output_format: OutputFormat | None = OUTPUT_FORMAT,
 ) -> None:
-    """List the shapes that a series repeats most closely."""
-    from streamsim.search.stomp import StompMotif
+    """List the shapes that a series repeats."""
+    from streamsim import search
+    from streamsim.frames.recording import Recording
+    from streamsim.times import spacing_of
     from streamsim_connectors.files.loading import choose_series, load_with_channels
     from streamsim_connectors.files.searched_series import SearchedSeries
+    from streamsim_connectors.files.shape_events import events_of
     from streamsim_connectors.terminal.events import print_events
 
-    limit_for = shared.squared_limit(min_correlation, max_distance, raw)
+    shared.squared_limit(min_correlation, max_distance, raw)
     figures = shared.plotting(plot) if plot else None
-    if save and not force and (old := next(save.glob("motif-*.csv"), None)):
-        raise InputError(f"{old} exists; save to another folder, or replace it with --force")
+    if consensus and any((top, occurrences, subset, discords, chains, snippets, only)):
+        raise InputError("--consensus compares all the series, and goes with no other search")
+    top = _DEFAULT_TOP * (not (chains or snippets or consensus)) if top is None else top
+    wanted = {"motif": top, "discord": discords, "chain": chains, "snippet": snippets}
+    wanted = {kind: k for kind, k in (wanted | {"consensus": consensus}).items() if k}
+    if save and not force:
+        _refuse_to_replace(save, list(wanted))
     with ProgressBar() as bar:
         bar.update("Reading")
         loaded, channels = load_with_channels(file, options)
-        name = choose_series(file, list(loaded), only)
-        history = SearchedSeries({name: loaded[name]}, not raw)
-        x, window = history.x, window or _suggested(history)
-        if (points := len(loaded[name].values)) < occurrences * window:
-            raise InputError(
-                f"{file} has {counted(points, 'point')}, too few for {occurrences} "
-                f"windows of {window:,}; give a shorter --window"
-            )
+        names = list(loaded) if consensus else [choose_series(file, list(loaded), only)]
+        history = SearchedSeries({name: loaded[name] for name in names}, not raw)
+        fleet = {
+            name: Recording(history.x[:, history.part(at)].T, None, channels)
+            for at, name in enumerate(names)
+        }
+        series, points = fleet[names[0]], sum(len(loaded[name].values) for name in names)
+        lengths = _lengths(window, spacing_of(loaded[names[0]].times))
+        often = _number(occurrences)
+        if chains or snippets or consensus or subset or raw or isinstance(often, int):
+            lengths = _suggested(history) if lengths is None else lengths
+        if isinstance(lengths, tuple) and (chains or snippets or consensus or subset):
+            raise InputError("--chains, --snippets, --consensus and --subset take one --window")
+        if top and isinstance(lengths, int):
+            _check_room(file, points, often if isinstance(often, int) else 2, lengths)
 
         def report(share: float) -> None:
             bar.update("Comparing windows", round(1000 * share), 1000)
 
-        search = StompMotif(window, not raw, progress=report).fit(x)
-        # Occurrences may not overlap, or a slow curve would count as a repeat of itself.
-        terms: dict[str, Any] = {"exclusion_factor": 1 - 0.5 / window, "is_self_computation": True}
-        limit = limit_for(len(x) * window)
-        repeats = search.predict(x, top, occurrences - 1, limit, **terms) if top else ([], [])
-        odd = search.predict(x, discords, inverse_distance=True, **terms) if discords else ([], [])
-        events = _events(history, "motif", window, *repeats)
-        events += [event for event in _events(history, "discord", window, *odd) if event.distance]
-        print_events(events, bar.write, wants_table(output_format))
-    found = f"{counted(len(repeats[0]), 'motif')} of {window:,} points"
-    say(f"{found} in {counted(points, 'point')}{history.left_out()}")
+        terms: dict[str, Any] = {"window": lengths, "normalize": not raw, "progress": report}
+        limits: dict[str, Any] = {"min_correlation": min_correlation, "max_distance": max_distance}
+        finders: dict[str, Any] = {
+            "motif": partial(
+                search.find_motifs, occurrences=often, subset=_number(subset), **limits
+            ),
+            "discord": search.find_discords,
+            "chain": search.find_chains,
+            "snippet": search.find_snippets,
+            "consensus": lambda _, k, **terms: [search.find_consensus(fleet, **terms)],
+        }
+        found = {kind: finders[kind](series, k=k, **terms) for kind, k in wanted.items()}
+        as_table = wants_table(output_format)
+        is_open = often == "all" or (often is None and not isinstance(lengths, int))
+        most = _REPEATS_IN_A_TABLE if as_table and is_open else None
+        print_events(events_of(found, history, most), bar.write, as_table)
+    summary = _summary(found, is_open, bool(subset))
+    say(f"{summary} in {counted(points, 'point')}{history.left_out()}")
     if save:
-        shapes = [x[:, pairs[0, 0] :][:, :window].T for pairs in repeats[0]]
-        _save(save, shapes, loaded[name].times, channels)
-    if figures:
-        search.progress = True
-        profile = [squares**0.5 for squares in search.compute_matrix_profile(x, **terms)[0]]
-        figures.matrix_profile(x, profile, repeats[0], odd[0], not raw).savefig(plot)
+        spacings = {name: spacing_of(loaded[name].times) for name in names}
+        _save(save, found, spacings)
+    if figures and consensus:
+        figures.consensus(fleet, found["consensus"][0], not raw).savefig(plot)
+    elif figures and isinstance(lengths, int) and not (subset or chains or snippets):
+        profile = search.matrix_profile(series, lengths, normalize=not raw)
+        marked = found.get("motif", ()), found.get("discord", ())
+        figures.matrix_profile(series, profile, *marked, not raw).savefig(plot)
+    elif figures:
+        figures.shapes(series, [one for each in found.values() for one in each], not raw).savefig(
+            plot
+        )
+
+
+def _number(text: str | None) -> Any:
+    """Return digits as a number. The search checks anything else."""
+    return int(text) if text and text.isdecimal() and len(text) < 20 else text
+
+
+def _lengths(window: str | None, spacing: float | None) -> Any:
+    from streamsim.times import points_in
+
+    if window is None:
+        return None
+    ends = [points_in(_number(end.strip()), spacing, "--window") for end in window.split(":", 1)]
+    return ends[0] if len(ends) == 1 else tuple(ends)
+
+
+def _check_room(file: object, points: int, occurrences: int, window: int) -> None:
+    if points < occurrences * window:
+        raise InputError(
+            f"{file} has {counted(points, 'point')}, too few for {occurrences} "
+            f"windows of {window:,}; give a shorter --window"
+        )
 
 
 def _suggested(history: "SearchedSeries") -> int:
     from streamsim.search.window_length import suggest_length
 
-    if period := suggest_length(history.x):
+    if period := suggest_length(history.x[:, history.part(0)]):
         say(f"Using --window {period}, the series' main period")
         return period
-    window = max(min(_WINDOW_WITHOUT_A_PERIOD, history.x.shape[1] // 8), 4)
+    window = max(min(_WINDOW_WITHOUT_A_PERIOD, int(history.lengths.min()) // 8), 4)
     say(f"Found no period, so using --window {window}; set it to the length of the shape you seek")
     return window
 
 
-def _events(
-    history: "SearchedSeries",
-    kind: str,
-    window: int,
-    positions: "list[Ints]",
-    distances: "list[Floats]",
-) -> "list[Event]":
-    """Describe each repeat of each motif, or each discord, with the window it is compared to."""
-    events = []
-    for rank, (pairs, squares) in enumerate(zip(positions, distances, strict=True), 1):
-        for pair, square in zip(pairs, squares, strict=True):
-            start, neighbor = pair[::-1] if kind == "motif" else pair
-            events.append(history.event(kind, f"{kind}-{rank}", rank, start, window, square))
-            events[-1].neighbor = history.span(neighbor, window)
-    return events
+def _summary(found: "dict[str, list[Any]]", with_counts: bool, with_channels: bool) -> str:
+    def describe(kind: str, shape: Any) -> str:
+        words = f"{shape.window:,} points"
+        if kind == "motif" and with_counts:
+            words += f" {len(shape.starts):,} times"
+        if kind == "motif" and with_channels:
+            words += " in " + printable(" + ".join(map(str, shape.channels)))
+        return words
+
+    parts = []
+    for kind, shapes in found.items():
+        each = [describe(kind, shape) for shape in shapes]
+        listed = ", ".join(each[:1] if len(set(each)) == 1 else each)
+        parts.append(counted(len(shapes), kind) + (f" ({listed})" if listed else ""))
+    return " and ".join(parts) or "0 motifs"
 
 
-def _save(
-    folder: Path, shapes: "list[Floats]", times: "Floats | None", channels: tuple[str, ...]
-) -> None:
-    from streamsim.atomic_files import write_atomically
-    from streamsim.formats.tables.templates import template_csv
-    from streamsim.online.matching.sampled import Sampled
-    from streamsim.times import spacing_of
+def _refuse_to_replace(folder: Path, kinds: list[str]) -> None:
+    for old in (path for kind in kinds for path in folder.glob(f"{kind}-*.csv")):
+        raise InputError(f"{old} exists; save to another folder, or replace it with --force")
 
+
+def _save(folder: Path, found: "dict[str, list[Shape]]", spacings: dict[str, float | None]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for rank, shape in enumerate(shapes, 1):
-        template = Sampled(shape, spacing_of(times), channels)
-        write_atomically(folder / f"motif-{rank}.csv", template_csv(template))
-    say(f"Wrote {counted(len(shapes), 'template')} to {folder}")
+    for kind, shapes in found.items():
+        for rank, shape in enumerate(shapes, 1):
+            spacing = spacings[getattr(shape, "series", next(iter(spacings)))]
+            replace(shape, spacing=spacing).save(folder / f"{kind}-{rank}.csv")
+    say(f"Wrote {counted(sum(map(len, found.values())), 'template')} to {folder}")
