@@ -18,7 +18,6 @@ from streamsim.kernels.profile.sweep import BAND, Covariances, Diagonals
 from streamsim.kernels.profile.table import BASE, MISSING, Windows
 from streamsim.online.arrays import aligned_zeros, round_up
 from streamsim.online.top_k import new_tree
-from streamsim.online.window_table import tabulate as tabulate
 from streamsim.workers import OnProgress, in_threads
 
 MAX_JOIN_POINTS = 4_000_000  # a key has room for 2**22 diagonals

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from streamsim.frames.recording import Recording, as_recording
 from streamsim.limits import DEFAULT_HISTORY
 from streamsim.online.regimes.detector import RegimeChange, Regimes
 from streamsim.search.matches import distance_profile
@@ -73,7 +72,7 @@ def find_regimes(
         >>> [(round(each.start, -2), each.regime) for each in find_regimes(saw + square + saw)]
         [(0, 0), (1000, 1), (2200, 0)]
     """
-    searched = Searched.of((recording := as_recording(series)).values)
+    searched = Searched.of(series)
     detector = Regimes(history, sensitivity=sensitivity, channels=len(searched.x))
     changes: list[RegimeChange] = []
     with passes(True, 1, progress) as run:
@@ -83,25 +82,20 @@ def find_regimes(
     changes += detector.flush()
     ends = [*(change.start for change in changes), searched.points]
     begun = zip([None, *changes], ends, strict=True)
-    return [_regime(searched, recording, change, end) for change, end in begun if end]
+    return [_regime(searched, change, end) for change, end in begun if end]
 
 
-def _regime(
-    searched: Searched, recording: Recording, change: RegimeChange | None, end: int
-) -> Regime:
+def _regime(searched: Searched, change: RegimeChange | None, end: int) -> Regime:
     start = change.start if change else 0
-    names, time = recording.channel_names or range(len(searched.x)), None
-    if recording.times is not None:
-        seconds = recording.times[start : start + 1]
-        [time] = recording.style.dates(seconds) if recording.style else seconds.tolist()
+    first_point = searched.cut(start, 1, change.channels if change else None)
     return Regime(
         start=start,
         end=end,
-        time=time,
+        time=first_point["time"],
         regime=change.regime if change else 0,
         seen_before=bool(change and change.seen_before),
         score=change.score if change else None,
-        channels=tuple(names[at] for at in change.channels) if change else (),
+        channels=first_point["channels"] if change else (),
         typical=_typical(searched, start, end),
     )
 
