@@ -50,7 +50,7 @@ class Inbox:
         with self._changed:
             if answered := self._waiting.pop(request, None):
                 request.refusal = Refusal(
-                    503, "streamsim is behind, or Kafka is away; send it again"
+                    503, "streamsim cannot take points just now; send it again"
                 )
                 answered.set_result(None)
 

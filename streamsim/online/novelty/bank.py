@@ -243,9 +243,11 @@ class NoveltyBank:
         first = channels[page["channel"]]
         # A sensor that is still stuck is at its old level, but has not recovered.
         is_stuck = report.change == "shape" and self.is_stuck(row, page["channel"])
+        # The level only ever nears a constant, and would read 1e-156 for a series of zeros.
+        recent = first["level"]["values"]
         return report._replace(
             stage="settled" if is_stuck else stage,
-            value=float(first["level"]["level"]),
+            value=float(min(max(first["level"]["level"], recent.min()), recent.max())),
             is_rate=bool(first["counter"]["is_counter"]),
         )
 

@@ -48,6 +48,13 @@ def test_an_outage_that_ends_is_one_page_and_the_next_is_another_incident():
     assert [event.is_trouble for event in events] == [True, False] * 2
 
 
+def test_a_series_that_is_back_at_zero_ends_at_exactly_that():
+    values = np.zeros(4000)
+    values[3000:3005] = 50
+    *_, end = ss.Monitor([RULE]).extend("s", values)
+    assert (end.change, end.value) == ("recovered", 0)
+
+
 def test_an_incident_that_comes_back_pages_again():
     values = noise(4000)
     values[[3000, 3056]] += 30
