@@ -16,7 +16,7 @@ from yarl import URL
 
 from benchmarks.harness import Row, duration
 from benchmarks.suites.watch import LAUNCHER, ROWS, SERIES, TEMPLATE, write_table
-from streamsim.formats.tables import read_template
+from streamsim.formats.tables.templates import read_sampled
 from tools.browser import NAMES, launch_options
 
 WATCH = [sys.executable, "-m", "streamsim_connectors.cli", "watch", "--quiet"]
@@ -73,7 +73,7 @@ def report_rows(page: Page, folder: Path, form: str, label: str) -> Iterator[Row
 
 def flood(watch: subprocess.Popen[bytes], stop: threading.Event) -> None:
     """Write one occurrence of the template for each event that is due."""
-    shape, began, sent = read_template(TEMPLATE), time.monotonic(), 0
+    shape, began, sent = read_sampled(TEMPLATE).values, time.monotonic(), 0
     lines = "".join(f"pump-#,{value}\n" for value in [*shape, *[shape[-1]] * 16]).encode()
     watch.stdin.write(b"series,value\n")
     while not stop.wait(0.02):

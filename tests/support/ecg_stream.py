@@ -4,13 +4,13 @@ import json
 from functools import cache
 
 import streamsim as ss
-from streamsim.formats.tables.templates import read_template
+from streamsim.formats.tables.templates import read_sampled
 from streamsim_connectors.files import load_series
 from tests.support.shared_data import ROOT
 
 PVC = ROOT / "examples/data/pvc.csv"
 PVC_OPTIONS = ("--template", PVC, "--min-correlation", 0.95)
-PVC_RULE = ss.MatchRule("pvc", read_template(PVC), min_correlation=0.95)
+PVC_RULE = ss.MatchRule("pvc", read_sampled(PVC).values, min_correlation=0.95)
 EPOCH_MS = 1_700_000_000_000
 
 

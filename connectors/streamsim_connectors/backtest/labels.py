@@ -17,13 +17,14 @@ from streamsim.formats.tables.errors import BadCell, BadLine, quoted
 from streamsim.formats.tables.layout import detect_layout
 from streamsim.formats.tables.numbers import NumberParser
 from streamsim.formats.tables.options import NO_COLUMN
+from streamsim.formats.tables.roles import Roles
 from streamsim.formats.tables.table import Table
 from streamsim.formats.tables.times import TimeParser
 from streamsim.formats.tables.vocabulary import words_of
 from streamsim.kernels.core.jit import Floats
 from streamsim.times import to_seconds_array
-from streamsim_connectors.files import PointSource, Series, load_series
-from streamsim_connectors.files.loading import load_with_channels
+from streamsim_connectors.files import PointSource, Series
+from streamsim_connectors.files.loading import gather
 
 MAX_LABELS_BYTES = 64 << 20
 
@@ -123,7 +124,7 @@ class _LabelTable:
             raise BadLine(None, "found no labels")
         self._names = [" ".join(words_of(name)) for name in self._table.sample.names]
         columns, self.lines, _ = self._table.parse_carefully(
-            whole.onward(self._table.first_line), list(range(len(self._names)))
+            whole.onward(self._table.sample.first_line), list(range(len(self._names)))
         )
         self._columns = {index: column.cast(pa.string()) for index, column in columns.items()}
 
@@ -136,7 +137,7 @@ class _LabelTable:
 
     def numbers(self, index: int, timed: bool, closing: bool = False) -> Floats:
         """Read rows or times. A date alone that closes a label stands for the end of that day."""
-        parser = NumberParser(self._options.decimal, self._table.point_is_usual)
+        parser = NumberParser(self._options.decimal, self._table.sample.delimiter)
         cells = self._columns[index].to_pylist()
         try:
             if None in cells:
@@ -157,31 +158,32 @@ class _LabelTable:
             raise BadLine(self.lines[fault.row], fault.cause) from None
 
 
+def _names(roles: Roles, indices: list[int]) -> tuple[str, ...]:
+    return tuple(roles.names[index] for index in indices)
+
+
 def load_flagged(
     file: str, column: str, options: ReadOptions
 ) -> tuple[dict[str, Series], tuple[str, ...], list[Label]]:
     """Read a history with a column that is not 0 during incidents. Each run is one label."""
     options = replace(options, format=options.format or "table")
+    with PointSource(file, options) as source:
+        if source.live or file == "-":
+            raise InputError("--label-column needs a file, not a pipe")
+        if not (roles := source.reader.roles):
+            raise InputError(f"{file}: found no rows of numbers")
+    time, series = (_names(roles, indices) or NO_COLUMN for indices in (roles.time, roles.series))
+    options = replace(options, time=time, series=series)
     try:
-        with PointSource(file, replace(options, values=(column,), channels=False)) as source:
-            if source.live or file == "-":
-                raise InputError("--label-column needs a file, not a pipe")
-            flag_roles = source.reader.roles
+        flagged = replace(options, values=(column,), channels=False)
+        with PointSource(file, flagged, warns=False) as source:
+            flags, flag_roles = gather(source), source.reader.roles or roles
     except TableError as error:
         raise InputError(f"cannot read --label-column {column!r:.80}: {error}") from None
-    with PointSource(file, options) as source:
-        roles = source.reader.roles
-    if not (roles and flag_roles):
-        raise InputError(f"{file}: found no rows of numbers")
     if not (values := [index for index in roles.values if index not in flag_roles.values]):
         raise InputError(f"{file} has no values beside {quoted(column)}; choose them with --value")
-    time, series, named = (
-        tuple(roles.names[index] for index in indexes) or NO_COLUMN
-        for indexes in (roles.time, roles.series, values)
-    )
-    options = replace(options, time=time, series=series, values=named)
-    history, channels = load_with_channels(file, options)
-    flags = load_series(file, replace(options, values=(column,), channels=False))
+    with PointSource(file, replace(options, values=_names(roles, values)), warns=False) as source:
+        history, channels = gather(source), tuple(source.channel_names)
     roles, labels = roles._replace(values=values), []
     for owner, flag in flags.items():
         edges = np.flatnonzero(

@@ -5,6 +5,5 @@ Importing this package does not load pyarrow; `streamsim.formats.tables.reader` 
 
 from streamsim.formats.tables.errors import TableError
 from streamsim.formats.tables.options import ReadOptions
-from streamsim.formats.tables.templates import read_template
 
-__all__ = ["ReadOptions", "TableError", "read_template"]
+__all__ = ["ReadOptions", "TableError"]

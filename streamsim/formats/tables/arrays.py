@@ -20,11 +20,6 @@ def to_numpy(array: pa.Array, dtype: DTypeLike, fill: float = 0) -> np.ndarray:
     return values
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
-    """Like `combine_chunks`, which copies even a single chunk."""
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
 def leaves(column: pa.Array, name: str = "") -> Iterator[tuple[str, pa.Array]]:
     """Split structs into columns `a.b`, and lists of one length into `a[0]`, `a[1]` and so on."""
     if pa.types.is_struct(column.type):
@@ -51,6 +46,10 @@ def distinct(array: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
 def integers(digits: pa.Array) -> NDArray[np.int64]:
     """Read text of digits alone. Empty text is 0."""
     return to_numpy(pc.ascii_lpad(digits, 1, "0").cast(pa.int64()), np.int64)
+
+
+def matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return to_numpy(pc.match_substring_regex(texts, pattern), bool)
 
 
 def first_true(mask: NDArray[np.bool_]) -> int | None:

@@ -60,23 +60,24 @@ class ColumnarTable(Table):
         columns = _columns(rows[: min(SAMPLE_LINES, 40 + SAMPLE_CELLS // rows.num_columns)])
         texts = [_plain(column).cast(pa.string()).to_pylist() for column in columns.values()]
         cells = [[(cell or "").strip() for cell in column] for column in texts]
-        self.first_line, names = first_line, list(columns)
-        self.sample = Sample(names, cells, True, 0, any(name.endswith("[0]") for name in names))
+        arrays = any(name.endswith("[0]") for name in columns)
+        self.sample = Sample(list(columns), cells, True, 0, first_line, arrays=arrays)
 
-    def parse_fast(self, block: Block, wanted: list[int]) -> Cells:
+    def parse_carefully(self, block: Block, wanted: list[int]) -> Cells:
         columns, names = _columns(block.rows), self.sample.names
         if lost := [names[index] for index in wanted if names[index] not in columns]:
             raise BadLine(None, f"the lists that hold {lost[0]} differ in length; pad them")
-        return Cells({index: _plain(columns[names[index]]) for index in wanted}, [])
+        lines = range(block.line, block.line + len(block.data))
+        return Cells({index: _plain(columns[names[index]]) for index in wanted}, lines)
 
-    def parse_carefully(self, block: Block, wanted: list[int]) -> Cells:
-        lines = list(range(block.line, block.line + len(block.data)))
-        return self.parse_fast(block, wanted)._replace(lines=lines)
+    parse_fast = parse_carefully
 
 
 def _columns(rows: pa.RecordBatch) -> dict[str, pa.Array]:
-    """Leave out the row numbers that pandas stores."""
-    named = leaves(rows.to_struct_array())
+    """Put the index that pandas stores first, as in CSV, and leave it out if it numbers rows."""
+    named = sorted(leaves(rows.to_struct_array()), key=lambda leaf: leaf[0][:8] != "__index_")
+    if len(dict(named)) < len(named):
+        raise BadLine(None, "some columns have the same name; rename them")
     return {n: c for n, c in named if not (n.startswith("__index_") and types.is_integer(c.type))}
 
 

@@ -3,7 +3,6 @@
 import re
 from datetime import date
 
-from streamsim.errors import InputError
 from streamsim.formats.tables.cells import MONTHS
 
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -18,10 +17,6 @@ _SPELT = [
 ]
 
 
-class AmbiguousDate(Exception):
-    """Day and month could be either way round."""
-
-
 def shown_order(dates: list[str]) -> bool | None:
     """Go by the first date that tells: True for 13/01/2024, and False for 01/13/2024."""
     for found in filter(None, map(_YEAR_LAST.fullmatch, dates)):
@@ -32,20 +27,20 @@ def shown_order(dates: list[str]) -> bool | None:
     return None
 
 
-def days_since_epoch(text: str, day_first: bool | None) -> int:
-    """Raise ValueError for anything that is not a date."""
+def days_since_epoch(text: str, day_first: bool | None) -> int | None:
+    """Return None if day and month could be either way round. Raise ValueError for no date."""
     if found := _YEAR_FIRST.fullmatch(text):
         year, month, day = [*filter(None, found.groups()), "1"][:3]
     elif found := _YEAR_LAST.fullmatch(text):
         month, day, year = found.groups()
         if day_first is None and (int(day) != int(month) or len(year) == 2):
-            raise AmbiguousDate
+            return None
         if day_first:
             day, month = month, day
     elif found := _SPELT[0].fullmatch(text) or _SPELT[1].fullmatch(text):
         year, day = found["year"], found["day"]
         month = str(MONTHS.index(found["month"].casefold()) + 1)
     else:
-        raise InputError(text)
+        raise ValueError(text)
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as POSIX has it
     return date(century + int(year), int(month), int(day)).toordinal() - _EPOCH

@@ -4,23 +4,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from streamsim.formats.tables.arrays import to_numpy, whole
+from streamsim.formats.tables.arrays import to_numpy
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.cells import Kind, kind_of, kind_of_column
 from streamsim.formats.tables.errors import BadLine
-from streamsim.formats.tables.layout import Layout, is_comment, split_rows
-from streamsim.formats.tables.table import Cells, Table, text_columns
+from streamsim.formats.tables.layout import is_comment, split_rows
+from streamsim.formats.tables.table import Cells, Sample, Table, text_columns
 
 
 class DelimitedTable(Table):
-    def __init__(self, layout: Layout) -> None:
-        self.sample, self.first_line = layout.sample, layout.first_line
-        self.point_is_usual = layout.delimiter != ";"
-        self._delimiter = layout.delimiter
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
         self.floats: list[int] = []  # columns that Arrow may turn into numbers as it splits them
         self._floats_fit = True
         self._width = len(self.sample.names)
-        self._header = [name.lower() for name in self.sample.names] if self.sample.named else None
+        self._heading = [[cell.lower() for cell in row] for row in sample.heading]
         self._starts_with_names = kind_of_column(self.sample.columns[0]) is Kind.TEXT
 
     def parse_fast(self, block: Block, wanted: list[int]) -> Cells | None:
@@ -39,7 +37,7 @@ class DelimitedTable(Table):
                     use_threads=False,
                     block_size=len(data) + 1,
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self._delimiter),
+                pyarrow.csv.ParseOptions(delimiter=self.sample.delimiter),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     include_columns=names,
@@ -53,15 +51,15 @@ class DelimitedTable(Table):
                 return None
             self._floats_fit = False  # a word for a missing value, perhaps, and more will follow
             return self.parse_fast(block, wanted)
-        if b'"' in data and table.num_rows != block.line_ends:
+        if not table.num_rows or (b'"' in data and table.num_rows != block.line_ends):
             return None  # Arrow lets a stray quote swallow rows
-        columns = {index: whole(table[str(index)]) for index in wanted}
+        columns = dict(zip(wanted, table.combine_chunks().to_batches()[0].columns, strict=True))
         blank_rows = block.line_ends + (not data.endswith(b"\n")) - table.num_rows
         if self._width > 1 and all(column.null_count for column in columns.values()):
             nulls = [to_numpy(column.is_null(), bool) for column in columns.values()]
             if np.all(nulls, axis=0).any():
                 return None  # rows of delimiters alone, perhaps
-        return Cells(columns, [], blank_rows) if table.num_rows else None
+        return Cells(columns, [], blank_rows)
 
     def parse_carefully(self, block: Block, wanted: list[int]) -> Cells:
         rows, lines, blank_rows = [], [], 0
@@ -69,7 +67,7 @@ class DelimitedTable(Table):
         texts = enumerate(block.text.split("\n") if self._width == 1 else (), block.line)
         quoted_blanks = {line for line, text in texts if text == '""'}
         unended = block.line + block.line_ends
-        for line, cells, _ in split_rows(block, self._delimiter):
+        for line, cells, *_ in split_rows(block, self.sample.delimiter):
             if not any(cells) and line not in quoted_blanks:
                 blank_rows += 1
             elif not self._is_aside(cells):
@@ -84,9 +82,9 @@ class DelimitedTable(Table):
         if is_comment(cells):
             whole = len(cells) == self._width and kind_of(cells[-1]) is not Kind.TEXT
             return not (self._starts_with_names and whole)
-        if self._header is None or cells[0].lstrip("\ufeff").lower() != self._header[0]:
-            return False
-        return [cell.lower() for cell in cells[1:]] == self._header[1 : len(cells)]
+        first = cells[0].lstrip("\ufeff").lower()
+        alike = (row[1 : len(cells)] for row in self._heading if row[0] == first)
+        return any(row == [cell.lower() for cell in cells[1:]] for row in alike)
 
     def _fit(self, cells: list[str], line: int, unended: bool) -> list[str]:
         """Spreadsheets drop or add empty cells at a row's end."""

@@ -2,6 +2,7 @@
 
 from streamsim.errors import InputError
 
+UNORDERED = "column {0} may be the time, but is not in order; pass --time {0} or --time none"
 INTERLEAVED = (
     "the clock goes back, and sorting would interleave two runs over the same times; pass the "
     "clock's zone if daylight saving ends, as in --timezone Europe/Berlin, or --series if a column "

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamsim.formats.tables.arrays import distinct, integers, to_numpy
+from streamsim.formats.tables.arrays import distinct, integers, matches, to_numpy
 from streamsim.formats.tables.errors import BadCell, quoted
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -47,25 +47,21 @@ def parse_formatted(column: pa.Array, pattern: str) -> tuple[NDArray[np.int64], 
 
 def _parse_in_arrow(column: pa.Array, pattern: str) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Return microseconds, and flag the rows for which they can be trusted."""
-    if not (shape := _shape_of(pattern, _SHAPES)):
-        return np.zeros(len(column), np.int64), np.zeros(len(column), bool)
-    text = cells = pc.ascii_trim_whitespace(column)
-    whole = pattern
-    done = to_numpy(pc.match_substring_regex(text, shape), bool)
-    micros = np.zeros(len(column), np.int64)
-    if found := _FRACTION_LAST.fullmatch(pattern):
-        if not done.all():
-            return micros, np.zeros(len(column), bool)
-        pattern, mark = found.groups()
-        parts = pc.split_pattern(text, mark, max_splits=1, reverse=True)
+    cells, shape = pc.ascii_trim_whitespace(column), _shape_of(pattern, _SHAPES)
+    micros, found = np.zeros(len(column), np.int64), _FRACTION_LAST.fullmatch(pattern)
+    if not shape or (not (done := matches(cells, shape)).all() and found):
+        return micros, np.zeros(len(column), bool)
+    text = cells
+    if found:
+        parts = pc.split_pattern(cells, found[2], max_splits=1, reverse=True)
         text, fraction = (pc.list_slice(parts, at, at + 1).flatten() for at in (0, 1))
         micros = integers(pc.ascii_rpad(fraction, 6, "0"))
-    times = pc.strptime(text, pattern, "us", error_is_null=True)
+    times = pc.strptime(text, found[1] if found else pattern, "us", error_is_null=True)
     # Arrow 20 turns 30 February into 1 March. An offset can move that by a day.
     days = to_numpy(pc.day(times), np.int64)
     if (turned := (days <= 4) | (("%z" in pattern) & (days >= 28))).any():
-        late = _shape_of(whole, _SHAPES | {"%d": "(?:29|3[01])"})
-        done &= ~(turned & to_numpy(pc.match_substring_regex(cells, late), bool))
+        late = _shape_of(pattern, _SHAPES | {"%d": "(?:29|3[01])"})
+        done &= ~(turned & matches(cells, late or shape))
     return micros + to_numpy(times, np.int64), done & to_numpy(times.is_valid(), bool)
 
 

@@ -9,7 +9,7 @@ import pyarrow.json
 
 from streamsim.errors import InputError
 from streamsim.formats.json_records import parse_json
-from streamsim.formats.tables.arrays import leaves, whole
+from streamsim.formats.tables.arrays import leaves
 from streamsim.formats.tables.blocks import Block
 from streamsim.formats.tables.errors import BadLine, quoted
 from streamsim.formats.tables.table import SAMPLE_LINES, Cells, Sample, check_width, text_columns
@@ -21,18 +21,15 @@ _MAX_NESTING = 16
 class JsonTable:
     """Nested keys become columns named `a.b`, and arrays `a[0]`, `a[1]` and so on."""
 
-    decimal: str | None = "."
-    point_is_usual = True
+    new_keys_matter = False  # set where every number in a record is a value
 
     def __init__(self, head: Block) -> None:
-        self.first_line = head.line
         lines, records = zip(*islice(_records(head), SAMPLE_LINES), strict=True)
         names = list(dict.fromkeys(key for record in records for key in record))
         check_width(len(names), lines[0])
         columns = [[_text(record.get(name)) for record in records] for name in names]
         arrays = any(name.endswith("[0]") for name in names)
-        self.sample = Sample(names, columns, True, lines[0], arrays)
-        self.new_keys_matter = False  # set where every number in a record is a value
+        self.sample = Sample(names, columns, True, lines[0], head.line, arrays=arrays)
         self._keys = {name.lower(): index for index, name in enumerate(names)}
         self._keys |= {name: index for index, name in enumerate(names)}
         texts = head.data.split(b"\n")
@@ -51,7 +48,7 @@ class JsonTable:
             )
         except pa.ArrowException:
             return None
-        found = list(leaves(whole(table.to_struct_array())))
+        found = list(leaves(table.combine_chunks().to_batches()[0].to_struct_array()))
         columns, names = dict(found), self.sample.names
         if table.num_rows != lines or sorted(name for name, _ in found) != sorted(names):
             return None

@@ -19,6 +19,7 @@ from streamsim.formats.tables.vocabulary import TIME, hints_at_time, is_familiar
 ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 _DATA = (Kind.NUMBER, Kind.QUANTITY, Kind.DATE)
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+,\d+([eE][-+]?\d+)?(\s?([^\W\d]|[°%])[^,]*)?")
+_PLAINLY_TIME = frozenset({"time", "timestamp", "date"})  # unlike `sec` or `UTC`, never a unit
 _DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 
@@ -26,16 +27,7 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
     last_line: int
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
-
-
-class Layout(NamedTuple):
-    delimiter: str
-    first_line: int
-    sample: Sample
+    filled: int  # cells
 
 
 def split_rows(block: Block, delimiter: str) -> Iterator[Row]:
@@ -52,7 +44,8 @@ def split_rows(block: Block, delimiter: str) -> Iterator[Row]:
             if after > line + 1:  # a stray quote must not swallow the rows below it
                 spanned = lines[line - block.line : reader.line_num]
                 next(csv.reader(spanned, reader.dialect, strict=True))
-            yield Row(line, [cell.strip() for cell in cells], after - 1)
+            cells = [cell.strip() for cell in cells]
+            yield Row(line, cells, after - 1, len(cells) - cells.count(""))
             line = after
     except csv.Error as error:
         raise BadLine(line, f"a quote is not closed, or a cell is too long ({error})") from None
@@ -62,7 +55,7 @@ def is_comment(cells: list[str]) -> bool:
     return cells[0].startswith("#") and kind_of(cells[0]) is not Kind.EMPTY
 
 
-def detect_layout(head: Block, options: ReadOptions) -> Layout | None:
+def detect_layout(head: Block, options: ReadOptions) -> Sample | None:
     """Return None while `head` holds no data yet."""
     head = head.onward(options.header_line or (options.skip_rows or 0) + 1)
     head = head.before(max(head.line, options.skip_rows or 0) + SAMPLE_LINES)
@@ -118,14 +111,14 @@ def _detect_delimiter(head: Block) -> str:
     return "," if "," in head.text else ONE_COLUMN
 
 
-def _allow_for_decimal_commas(head: Block, layout: Layout, options: ReadOptions) -> Layout | None:
+def _allow_for_decimal_commas(head: Block, layout: Sample, options: ReadOptions) -> Sample | None:
     """`1,5` on each line is one column with decimal commas, or two of whole numbers."""
     lines = [line.strip() for line in head.onward(layout.first_line).text.split("\n")]
     split = [line for line in lines if "," in line]
-    one_name = layout.sample.named and sum(map(bool, layout.sample.names)) == 1
+    one_name = layout.named and sum(map(bool, layout.names)) == 1
     if not split or not all(map(_DECIMAL_COMMA.fullmatch, split)):
         return layout
-    if layout.sample.named and not (one_name and layout.sample.names[0]):
+    if layout.named and not (one_name and layout.names[0]):
         return layout
     if not one_name:
         if options.decimal == "." or options.time or options.values or "." in "".join(split):
@@ -133,7 +126,7 @@ def _allow_for_decimal_commas(head: Block, layout: Layout, options: ReadOptions)
         telling = any(re.search(r"^-0,|,0\d", line) for line in split)
         telling = telling or any(line.lstrip("-").isdigit() for line in lines)
         if options.decimal is None and not telling:
-            first = layout.sample.columns[0]
+            first = layout.columns[0]
             if runs_one_way(first) and len(set(first)) == len(first):
                 return layout
             raise BadLine(
@@ -144,7 +137,7 @@ def _allow_for_decimal_commas(head: Block, layout: Layout, options: ReadOptions)
     return _detect_rows(head, ONE_COLUMN, options)
 
 
-def _detect_rows(head: Block, delimiter: str, options: ReadOptions) -> Layout | None:
+def _detect_rows(head: Block, delimiter: str, options: ReadOptions) -> Sample | None:
     header_line, skipped = options.header_line, options.skip_rows or 0
     rows = [r for r in _filled_rows(head, delimiter) if r.line > skipped or r.line == header_line]
     body = [row for row in rows[bool(header_line) :] if _holds_data(row)]
@@ -160,13 +153,13 @@ def _detect_rows(head: Block, delimiter: str, options: ReadOptions) -> Layout | 
     if header_line is None:
         header = _find_header(rows, kinds, options.known_series)
     first_line = next((r for r in rows if header_line == 0 or _fits(r, kinds)), rows[0]).line
-    described = []
+    heading = [header] if header else []
     if header:
-        described = list(takewhile(lambda r: _describes(r, kinds), rows[rows.index(header) + 1 :]))
-        first_line = max(skipped, [header, *described][-1].last_line) + 1
+        heading += takewhile(lambda row: _describes(row, kinds), rows[rows.index(header) + 1 :])
+        first_line = max(skipped, heading[-1].last_line) + 1
     data = [row for row in rows if row.line >= first_line and not is_comment(row.cells)] or body
-    if header and _is_unit_dashes(header, data, header_line):
-        first_line, data = data[0].last_line + 1, data[1:]
+    if header and not header_line and not any(is_one_of(name, TIME) for name in header.cells):
+        _refuse_dashes(header, *data)
     if header is None:
         names = [str(number + 1) for number in range(width)]
     else:
@@ -175,8 +168,8 @@ def _detect_rows(head: Block, delimiter: str, options: ReadOptions) -> Layout | 
     line, columns = (header or data[0]).line, _columns(data, len(names))
     if options.skip_rows is None and not any(map(hints_at_time, names)):
         _refuse_metadata(data, columns[0], header is not None)
-    sample = Sample(names, columns, header is not None, line, described=len(described))
-    return Layout(delimiter, first_line, sample)
+    above = [row.cells for row in heading]
+    return Sample(names, columns, header is not None, line, first_line, above, delimiter)
 
 
 def _refuse_metadata(data: list[Row], first: list[str], named: bool) -> None:
@@ -193,20 +186,15 @@ def _refuse_metadata(data: list[Row], first: list[str], named: bool) -> None:
         )
 
 
-def _is_unit_dashes(header: Row, data: list[Row], header_line: int | None) -> bool:
+def _refuse_dashes(header: Row, first: Row, *others: Row) -> None:
     """Dashes under the header say "no unit", or are missing values, which keep a position."""
-    first, *others = data
-    if header_line or first.line != header.last_line + 1 or set(first.cells) - _DASHES - {""}:
-        return False
-    if others and any(is_one_of(name, TIME) for name in header.cells):
-        return True  # data would have a time
-    if any(_DASHES.intersection(row.cells) for row in others):
-        return False
-    raise BadLine(
-        first.line,
-        f"{quoted(max(first.cells))} may be a unit or a missing value; remove the line if it is "
-        f"a unit, or else pass --header-line {header.line}",
-    )
+    dashes = first.line == header.last_line + 1 and {*first.cells} <= {"", *_DASHES}
+    if dashes and all(_DASHES.isdisjoint(row.cells) for row in others):
+        raise BadLine(
+            first.line,
+            f"{quoted(max(first.cells))} may be a unit or a missing value; remove the line if it "
+            f"is a unit, or else pass --header-line {header.line}",
+        )
 
 
 def _columns(rows: list[Row], width: int) -> list[list[str]]:
@@ -236,7 +224,8 @@ def _describes(row: Row, kinds: list[Kind]) -> bool:
     """Tell whether a row under the header has units, statistics or the like."""
     found = _data_kinds(row, kinds)
     wordy = len(kinds) > 1 and Kind.TEXT in found and not set(found) & set(_DATA)
-    return wordy or (are_units(row.cells) and not _fits(row, kinds))
+    titled = kinds[0] is Kind.DATE and not re.search(r"\d", row.cells[0])  # as in `Height,80,60`
+    return wordy or ((titled or are_units(row.cells)) and not _fits(row, kinds))
 
 
 def _find_header(rows: list[Row], kinds: list[Kind], known: Collection[str]) -> Row | None:
@@ -255,7 +244,9 @@ def _find_header(rows: list[Row], kinds: list[Kind], known: Collection[str]) -> 
     def likeness(row: Row) -> tuple[int, ...]:
         wordy = not {Kind.NUMBER, Kind.DATE}.intersection(map(kind_of, row.cells))
         shape = min(row.filled, used - 1), wordy, len(held.intersection(row.cells))
-        return *shape, not are_units(row.cells), sum(map(is_familiar, row.cells)), row.filled
+        timed = any(is_one_of(cell, _PLAINLY_TIME) for cell in row.cells)
+        style = timed, not are_units(row.cells), len({*row.cells} - {""}) == row.filled
+        return *shape, *style, sum(map(is_familiar, row.cells)), row.filled
 
     header = max(reversed(candidates), key=likeness, default=None)
     for row in reversed(candidates):  # names come before their units; in two columns, metadata may

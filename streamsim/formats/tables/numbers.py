@@ -8,21 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamsim.formats.tables.arrays import distinct, first_true, to_numpy
+from streamsim.formats.tables.arrays import distinct, first_true, matches, to_numpy
 from streamsim.formats.tables.cells import GROUPING, MINUS, MISSING_WORDS, QUANTITY
 from streamsim.formats.tables.errors import BadCell, Undecided, quoted
 
 _OTHER_MARK = {".": ",", ",": "."}
-_MISSING = "(?i)^(" + "|".join(re.escape(word) for word in sorted(MISSING_WORDS)) + ")$"
-
-
-def _matches(column: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    return to_numpy(pc.match_substring_regex(column, pattern), bool)
-
-
-def is_blank(column: pa.Array) -> NDArray[np.bool_]:
-    """Flag the cells that are empty, or hold a word for a missing value."""
-    return _matches(pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null("")), _MISSING)
+MISSING = r"(?i)^\s*(" + "|".join(map(re.escape, sorted(MISSING_WORDS))) + r")\s*$"
 
 
 def _grammar(mark: str) -> str:
@@ -32,7 +23,7 @@ def _grammar(mark: str) -> str:
 
 def _tidy(column: pa.Array) -> pa.Array:
     column = pc.replace_substring(pc.utf8_trim_whitespace(column), MINUS, "-")
-    column = pc.replace_substring_regex(column, _MISSING, "nan")
+    column = pc.replace_substring_regex(column, MISSING, "nan")
     return pc.replace_substring_regex(column, r"^([-+]?)[$€£]|[\s\x{a0}]?[%€]$", r"\1")
 
 
@@ -47,7 +38,7 @@ def strip_units(
     column = pc.utf8_trim_whitespace(column.cast(pa.string()))
     numbers = pc.replace_substring_regex(column, QUANTITY, r"\1")
     texts, kinds = distinct(pc.replace_substring_regex(column, QUANTITY, r"\2\3"))
-    rows = np.flatnonzero(_matches(numbers, "[1-9]"))  # zero is the same in any unit
+    rows = np.flatnonzero(matches(numbers, "[1-9]"))  # zero is the same in any unit
     _, firsts = np.unique(codes[rows] * np.int64(len(texts)) + kinds[rows], return_index=True)
     for row in np.sort(rows[firsts]).tolist():
         if (unit := units.setdefault(names[codes[row]], texts[kinds[row]])) != texts[kinds[row]]:
@@ -59,9 +50,8 @@ def strip_units(
 class NumberParser:
     """Keeps one decimal mark for a whole table, learnt from the first number that shows it."""
 
-    def __init__(self, mark: str | None, point_is_usual: bool) -> None:
-        self.mark = mark
-        self._point_is_usual = point_is_usual
+    def __init__(self, mark: str | None, delimiter: str = ",") -> None:
+        self.mark, self._point_is_usual = mark, delimiter != ";"
 
     def parse(self, column: pa.Array) -> NDArray[np.float64]:
         """Return NaN for missing values, and raise BadCell for anything else but a number."""
@@ -83,7 +73,7 @@ class NumberParser:
         """Look for a number that has only one reading. Return whether the mark is now known."""
         if self.mark is None and pa.types.is_string(column.type):
             column = _tidy(column)
-            point, comma = (_matches(column, _grammar(mark)) for mark in ".,")
+            point, comma = (matches(column, _grammar(mark)) for mark in ".,")
             if (row := first_true(point != comma)) is not None:
                 self.mark = "." if point[row] else ","
         return self.mark is not None
@@ -91,14 +81,14 @@ class NumberParser:
     def _parse_untidy(self, column: pa.Array) -> NDArray[np.float64]:
         self.learn(column)
         mark, present = self.mark or ".", to_numpy(column.is_valid(), bool)
-        if (row := first_true(present & ~_matches(column, _grammar(mark)))) is not None:
+        if (row := first_true(present & ~matches(column, _grammar(mark)))) is not None:
             text = column[row].as_py()
             if re.match(_grammar(_OTHER_MARK[mark]), text):
                 cause = f"{quoted(text)} does not have the decimal mark '{mark}' of the rest"
                 raise BadCell(row, f"{cause}; correct it, or pass --decimal")
             raise BadCell(row, f"{quoted(text)} is not a number; correct it or leave it empty")
         if self.mark is None:
-            row = first_true(_matches(column, "," if self._point_is_usual else "[.,]"))
+            row = first_true(matches(column, "," if self._point_is_usual else "[.,]"))
             if row is not None:
                 raise Undecided(
                     row,

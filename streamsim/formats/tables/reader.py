@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from streamsim.formats.chunk import NO_POINTS, Chunk
-from streamsim.formats.tables.arrays import distinct
+from streamsim.formats.tables.arrays import distinct, matches
 from streamsim.formats.tables.blocks import MAX_ROW_BYTES, Block, read_blocks, read_pieces
 from streamsim.formats.tables.cells import Kind, kind_of, numbers_in
 from streamsim.formats.tables.columnar import ColumnarTable, is_columnar, read_batches
@@ -20,17 +20,15 @@ from streamsim.formats.tables.delimited import DelimitedTable
 from streamsim.formats.tables.errors import BadCell, BadLine, TableError, Undecided, quoted
 from streamsim.formats.tables.jsonlines import JsonTable
 from streamsim.formats.tables.layout import detect_layout
-from streamsim.formats.tables.numbers import NumberParser, is_blank, strip_units
+from streamsim.formats.tables.numbers import MISSING, NumberParser, strip_units
 from streamsim.formats.tables.options import ReadOptions
-from streamsim.formats.tables.records import RecordLines, holds_batches, holds_labels, recognise
+from streamsim.formats.tables.records import LABELS, RecordLines, holds_batches, recognise
 from streamsim.formats.tables.roles import Roles, assign_roles
 from streamsim.formats.tables.serials import serial_unit
 from streamsim.formats.tables.table import SAMPLE_LINES, ParsedBlock, Sample, Table
 from streamsim.formats.tables.times import TimeParser
 from streamsim.formats.tables.vocabulary import VALUE, is_one_of
 from streamsim.limits import MAX_NAME_LENGTH
-
-_Units = dict[str, str]  # of a column, by series
 
 
 class TableReader:
@@ -65,7 +63,6 @@ class TableReader:
             for block in chain(self._start(blocks), blocks):
                 if not block.data:
                     yield ParsedBlock(NO_POINTS, block)
-                    continue
                 for parsed in self._parse(block):
                     self._require_one_shape(parsed)
                     yield parsed
@@ -84,7 +81,7 @@ class TableReader:
         if roles is None or not roles.channels or self._table.sample.arrays:
             return ()
         names = [roles.names[index] for index in roles.values]
-        return () if all(map(str.isdigit, names)) else names
+        return () if all(name.removeprefix("channel_").isdigit() for name in names) else names
 
     def line_of(self, parsed: ParsedBlock, index: int) -> int:
         """Find the line of a row, for a message."""
@@ -115,12 +112,10 @@ class TableReader:
             head = Block(head.data + block.data, 1)
             lines = head.line_ends - skipped
             wanted = SAMPLE_LINES if self._reopen and len(head.data) < MAX_ROW_BYTES else 1
-            if lines < wanted:
-                continue
-            if self._detect(head, taken):
+            if lines >= wanted and self._detect(head, taken):
                 return taken
             too_many = lines > SAMPLE_LINES + (self._options.header_line or 0)
-            if too_many or len(head.data) > 4 * MAX_ROW_BYTES:
+            if too_many or (lines > 0 and len(head.data) > 4 * MAX_ROW_BYTES):
                 break
         if head.onward(1 + skipped).data and self._detect(head, taken):
             return taken
@@ -138,7 +133,7 @@ class TableReader:
         if not (form or options.series or options.values):
             form = recognise(head.data.lstrip().partition(b"\n")[0], options.likely_format)
             if form == "json" and not holds_batches(head.data):
-                if not holds_labels(head.data) or self._names_known(JsonTable(head)):
+                if not LABELS.search(head.data) or self._names_known(JsonTable(head)):
                     self._standard, form = True, None  # Arrow reads these faster, and more times
             elif form == "telegraf" and not options.likely_format:
                 form = None if options.channels or self._names_known(JsonTable(head)) else form
@@ -161,11 +156,13 @@ class TableReader:
         options = _for_standard_records(table.sample, options) if self._standard else options
         self._roles = self.roles = roles = assign_roles(table.sample, options, self._scan)
         texts = {i: c for i in roles.values if not numbers_in(c := table.sample.columns[i])}
-        self._units = {i: _Units() for i in texts if Kind.QUANTITY in map(kind_of, texts[i])}
+        self._units: dict[int, dict[str, str]]  # by column and series
+        self._units = {i: {} for i in texts if Kind.QUANTITY in map(kind_of, texts[i])}
         if isinstance(table, JsonTable):
             chosen = options.values or is_one_of(roles.names[roles.values[0]], VALUE)
             table.new_keys_matter = not chosen
-        self._numbers = NumberParser(options.decimal or table.decimal, table.point_is_usual)
+            options = replace(options, decimal=options.decimal or ".")
+        self._numbers = NumberParser(options.decimal, table.sample.delimiter)
         if roles.time:
             cells = zip(*(table.sample.columns[index] for index in roles.time), strict=True)
             sample = [" ".join(row) for row in cells if Kind.EMPTY not in map(kind_of, row)]
@@ -173,7 +170,7 @@ class TableReader:
                 cause = "many rows have no time; add it, or pass --time none to ignore times"
                 raise BadLine(table.sample.line, cause)
             if not (options.time_unit or options.time_format):
-                unit = serial_unit(roles.names[roles.time[0]], sample, table.first_line)
+                unit = serial_unit(roles.names[roles.time[0]], sample, table.sample.first_line)
                 options, self.may_be_serial = replace(options, time_unit=unit or None), unit == ""
             self.time_parser = TimeParser(sample, self._numbers, options)
         return True
@@ -190,7 +187,7 @@ class TableReader:
         return False
 
     def _parse(self, block: Block) -> Iterator[ParsedBlock]:
-        block = block if self._records else block.onward(self._table.first_line)
+        block = block if self._records else block.onward(self._table.sample.first_line)
         if not block.data:
             return
         try:
@@ -211,12 +208,12 @@ class TableReader:
                 chunk = self._convert(cells.columns)
                 self.blank_rows += cells.blank_rows
                 return [ParsedBlock(chunk, block)]
-        if self._standard and (holds_batches(block.data) or holds_labels(block.data)):
+        if self._standard and (holds_batches(block.data) or LABELS.search(block.data)):
             return RecordLines("json", self._options).parse(block)
         columns, numbers, blank_rows = self._table.parse_carefully(block, roles.used)
         timed = np.ones(len(numbers), bool)
         for index in roles.time:
-            timed &= ~is_blank(columns[index])
+            timed &= ~matches(columns[index].cast(pa.string()).fill_null(""), MISSING)
         columns = {index: column.filter(timed) for index, column in columns.items()}
         lines, parsed = np.array(numbers, int), list[ParsedBlock]()
         while timed.any() and not parsed:
@@ -234,7 +231,7 @@ class TableReader:
         """Read some columns of the whole table, ahead of its turn. A pipe gives none."""
         with self._reopen() if self._reopen else nullcontext() as stream:
             for block in self._blocks(stream) if stream else ():
-                if (block := block.onward(self._table.first_line)).data:
+                if (block := block.onward(self._table.sample.first_line)).data:
                     cells = self._table.parse_fast(block, wanted)
                     yield (cells or self._table.parse_carefully(block, wanted)).columns
 
@@ -292,9 +289,8 @@ def _series_names(columns: list[pa.Array]) -> tuple[list[str], NDArray[np.int32]
     names, codes = distinct(column)
     tidy = [name.replace("\N{NO-BREAK SPACE}", " ").strip() for name in names]
     if tidy != names:
-        index: dict[str, int] = {}
-        merged = [index.setdefault(name, len(index)) for name in tidy]
-        names, codes = list(index), np.array(merged, np.int32)[codes]
+        names, merged = distinct(pa.array(tidy))
+        codes = merged[codes]
     if "" in names:
         row = int((codes == names.index("")).argmax())
         raise BadCell(row, "the row names no series; add the name, or pass --series")

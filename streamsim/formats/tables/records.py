@@ -20,7 +20,7 @@ from streamsim.formats.tables.roles import DEFAULT_SERIES
 from streamsim.formats.tables.table import ParsedBlock
 
 _BATCH = re.compile(rb'"values"\s*:\s*\[')
-_LABELS = re.compile(rb'"labels"\s*:\s*\{')
+LABELS = re.compile(rb'"labels"\s*:\s*\{')
 _KEY = DEFAULT_SERIES.encode()
 
 
@@ -52,10 +52,6 @@ def _is_standard(item: object) -> bool:
 def holds_batches(data: bytes) -> bool:
     """Tell whether a standard record here has several points, and so is no row of a table."""
     return b"[" in data and (b"\n[" in b"\n" + data or _BATCH.search(data) is not None)
-
-
-def holds_labels(data: bytes) -> bool:
-    return _LABELS.search(data) is not None
 
 
 def _record(line: bytes, number: int) -> SimpleNamespace:

@@ -9,13 +9,14 @@ import numpy as np
 
 from streamsim.formats.tables import vocabulary as known
 from streamsim.formats.tables.cells import Kind, kind_of_column, numbers_in, runs_one_way
-from streamsim.formats.tables.errors import BadLine, quoted
+from streamsim.formats.tables.errors import UNORDERED, BadLine, quoted
 from streamsim.formats.tables.options import NO_COLUMN, ReadOptions
-from streamsim.formats.tables.splitting import Columns, Scan, follow, tells_apart
+from streamsim.formats.tables.splitting import Columns, Scan, follow, is_key, tells_apart
 from streamsim.formats.tables.table import Sample
 from streamsim.limits import MAX_CHANNELS
 
 DEFAULT_SERIES = "value"
+_MOST_KEYS = 20  # columns; what names a series does not stand far into a wide table
 _CLASS = re.compile(r"-?\d([.,]0+)?")
 
 
@@ -28,6 +29,7 @@ class Roles(NamedTuple):
     values: list[int]
     channels: bool
     ignored: list[int]
+    guessed: bool  # only the even spacing of its first rows makes the column the time
 
     @property
     def used(self) -> list[int]:
@@ -63,9 +65,10 @@ class _Assigner:
     def __init__(self, sample: Sample, options: ReadOptions, scan: Scan) -> None:
         self.sample, self.options, self.scan = sample, options, scan
         self.names, self.cells = sample.names, sample.columns
-        self.kinds = list(map(_kind_under, self.names, self.cells))
         self.held = {name.rpartition("/")[2] for name in options.known_series}
-        self.free, self.series = list(range(len(self.names))), list[int]()
+        self.free, self.series, self.guessed = list(range(len(self.names))), list[int](), False
+        self.named_values = [i for i in self.free if known.is_one_of(self.names[i], known.VALUE)]
+        self.kinds = list(map(self._kind_of, self.free))
 
     def assign(self) -> Roles:
         options = self.options
@@ -90,7 +93,7 @@ class _Assigner:
             raise self._fault(f"{count} columns are named {quoted(repeated)}; rename them")
         if channels and len(values) > MAX_CHANNELS:
             raise self._fault(f"{len(values)} channels are more than the limit of {MAX_CHANNELS}")
-        return Roles(names, time, series, values, channels, unused + self.free)
+        return Roles(names, time, series, values, channels, unused + self.free, self.guessed)
 
     def _fault(self, cause: str) -> BadLine:
         return BadLine(self.sample.line, cause)
@@ -148,23 +151,18 @@ class _Assigner:
         if len(found) > 1:
             both = " and ".join(quoted(names[index]) for index in found[:2])
             raise self._fault(f"{both} both look like the time; choose with --time")
-        if found or len(free) + chosen < 2:
-            return found
         numeric = [index for index in free if self.kinds[index] is Kind.NUMBER]
-        if len(numeric) + chosen < 2:
-            return []
+        if found or len(numeric) + chosen < 2:
+            return found
         suspects = [index for index in numeric if known.hints_at_time(names[index])]
         if not self.sample.named or not names[numeric[0]]:
             suspects = numeric[:1]
         suspects += [index for index in numeric[:1] if _look_like_epochs(cells[index])]
-        suspects += numeric[:1] * (not self.options.known_untimed and self._is_even(*numeric))
-        found = [index for index in suspects if runs_one_way(cells[index])][:1]
-        if not found and suspects and suspects[0] == numeric[0]:
-            name = names[suspects[0]] or suspects[0] + 1
-            raise self._fault(
-                f"column {quoted(name)} may be the time, but is not in order; "
-                f"pass --time {quoted(name)} or --time none"
-            )
+        even = numeric[:1] * (not self.options.known_untimed and self._is_even(*numeric))
+        found = [index for index in suspects + even if runs_one_way(cells[index])][:1]
+        if not found and (suspects + even)[:1] == numeric[:1]:
+            raise self._fault(UNORDERED.format(quoted(names[numeric[0]] or numeric[0] + 1)))
+        self.guessed = not {*found} <= {*suspects}
         return found
 
     def _is_even(self, index: int, *others: int) -> bool:
@@ -181,20 +179,25 @@ class _Assigner:
 
     def _find_series(self, time: list[int], chosen: bool) -> list[int]:
         """Fill `series`. Return the columns that name only the logger."""
-        texts = [i for i in self.free if self.kinds[i] is Kind.TEXT and not self._is_note(i)]
-        texts = [index for index in texts if index not in self._find_named_value()]
+        others = [index for index in self.free if index not in self.named_values]
+        texts = [i for i in others if self.kinds[i] is Kind.TEXT and not self._is_note(i)]
         named = [index for index in self.free if known.names_series(self.names[index])]
         # Under units and statistics, a site or an id that never changes is the logger's own.
         ids = [index for index in self.free if self.names[index].endswith("ID")]
-        logged = {*named, *texts, *ids} if self.sample.described > 1 else ()
+        logged = {*named, *texts, *ids} if len(self.sample.heading) > 2 else ()
         fixed = self._take([index for index in sorted(logged) if len(set(self.cells[index])) == 1])
         named, varied = ([i for i in each if i not in fixed] for each in (named, texts))
         self.series = [i for i in named if i in texts] or self._find_id(time, named, chosen)
         self.series = self.series if self.sample.named else list(texts)
-        self._split(dict(enumerate(self.cells)), time, named * bool(self.series) + varied)
+        self._split(cells := dict(enumerate(self.cells)), time, named * bool(self.series) + varied)
         if spare := [index for index in texts if index not in self.series]:
             first = {index: self.cells[index][0] for index in self.series}
             self._split(follow(self.scan, time, first, spare), time, spare)
+        for index in others[:_MOST_KEYS] * (len(self.free) + chosen > len(self.series) + 1):
+            if index not in texts and is_key(cells, time, self.series, index):
+                if numbers_in(self.cells[index]) and not self.held:
+                    raise self._doubt(index)  # or it counts the rows within a second
+                self.series += [index] * (not numbers_in(self.cells[index]))
         if varied and not self.series and not chosen:
             raise self._doubt(varied[0])
         return [index for index in fixed if index not in self.series]
@@ -209,7 +212,7 @@ class _Assigner:
             if len(set(ids)) < len(ids) or len(ids) == 1 or len(set(moments)) < len(moments):
                 return [index]
             counts = self.names[index].lower() == "id" and runs_one_way(ids)
-            if not (counts and (chosen or self._find_named_value())):
+            if not (counts and (chosen or self.named_values)):
                 raise self._doubt(index)
         return []
 
@@ -234,24 +237,24 @@ class _Assigner:
         flags = cells <= {"true", "false"} or all(c[:3] in known.WEEKDAYS for c in cells)
         return known.is_one_of(name, known.NOTES) or (flags and bool(cells))
 
-    def _find_named_value(self) -> list[int]:
-        return [index for index in self.free if known.is_one_of(self.names[index], known.VALUE)]
-
     def _find_values(self) -> list[int]:
         numeric = [index for index in self.free if self.kinds[index] in (Kind.NUMBER, Kind.EMPTY)]
-        values = self._find_named_value() or [i for i in numeric if not self._is_note(i)] or numeric
+        named = [index for index in self.named_values if index in self.free]
+        values = named or [index for index in numeric if not self._is_note(index)] or numeric
         if not values:
             raise self._fault(f"no column of values among {self._listing()}; pass --value")
         return values
 
-
-def _kind_under(name: str, cells: list[str]) -> Kind:
-    """Numbers with a unit are numbers, but not codes such as `1A` and `2B`."""
-    if (kind := kind_of_column(cells)) is not Kind.QUANTITY:
-        return kind
-    endings = {cell.lstrip("0123456789") for cell in cells if cell[:1].isdigit()}
-    codes = "".join(cells).isalnum() and (known.names_series(name) or len(endings) > 1)
-    return Kind.TEXT if codes else Kind.NUMBER
+    def _kind_of(self, index: int) -> Kind:
+        """Numbers with a unit are numbers, but not codes such as `1A`, nor names such as `10 m`."""
+        if (kind := kind_of_column(cells := self.cells[index])) is not Kind.QUANTITY:
+            return kind
+        naming = known.names_series(self.names[index])
+        endings = {cell.lstrip("0123456789") for cell in cells if cell[:1].isdigit()}
+        codes = "".join(cells).isalnum() and (naming or len(endings) > 1)
+        beside_values = self.named_values and index not in self.named_values
+        few = naming and 10 * (len(set(cells)) - 1) < len(cells) and len(self.names) > 2
+        return Kind.TEXT if codes or beside_values or few else Kind.NUMBER
 
 
 def _look_like_epochs(cells: list[str]) -> bool:

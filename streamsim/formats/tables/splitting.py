@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import numpy as np
 import pyarrow as pa
@@ -37,30 +37,44 @@ def follow(scan: Scan, time: list[int], name: dict[int, str], spare: list[int]) 
     return kept
 
 
+def _groups(cells: Columns, keys: list[int]) -> list[list[int]]:
+    """Gather the rows that are alike in some columns."""
+    rows: dict[tuple[str, ...], list[int]] = {}
+    for row in range(len(next(iter(cells.values())))):
+        rows.setdefault(tuple(cells[key][row] for key in keys), []).append(row)
+    return list(rows.values())
+
+
+def is_key(cells: Columns, time: list[int], named: list[int], index: int) -> bool:
+    """Tell whether a few numbers or notes recur, once each at every time."""
+    rows, keys = len(cells[index]), (named, [*named, index], time + named, [*time, *named, index])
+    coarse, fine, moments, points = (len(_groups(cells, key)) for key in keys)
+    return points == rows >= 3 * fine and rows / moments > max(1.5, fine / coarse / 1.2)
+
+
 def tells_apart(cells: Columns, time: list[int], named: list[int], index: int) -> bool | None:
     """Judge a column, given those that have `named` the series so far. None is for a doubt."""
-
-    def groups(keys: list[int]) -> list[list[int]]:
-        rows: dict[tuple[str, ...], list[int]] = {}
-        for row in range(len(cells[index])):
-            rows.setdefault(tuple(cells[key][row] for key in keys), []).append(row)
-        return list(rows.values())
 
     def in_order(series: Iterable[list[int]]) -> bool:
         runs = ([moments[row] for row in rows if moments[row]] for rows in series)
         return all(sorted(run) in (run, run[::-1]) for run in runs)
 
-    if time and len(groups([*time, *named, index])) > 1.5 * len(groups(time + named)):
+    if time and len(_groups(cells, [*time, *named, index])) > 1.5 * len(
+        _groups(cells, time + named)
+    ):
         return True  # it separates rows with the same time
-    coarse, fine = groups(named), groups([*named, index])
+    coarse, fine = _groups(cells, named), _groups(cells, [*named, index])
     if len(fine) == len(coarse) or 3 * len(fine) > len(cells[index]):
         return False  # constant, or free text
     # A time's numbers, from the left, put it in order well enough.
     texts = map(" ".join, zip(*(cells[key] for key in time), strict=True))
     moments = [list(map(float, re.findall(r"\d+(?:\.\d+)?", text))) for text in texts]
-    if time and in_order(fine) and not in_order(coarse):
-        return True  # time starts again where it changes
-    own = [cells[index][row] for row in max(coarse, key=len)]
+    rows = max(coarse, key=lambda rows: (not in_order([rows]), len(rows)))
+    if time and in_order(fine) and not in_order([rows]):
+        halves = [(moments[run[0]], moments[run[len(run) // 2]]) for run in fine if run[0] in rows]
+        if any(min(one) <= other[0] <= max(one) for one, other in permutations(halves[:20], 2)):
+            return True  # time starts again where it changes, and is not just set back a little
+    own = [cells[index][row] for row in rows]
     if kind_of_column(own) is Kind.NUMBER:
         return False  # readings, as likely as not
     second = Counter(own).most_common(2)[-1][0]

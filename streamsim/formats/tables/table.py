@@ -1,5 +1,6 @@
 """What the file formats have in common."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,15 +21,17 @@ class Sample(NamedTuple):
     columns: list[list[str]]
     named: bool  # False if the names are only the columns' numbers
     line: int  # of the header, or else of the first row
+    first_line: int  # of the data
+    heading: Sequence[list[str]] = ()  # the header, and any rows of units or statistics under it
+    delimiter: str = ","
     arrays: bool = False  # the values came as arrays, which are channels
-    described: int = 0  # rows of units, statistics and so on under the header
 
 
 class Cells(NamedTuple):
     """Some columns of a block, by their index in the sample. An empty cell is null."""
 
     columns: dict[int, pa.Array]
-    lines: list[int]  # of each row; the fast parsers leave it empty
+    lines: Sequence[int]  # of each row; a fast parser may leave it empty
     blank_rows: int = 0
 
 
@@ -40,9 +43,6 @@ class ParsedBlock(NamedTuple):
 
 class Table(Protocol):
     sample: Sample
-    first_line: int  # of the data
-    decimal: str | None = None  # where the format settles it
-    point_is_usual: bool = True
 
     def parse_fast(self, block: Block, wanted: list[int]) -> Cells | None:
         """Parse a tidy block with Arrow, or return None."""

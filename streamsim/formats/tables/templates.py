@@ -9,23 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsim.errors import InputError
+from streamsim.formats.chunk import joined
 from streamsim.formats.tables.errors import INTERLEAVED, TableError
 from streamsim.formats.tables.options import ReadOptions
 from streamsim.limits import MAX_WINDOW
 from streamsim.online.matching.sampled import Sampled
 from streamsim.times import spacing_of, to_seconds_array
 
-_NUMBERED = re.compile(r"channel_\d+")  # what stands for a channel with no name
 _FORMULA = re.compile(r"\s*[-+=@]")  # to a spreadsheet
-
-
-def read_template(path: str | os.PathLike[str]) -> NDArray[np.float64]:
-    """Read one series, in time order, with shape (m,) or, from several columns, (m, channels).
-
-    >>> read_template("examples/data/pvc.csv").shape
-    (72,)
-    """
-    return read_sampled(path).values
 
 
 def read_sampled(path: str | os.PathLike[str]) -> Sampled:
@@ -79,12 +70,11 @@ def _read(stream: io.BufferedReader, path: str) -> Sampled:
     from streamsim.formats.tables.reader import TableReader  # loads pyarrow
     from streamsim.kernels.time.interleaving import find_interleaving
 
-    parts, names, length = [], set(), 0
+    parts, length = [], 0
     reader = TableReader(stream, path, ReadOptions(channels=True))
     for parsed in reader:
         parts.append(rows := parsed.chunk)
-        names.update(rows.names)
-        if len(names) > 1:
+        if len({*rows.names, *parts[0].names}) > 1:
             cause = "a template is one series, and this has several; choose one with --only"
             raise TableError(path, None, cause)
         if (length := length + len(rows)) > MAX_WINDOW:
@@ -94,16 +84,11 @@ def _read(stream: io.BufferedReader, path: str) -> Sampled:
             raise InputError(f"{path}, line {line}: a template cannot have a missing value")
     if not parts:
         raise InputError(f"{path}: found no rows of numbers")
-    values = np.concatenate([rows.values for rows in parts])
-    channels = tuple(reader.channel_names)
-    channels = () if len(channels) < 2 or all(map(_NUMBERED.fullmatch, channels)) else channels
-    if parts[0].times is None:
-        return Sampled(values, None, channels)
-    times = np.concatenate([rows.times for rows in parts if rows.times is not None])
-    if (np.diff(times) < 0).any() and find_interleaving(times, values) is not None:
+    points, channels = joined(parts), tuple(reader.channel_names)
+    if (times := points.times) is None:
+        return Sampled(points.values, None, channels)
+    if (np.diff(times) < 0).any() and find_interleaving(times, points.values) is not None:
         raise TableError(path, None, INTERLEAVED)
-    if times[0] > times[-1] and (np.diff(times) <= 0).all():
-        order = np.arange(len(times))[::-1]
-    else:
-        order = np.argsort(times, kind="stable")
-    return Sampled(values[order], spacing_of(to_seconds_array(times[order])), channels)
+    newest_first = times[0] > times[-1] and (np.diff(times) <= 0).all()
+    points = points[::-1] if newest_first else points[np.argsort(times, kind="stable")]
+    return Sampled(points.values.copy(), spacing_of(to_seconds_array(np.sort(times))), channels)

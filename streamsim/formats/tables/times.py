@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from streamsim.formats.tables.arrays import distinct, first_true, integers, to_numpy
 from streamsim.formats.tables.cells import Kind, kind_of_column
-from streamsim.formats.tables.dates import AmbiguousDate, days_since_epoch, shown_order
+from streamsim.formats.tables.dates import days_since_epoch, shown_order
 from streamsim.formats.tables.errors import BadCell, Undecided, quoted
 from streamsim.formats.tables.formats import parse_formatted
 from streamsim.formats.tables.numbers import NumberParser
@@ -39,6 +39,7 @@ _SUFFIX = re.compile(
 _SERIAL_EPOCH = 25569
 _LARGEST = 1e20  # even in nanoseconds
 _CURE = "correct it, or describe it with --time-format"
+_WHICH_FIRST = "may have its day or its month first; pass --day-first or --month-first"
 
 
 class TimeParser:
@@ -49,7 +50,6 @@ class TimeParser:
         self.day_first = options.day_first
         self._clock = LocalClock(options.timezone) if options.timezone else None
         self._zoned: bool | None = None
-        sample = [cell for cell in sample if cell]
         self._compact = not options.time_unit and all(re.match(_COMPACT, cell) for cell in sample)
         numeric = kind_of_column(sample) is Kind.NUMBER
         self.numeric = numeric and not self._compact and not options.time_format
@@ -60,16 +60,14 @@ class TimeParser:
         if self.numeric:
             times = self._numbers.parse(column)
             multiplier, divisor = TIME_UNITS[self._options.time_unit or "s"]
-            if (row := first_true(~(np.abs(times) < _LARGEST / multiplier))) is not None:
+            largest = 1e8 if self._options.time_unit == SERIAL_DATES else _LARGEST / multiplier
+            if (row := first_true(~(np.abs(times) < largest))) is not None:
                 raise BadCell(row, f"{times[row]:g} is too large for a time; see --time")
-            if self._options.time_unit == SERIAL_DATES:  # good to a millisecond, no finer
-                times = np.round((times - _SERIAL_EPOCH) * multiplier, 3)
-                if self._clock:
-                    micros = np.rint(times * 1e3).astype(np.int64) * 1000
-                    return self._clock.to_utc(micros, np.ones(len(times), bool), owner) / 1e6
-                return times
-            return times if multiplier == divisor else times * multiplier / divisor
-        if pa.types.is_timestamp(column.type):
+            if self._options.time_unit != SERIAL_DATES:
+                return times if multiplier == divisor else times * multiplier / divisor
+            millis = np.rint((times - _SERIAL_EPOCH) * multiplier * 1e3)  # they are no finer
+            micros, zoned = millis.astype(np.int64) * 1000, np.zeros(len(times), bool)
+        elif pa.types.is_timestamp(column.type):
             micros = to_numpy(column.cast(pa.timestamp("us", column.type.tz), safe=False), np.int64)
             zoned = np.full(len(micros), column.type.tz is not None)
         elif self._options.time_format:
@@ -89,7 +87,7 @@ class TimeParser:
         if _ISO.fullmatch(text):
             options = replace(options, time_format=None)
         elif self.numeric:
-            return float(TimeParser(["0"], NumberParser(None, True), options).parse(column)[0])
+            return float(TimeParser(["0"], NumberParser(None), options).parse(column)[0])
         parser = TimeParser([text], self._numbers, replace(options, day_first=self.day_first))
         if parser.dateless != self.dateless:
             raise BadCell(0, f"write {quoted(text)} as the file writes its times")
@@ -126,19 +124,18 @@ class TimeParser:
         self.day_first = shown_order(texts) if self.day_first is None else self.day_first
         days = np.zeros(len(texts), np.int64)
         for code, text in enumerate(texts):
-            try:
-                if text or not self.dateless:
-                    days[code] = days_since_epoch(text, self.day_first)
-            except (AmbiguousDate, ValueError) as error:
-                row = int((codes == code).argmax())
-                cell = quoted(column[row].as_py())
-                if isinstance(error, AmbiguousDate):
-                    cause = f"{cell} may have its day or its month first"
-                    raise Undecided(row, f"{cause}; pass --day-first or --month-first") from None
-                if shown_order([text]) not in (None, self.day_first):
-                    cause = f"{cell} does not have its {'day' if self.day_first else 'month'}"
-                    raise BadCell(row, f"{cause} first, unlike the rest; {_CURE}") from None
-                raise BadCell(row, f"{cell} is not a time; {_CURE}") from None
+            fault, cause = BadCell, f"is not a time; {_CURE}"
+            with suppress(ValueError):
+                day = days_since_epoch(text, self.day_first) if text or not self.dateless else 0
+                if day is not None:
+                    days[code] = day
+                    continue
+                fault, cause = Undecided, _WHICH_FIRST
+            if shown_order([text]) not in (None, self.day_first):
+                first = "day" if self.day_first else "month"
+                cause = f"does not have its {first} first, unlike the rest; {_CURE}"
+            row = int((codes == code).argmax())
+            raise fault(row, f"{quoted(column[row].as_py())} {cause}")
         return days[codes]
 
     def _require_one_kind(self, column: pa.Array, zoned: Flags) -> None:

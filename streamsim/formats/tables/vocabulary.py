@@ -44,7 +44,7 @@ def hints_at_time(name: str) -> bool:
 
 def names_label(name: str) -> bool:
     """True for `is_anomaly`, but also for `target`: the cells must decide."""
-    return "".join(words_of(name)).removeprefix("is") in LABELS
+    return "".join(words_of(name)).removeprefix("is").removesuffix("label") in LABELS
 
 
 def names_series(name: str) -> bool:

@@ -12,6 +12,7 @@ from streamsim.formats.tables.arrays import to_numpy
 from streamsim.formats.tables.errors import BadCell
 
 _DAY = 86400 * 10**6
+_CHANGE = "as the clocks change; write the times with offsets, or pass a fixed offset as --timezone"
 
 
 class LocalClock:
@@ -36,12 +37,12 @@ class LocalClock:
         for row in np.flatnonzero(local & (early != late)).tolist():
             time, repeat = int(micros[row]), late[row] - early[row]
             if repeat == 1:  # Arrow gives the instants on either side of a skipped hour
-                raise self._fault(row, "never happens")
+                raise BadCell(row, f"this time never happens in {self._zone}, {_CHANGE}")
             last, second = passes.get(owner(row), (time - _DAY, False))
             second = second and abs(time - last) < _DAY
             # Where the rows run newest first, or step back twice, their order tells nothing.
             if time <= last and (second or first >= time + repeat):
-                raise self._fault(row, "happens twice")
+                raise BadCell(row, f"this time happens twice in {self._zone}, {_CHANGE}")
             second = second or time <= last
             passes[owner(row)] = time, second
             result[row] = late[row] if second else early[row]
@@ -52,10 +53,3 @@ class LocalClock:
         naive = pa.Array.from_buffers(pa.timestamp("us"), len(micros), [None, pa.py_buffer(micros)])
         zoned = pc.assume_timezone(naive, self._zone, ambiguous=side, nonexistent=side)
         return to_numpy(zoned, np.int64)
-
-    def _fault(self, row: int, what: str) -> BadCell:
-        return BadCell(
-            row,
-            f"this time {what} in {self._zone}, as the clocks change; write the times with "
-            "their offsets, or pass a fixed offset as --timezone",
-        )

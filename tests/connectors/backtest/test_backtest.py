@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import streamsim as ss
+from streamsim_connectors.backtest.labels import Label, load_flagged
+from streamsim_connectors.files import ReadOptions
 from tests.support.command_line import run
 from tests.support.shared_data import EXAMPLES, shared
 from tests.support.streams import noise
@@ -194,6 +196,13 @@ def test_a_label_column_is_not_watched_and_each_run_is_a_label(capfd, tmp_path):
     current = flagged(rows, "current")
     assert (current["rule"], current["events"], current["precision"]) == ("novelty", 2, 1)
     assert current["recall"] == 2 / 3
+
+
+def test_a_label_column_does_not_repeat_warnings(tmp_path, caplog):
+    path = write(tmp_path / "plant.csv", "time,flow,fault", "0,1,0", ",2,0", "2,3,1", "3,4,0")
+    history, _, labels = load_flagged(str(path), "fault", ReadOptions())
+    assert (history["flow"].values.tolist(), labels) == ([1, 3, 4], [Label("flow", 2, 2)])
+    assert caplog.text.count("the row has no time") == 1
 
 
 def test_suggestions_for_the_demo_find_its_premature_beats(capfd, tmp_path):

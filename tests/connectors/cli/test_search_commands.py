@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamsim import search
-from streamsim.formats.tables import read_template
+from streamsim.formats.tables.templates import read_sampled
 from tests.oracles import search as oracle
 from tests.support.command_line import run
 from tests.support.shared_data import EXAMPLES, shared
@@ -74,14 +74,14 @@ def test_saved_motifs_work_as_templates(capfd, table, tmp_path):
     command = "motifs", file, "--channels", "--window", 20, "--save", folder, "-k", 2
     first, _ = run(capfd, *command).events
     assert (first["neighbor"]["start"], first["start"], first["distance"]) == (40, 300, 0)
-    np.testing.assert_array_equal(read_template(folder / "motif-1.csv"), x[:, 40:60].T)
+    np.testing.assert_array_equal(read_sampled(folder / "motif-1.csv").values, x[:, 40:60].T)
     watched = run(capfd, "watch", file, "--channels", "--template", folder / "motif-1.csv").events
     assert [event["start"] for event in watched] == [40, 300]
     (folder / "motif-2.csv").write_text("edited")
     assert "--force" in run(capfd, *command).err
     assert (folder / "motif-2.csv").read_text() == "edited"
     assert run(capfd, *command, "--force").status == 0
-    assert read_template(folder / "motif-2.csv").shape == (20, 2)
+    assert read_sampled(folder / "motif-2.csv").values.shape == (20, 2)
 
 
 def test_motifs_suggests_a_window_and_finds_the_odd_cycle(capfd, table):
@@ -149,7 +149,7 @@ def test_chains_snippets_and_discords_are_those_of_the_functions(capfd, table, t
     assert [event["start"] for event in events] == starts
     assert events[-1]["details"] == {"share": snippets[1].share}
     for name, shape in {"discord-1": discord, "chain-1": chain, "snippet-2": snippets[1]}.items():
-        np.testing.assert_array_equal(read_template(tmp_path / f"{name}.csv"), shape.values)
+        np.testing.assert_array_equal(read_sampled(tmp_path / f"{name}.csv").values, shape.values)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from streamsim.formats.tables import read_template
+from streamsim.formats.tables.templates import read_sampled
 from tests.support.command_line import run
 from tests.support.shared_data import EXAMPLES
 
@@ -18,8 +18,8 @@ def plant(tmp_path):
 @pytest.mark.parametrize("span", [["--rows", "5658:5730"], ["--from", "47.15", "--to", "47.742"]])
 def test_cuts_the_example_template(capfd, tmp_path, span):
     assert run(capfd, "template", ECG, *span, "-o", tmp_path / "cut.csv").status == 0
-    expected = read_template(EXAMPLES / "pvc.csv")
-    np.testing.assert_array_equal(read_template(tmp_path / "cut.csv"), expected)
+    expected = read_sampled(EXAMPLES / "pvc.csv").values
+    np.testing.assert_array_equal(read_sampled(tmp_path / "cut.csv").values, expected)
 
 
 def test_channels_between_dates(capfd, plant):

@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from streamsim.formats.tables import blocks, read_template
+from streamsim.formats.tables import blocks
+from streamsim.formats.tables.templates import read_sampled
 from streamsim_connectors.files import PointSource, ReadOptions, load_series, read_points, spool
 from tests.connectors.files.test_resume import Runs, stream, values
 from tests.connectors.files.test_source import pipe, rows_of, write
@@ -113,7 +114,7 @@ def test_the_message_names_the_line_and_its_option_settles_it(tmp_path, monkeypa
     with pytest.raises(ValueError, match="line 17: the clock goes back"):
         load_series(path)
     with pytest.raises(ValueError, match="the clock goes back"):
-        read_template(path)
+        read_sampled(path)
     [series] = load_series(path, ReadOptions(timezone="Europe/Berlin")).values()
     assert series.times.tolist() == values(rows)
 

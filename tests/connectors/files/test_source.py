@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamsim.formats.tables import blocks
+from streamsim.formats.tables import TableError, blocks
 from streamsim_connectors.files import (
     PointSource,
     ReadOptions,
@@ -138,3 +138,11 @@ def test_names_that_are_nearly_alike_stay_apart_with_a_warning(tmp_path, caplog,
     path = write(tmp_path / "in.csv", [("caf\xe9", 0, 1), (other, 1, 2)])
     assert list(load_series(path)) == ["caf\xe9", other]
     assert ("read as two series" in caplog.text) == (other != "tea")
+
+
+def test_a_first_column_that_only_starts_evenly_is_not_sorted_by(tmp_path):
+    ramp = [*range(1200), *range(1198, 0, -3)]
+    (path := tmp_path / "ramp.csv").write_text("set,real\n" + "".join(f"{x},0.5\n" for x in ramp))
+    with pytest.raises(TableError, match=r"line 1202: column 'set' may be the time.*--time none"):
+        load_series(path)
+    assert load_series(path, ReadOptions(time=("none",)))["set"].values.tolist() == ramp

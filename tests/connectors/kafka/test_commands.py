@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import streamsim as ss
-from streamsim.formats.tables.templates import read_template
+from streamsim.formats.tables.templates import read_sampled
 from streamsim_connectors.files import load_series, read_points
 from tests.support.command_line import COMMAND
 from tests.support.kafka import rules_toml
@@ -35,7 +35,7 @@ async def test_rules_feed_serve_and_tail_on_the_ecg(group, tmp_path):
     await group.caught_up()
     await worker.terminate()
 
-    rule = ss.MatchRule("pvc", read_template(PVC), min_correlation=0.95)
+    rule = ss.MatchRule("pvc", read_sampled(PVC).values, min_correlation=0.95)
     monitor = ss.Monitor([rule], shapes=True)
     expected = [
         json.loads(event.to_json())

@@ -10,7 +10,7 @@ from aiokafka.partitioner import DefaultPartitioner
 
 import streamsim as ss
 from streamsim.formats.chunk import Chunk
-from streamsim.formats.tables.templates import read_template
+from streamsim.formats.tables.templates import read_sampled
 from streamsim_connectors.files import load_series
 from streamsim_connectors.kafka import homes, strays
 from streamsim_connectors.kafka.control import add_rules
@@ -48,7 +48,7 @@ async def home_of(group, name):
 @pytest.fixture(scope="module")
 def ecg():
     points = load_series("examples/data/ecg.csv")["value"]
-    rule = ss.MatchRule("pvc", read_template("examples/data/pvc.csv"), min_correlation=0.95)
+    rule = ss.MatchRule("pvc", read_sampled("examples/data/pvc.csv").values, min_correlation=0.95)
     return rule, points.values, points.times
 
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from streamsim.formats.tables import TableError, columnar, read_template
+from streamsim.formats.tables import TableError, columnar
+from streamsim.formats.tables.templates import read_sampled
 from streamsim_connectors.files import load_series, read_points
 from tests.connectors.files.test_source import pipe
 from tests.support.command_line import run
@@ -150,7 +151,20 @@ def test_commands(capfd, tmp_path, monkeypatch, command):
     for write in (pd.DataFrame.to_csv, pd.DataFrame.to_parquet):
         for name, frame in frames.items():
             write(frame, name, index=False)
-        results.append((*run(capfd, *command.split())[:2], read_template("pvc").tolist()))
+        results.append((*run(capfd, *command.split())[:2], read_sampled("pvc").values.tolist()))
     assert results[0] == results[1]
     assert results[0][0] == 0
     assert results[0][1]
+
+
+def test_an_index_of_seconds_is_the_time_as_in_csv():
+    frame = pd.DataFrame({"load": np.arange(20) % 3}, np.arange(20) / 4)
+    assert read(written(frame)) == read(frame.to_csv())
+
+
+def test_no_column_hides_another_of_its_name():
+    table = pa.table([[1.5], [2.5]], names=["a", "a"])
+    with pa.ipc.new_file(file := io.BytesIO(), table.schema) as writer:
+        writer.write(table)
+    with pytest.raises(TableError, match="the same name"):
+        read(file.getvalue())

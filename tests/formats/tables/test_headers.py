@@ -21,6 +21,9 @@ def names_of(text, **options):
         "Logger,north,4711\nTimestamp,Flow,Head\nTS,l/s,m\n,Avg,Max\n",
         "Time,Flow,Head\n\n[UTC],[l/s],[m]\nfloat,float,int\n,inlet,outlet\n",
         "Time,Flow,Head\ns,1,m\n",
+        "Time,Flow,Head\nHeight,80,60\nmean,1.5,20\n",
+        ",pump,pump\n,Flow,Head\ntime,,\n",
+        "Device,Bench,North\ntime,Flow,Head\n",
         "Plant,Owner,Kind\n\nStamp,Flow,Head\n",
     ],
 )
@@ -40,6 +43,15 @@ def test_the_names_are_found_among_units_and_statistics(top, delimiter):
 )
 def test_two_columns(top, names):
     assert names_of(top + "1.5,7\n2.5,3\n3,4\n") == names
+
+
+def test_names_may_be_symbols_of_units():
+    assert names_of("Plant,Owner,Kind\ntime,V,A\n" + ROWS) == ["V", "A"]
+
+
+def test_joined_files_repeat_their_units():
+    top = "time,Flow,Head\nUTC,l/s,m\n"
+    assert read(top + ROWS + top + ROWS) == read(top + ROWS + ROWS)
 
 
 def test_one_column_with_its_unit():

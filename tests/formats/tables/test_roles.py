@@ -94,7 +94,9 @@ def test_other_rising_columns_are_series(header, first):
     assert names_of(table(header, [(x, 1.5) for x in first])) == header.split(",")
 
 
-@pytest.mark.parametrize("name", ["anomaly", "is_anomaly", "isOutlier", "Changepoint", "class"])
+@pytest.mark.parametrize(
+    "name", ["anomaly", "is_anomaly", "isOutlier", "Changepoint", "class_label"]
+)
 def test_labels_are_not_sensors_but_measurements_of_that_name_are(name):
     assert names_of(f"time,flow,{name}\n0,1.5,0.0\n1,2,1.0\n") == ["flow"]
     assert names_of(f"time,flow,{name}\n0,1.5,0.3\n1,2,1.0\n") == ["flow", name]
@@ -103,3 +105,39 @@ def test_labels_are_not_sensors_but_measurements_of_that_name_are(name):
 
 def test_a_column_named_value_is_never_the_time():
     assert names_of(table("value,other", [(row, 1.5) for row in range(30)])) == ["value"]
+
+
+def in_turns(header, names):
+    return table(header, [(t, name, t % 7 + 0.5) for t in range(12) for name in names])
+
+
+@pytest.mark.parametrize("header", ["time,where,value", "time,where,level", "time,sensor,level"])
+@pytest.mark.parametrize("names", [["10 m", "20 m"], ["3.3V", "5V", "12V"], ["1 North", "2 South"]])
+def test_names_may_look_like_numbers_with_units(header, names):
+    assert names_of(in_turns(header, names)) == names
+
+
+def test_readings_with_units_are_no_names_under_a_coarse_clock():
+    rows = [(row // 4, f"2{row // 3 % 3} °C", row % 5) for row in range(60)]
+    assert names_of(table("time,heat,load", rows)) == ["heat", "load"]
+
+
+@pytest.mark.parametrize("note", ["label", "unit", "description"])
+def test_a_note_that_tells_apart_rows_with_the_same_time_is_a_name(note):
+    assert names_of(in_turns(f"time,{note},value", ["cpu", "ram"])) == ["cpu", "ram"]
+
+
+def test_a_number_that_does_so_is_asked_about():
+    text = in_turns("time,core,value", [0, 1])
+    with pytest.raises(TableError, match="--series 'core', or --series none"):
+        read(text)
+    assert names_of(text, series=("core",)) == ["0", "1"]
+    assert names_of(text, series=("none",)) == names_of(text, known_series=["value"]) == ["value"]
+
+
+@pytest.mark.parametrize("count", [40, 1500])
+def test_text_that_changes_where_time_steps_back_need_not_be_a_name(count):
+    summer = [(t, "h", "CEST", 1) for t in range(count)]
+    winter = [(t, "h", "CET", 2) for t in range(count - 6, 2 * count)]
+    for rows in (summer + winter, winter[6:] + summer):  # also files joined in the wrong order
+        assert names_of(table("time,host,zone,value", rows), piece=20_000) == ["h"]

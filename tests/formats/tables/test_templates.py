@@ -3,7 +3,7 @@ import gzip
 import numpy as np
 import pytest
 
-from streamsim.formats.tables import read_template
+from streamsim.formats.tables.templates import read_sampled
 from streamsim.limits import MAX_WINDOW
 from tests.support.shared_data import EXAMPLES
 
@@ -11,12 +11,12 @@ from tests.support.shared_data import EXAMPLES
 def template(tmp_path, text):
     path = tmp_path / "shape.csv"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_template(path)
+    return read_sampled(path).values
 
 
 def test_the_example():
     expected = np.loadtxt(EXAMPLES / "pvc.csv", delimiter=",", skiprows=1)[:, 1]
-    np.testing.assert_array_equal(read_template(EXAMPLES / "pvc.csv"), expected)
+    np.testing.assert_array_equal(read_sampled(EXAMPLES / "pvc.csv").values, expected)
 
 
 @pytest.mark.parametrize(
