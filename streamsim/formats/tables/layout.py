@@ -20,7 +20,7 @@ ONE_COLUMN = "\x1f"  # a delimiter that text does not hold
 _DATA = (Kind.NUMBER, Kind.QUANTITY, Kind.DATE)
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+,\d+([eE][-+]?\d+)?(\s?([^\W\d]|[°%])[^,]*)?")
 _PLAINLY_TIME = frozenset({"time", "timestamp", "date"})  # unlike `sec` or `UTC`, never a unit
-_DASHES = {"-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+_BARE = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 
 class Row(NamedTuple):
@@ -154,11 +154,12 @@ def _detect_rows(head: Block, delimiter: str, options: ReadOptions) -> Sample | 
         header = _find_header(rows, kinds, options.known_series)
     first_line = next((r for r in rows if header_line == 0 or _fits(r, kinds)), rows[0]).line
     heading = [header] if header else []
+    timed = header is not None and any(is_one_of(name, TIME) for name in header.cells)
     if header:
-        heading += takewhile(lambda row: _describes(row, kinds), rows[rows.index(header) + 1 :])
+        heading += takewhile(lambda r: _describes(r, kinds, timed), rows[rows.index(header) + 1 :])
         first_line = max(skipped, heading[-1].last_line) + 1
     data = [row for row in rows if row.line >= first_line and not is_comment(row.cells)] or body
-    if header and not header_line and not any(is_one_of(name, TIME) for name in header.cells):
+    if header and not header_line and not timed:
         _refuse_dashes(header, *data)
     if header is None:
         names = [str(number + 1) for number in range(width)]
@@ -188,8 +189,8 @@ def _refuse_metadata(data: list[Row], first: list[str], named: bool) -> None:
 
 def _refuse_dashes(header: Row, first: Row, *others: Row) -> None:
     """Dashes under the header say "no unit", or are missing values, which keep a position."""
-    dashes = first.line == header.last_line + 1 and {*first.cells} <= {"", *_DASHES}
-    if dashes and all(_DASHES.isdisjoint(row.cells) for row in others):
+    dashes = first.line == header.last_line + 1 and {*first.cells} <= _BARE
+    if dashes and not any(cell in _BARE for row in others for cell in row.cells if cell):
         raise BadLine(
             first.line,
             f"{quoted(max(first.cells))} may be a unit or a missing value; remove the line if it "
@@ -220,12 +221,13 @@ def _fits(row: Row, kinds: list[Kind]) -> bool:
     return leading is not Kind.TEXT
 
 
-def _describes(row: Row, kinds: list[Kind]) -> bool:
+def _describes(row: Row, kinds: list[Kind], timed: bool) -> bool:
     """Tell whether a row under the header has units, statistics or the like."""
     found = _data_kinds(row, kinds)
     wordy = len(kinds) > 1 and Kind.TEXT in found and not set(found) & set(_DATA)
     titled = kinds[0] is Kind.DATE and not re.search(r"\d", row.cells[0])  # as in `Height,80,60`
-    return wordy or ((titled or are_units(row.cells)) and not _fits(row, kinds))
+    dashes = timed and {*row.cells} <= _BARE  # data would have a time
+    return wordy or dashes or ((titled or are_units(row.cells)) and not _fits(row, kinds))
 
 
 def _find_header(rows: list[Row], kinds: list[Kind], known: Collection[str]) -> Row | None:
@@ -243,7 +245,8 @@ def _find_header(rows: list[Row], kinds: list[Kind], known: Collection[str]) -> 
 
     def likeness(row: Row) -> tuple[int, ...]:
         wordy = not {Kind.NUMBER, Kind.DATE}.intersection(map(kind_of, row.cells))
-        shape = min(row.filled, used - 1), wordy, len(held.intersection(row.cells))
+        width = min(row.filled + (not row.cells[0]), used)  # pandas' index has no name
+        shape = width, wordy, len(held.intersection(row.cells))
         timed = any(is_one_of(cell, _PLAINLY_TIME) for cell in row.cells)
         style = timed, not are_units(row.cells), len({*row.cells} - {""}) == row.filled
         return *shape, *style, sum(map(is_familiar, row.cells)), row.filled

@@ -1,6 +1,5 @@
 """Decides which columns hold the time, the series' name and the values."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from streamsim.limits import MAX_CHANNELS
 
 DEFAULT_SERIES = "value"
 _MOST_KEYS = 20  # columns; what names a series does not stand far into a wide table
-_CLASS = re.compile(r"-?\d([.,]0+)?")
+_CLASSES = set(range(-9, 10))
 
 
 class Roles(NamedTuple):
@@ -232,10 +231,10 @@ class _Assigner:
 
     def _is_note(self, index: int) -> bool:
         name, cells = self.names[index], {cell.lower() for cell in self.cells[index]} - {""}
-        if known.names_label(name) and name not in self.held and all(map(_CLASS.fullmatch, cells)):
-            return True
+        label = known.names_label(name) and {*(numbers_in([*cells]) or cells)} <= _CLASSES
         flags = cells <= {"true", "false"} or all(c[:3] in known.WEEKDAYS for c in cells)
-        return known.is_one_of(name, known.NOTES) or (flags and bool(cells))
+        note = known.is_one_of(name, known.NOTES)
+        return note or (label and name not in self.held) or (flags and bool(cells))
 
     def _find_values(self) -> list[int]:
         numeric = [index for index in self.free if self.kinds[index] in (Kind.NUMBER, Kind.EMPTY)]

@@ -47,9 +47,10 @@ def _groups(cells: Columns, keys: list[int]) -> list[list[int]]:
 
 def is_key(cells: Columns, time: list[int], named: list[int], index: int) -> bool:
     """Tell whether a few numbers or notes recur, once each at every time."""
-    rows, keys = len(cells[index]), (named, [*named, index], time + named, [*time, *named, index])
-    coarse, fine, moments, points = (len(_groups(cells, key)) for key in keys)
-    return points == rows >= 3 * fine and rows / moments > max(1.5, fine / coarse / 1.2)
+    coarse, moments, points = (len(_groups(cells, named + k)) for k in ([], time, [*time, index]))
+    sizes = [len(rows) for rows in _groups(cells, [*named, index]) if len(rows) > 2]
+    recur = points == len(cells[index]) and sum(sizes) > 0.9 * points
+    return recur and points / moments > max(1.5, len(sizes) / coarse / 1.2)
 
 
 def tells_apart(cells: Columns, time: list[int], named: list[int], index: int) -> bool | None:

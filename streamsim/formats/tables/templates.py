@@ -79,8 +79,8 @@ def _read(stream: io.BufferedReader, path: str) -> Sampled:
             raise TableError(path, None, cause)
         if (length := length + len(rows)) > MAX_WINDOW:
             raise InputError(f"{path}: a template has at most {MAX_WINDOW:,} points")
-        if (gaps := is_missing(rows.values)).any():
-            line = reader.line_of(parsed, int(gaps.argmax()))
+        if (gaps := is_missing(rows.values)).any() or reader.timeless:
+            line = reader.first_timeless or reader.line_of(parsed, int(gaps.argmax()))
             raise InputError(f"{path}, line {line}: a template cannot have a missing value")
     if not parts:
         raise InputError(f"{path}: found no rows of numbers")

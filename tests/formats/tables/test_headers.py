@@ -36,6 +36,7 @@ def test_the_names_are_found_among_units_and_statistics(top, delimiter):
     ("top", "names"),
     [
         ("Wind,Temp\nm/s,°C\n", ["Wind", "Temp"]),
+        ("Values,\nA,B\n", ["A", "B"]),
         ("Operator,Kim\nA,B\n", ["A", "B"]),
         ("10 m,20 m\n", ["10 m", "20 m"]),
         ("Time,Force\nsec,Newtons\n", ["Force"]),
@@ -47,6 +48,10 @@ def test_two_columns(top, names):
 
 def test_names_may_be_symbols_of_units():
     assert names_of("Plant,Owner,Kind\ntime,V,A\n" + ROWS) == ["V", "A"]
+
+
+def test_dashes_for_units_do_not_hide_numbered_series():
+    assert names_of("time,sensor,flow\n-,-,-\n0,7,1.5\n0,8,2.5\n") == ["7", "8"]
 
 
 def test_joined_files_repeat_their_units():

@@ -98,7 +98,7 @@ def test_other_rising_columns_are_series(header, first):
     "name", ["anomaly", "is_anomaly", "isOutlier", "Changepoint", "class_label"]
 )
 def test_labels_are_not_sensors_but_measurements_of_that_name_are(name):
-    assert names_of(f"time,flow,{name}\n0,1.5,0.0\n1,2,1.0\n") == ["flow"]
+    assert names_of(f"time,flow,{name}\n0,1.5,0.0\n1,2,1.0\n2,2,NaN\n") == ["flow"]
     assert names_of(f"time,flow,{name}\n0,1.5,0.3\n1,2,1.0\n") == ["flow", name]
     assert names_of(f"time,flow,{name}\n0,1.5,0\n1,2,1\n", values=(name,)) == [name]
 

@@ -50,3 +50,9 @@ def test_several_columns_are_channels(tmp_path):
 def test_faults(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         template(tmp_path, text)
+
+
+def test_a_row_without_a_time_is_not_dropped_from_a_template(tmp_path):
+    (path := tmp_path / "bump.csv").write_text("time,value\n0,1\n,9\n2,1\n3,0\n")
+    with pytest.raises(ValueError, match="line 3: a template cannot have a missing value"):
+        read_sampled(path)
