@@ -3,14 +3,13 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from streamsim.errors import InputError
 from streamsim.kernels.core.jit import Floats, Ints, Pinned
 from streamsim.kernels.profile import retained
 from streamsim.kernels.profile.stampi import CURRENT
 from streamsim.kernels.profile.table import BASE
-from streamsim.limits import DEFAULT_HISTORY, MAX_HISTORY
+from streamsim.limits import MAX_HISTORY
 from streamsim.locking import locked
 from streamsim.online.left_profile import LeftProfile
 from streamsim.online.top_k import TopK, lowest
@@ -48,8 +47,7 @@ class MatrixProfile(LeftProfile):
 
     Args:
         window: The points in a window.
-        history: The samples to keep. By default 8,192, but if all the data so far was one longer
-            array, `profile`, `motifs` and `discords` refuse to answer for only its end.
+        history: The samples to keep. Older ones are forgotten, even within one `extend`.
         normalize: Whether to compare z-normalised shapes rather than raw values.
         channels: The numbers in each point.
 
@@ -73,20 +71,6 @@ class MatrixProfile(LeftProfile):
     """
 
     _two_sided = True
-    _history_chosen, _only_batch = True, 0
-
-    def __init__(
-        self, window: int, history: int | None = None, normalize: bool = True, *, channels: int = 1
-    ) -> None:
-        self._history_chosen = history is not None
-        kept = DEFAULT_HISTORY if history is None else history
-        super().__init__(window, kept, normalize, channels=channels)
-
-    def extend_with_neighbors(self, xs: ArrayLike) -> tuple[Floats, Ints]:
-        """As `extend`, and also return where each nearest window starts, or -1."""
-        distances, neighbors = super().extend_with_neighbors(xs)
-        self._only_batch = 0 if self._history_chosen else len(distances)
-        return distances, neighbors
 
     @property
     def start(self) -> int:
@@ -105,12 +89,6 @@ class MatrixProfile(LeftProfile):
     def profile(self, side: Literal["both", "left", "right"] = "both") -> Profile:
         """Return what a fresh computation on the retained samples would."""
         check_side(side)
-        if self.start and self.count == self._only_batch:
-            raise InputError(
-                f"extend was given {self.count:,} points, and the default history keeps only the "
-                f"last {self.history:,}. For the whole series, use streamsim.search.find_motifs, "
-                f"find_discords or matrix_profile. For its end, pass history={self.history}"
-            )
         result = Profile(np.empty(self._window_count()), np.empty(self._window_count(), np.int64))
         _NEAREST.call(self.state, side != "right", side != "left", *result)
         return result
