@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from streamsim.errors import InputError
 from streamsim.frames.recording import Recording
 from streamsim.plot.axis import TimeAxis
-from streamsim.plot.results import windows_of
+from streamsim.plot.results import rows_from, windows_of
 from streamsim.plot.tracks import DISCORD, QUIET, colour_of, draw_series, layout, lines_of, read
 from streamsim.search.results import Chain, Consensus, Discord, Motif, Shape, Snippet
 from streamsim.search.searched import Searched
@@ -80,7 +80,7 @@ def consensus(fleet: Any, found: Consensus, normalize: bool = True) -> Figure:
         >>> consensus(fleet, find_consensus(fleet, 3))
         <Figure size ... with 3 Axes>
     """
-    members = {name: read(member.x.T) for name, member in Searched.fleet(fleet).items()}
+    members = {name: read(member.recording) for name, member in Searched.fleet(fleet).items()}
     if members.keys() != found.starts.keys():
         raise InputError("these are not the series that the consensus was found in")
     count, first = min(len(members), _MOST_TRACKS), next(iter(members.values()))
@@ -88,7 +88,7 @@ def consensus(fleet: Any, found: Consensus, normalize: bool = True) -> Figure:
     figure.set_figheight(1.4 * (count + 2))
     reference = None if normalize else np.atleast_2d(found.values.T)
     for at, (name, series) in enumerate(members.items()):
-        [rows] = windows_of(found.starts[name], series, found.window)
+        rows = rows_from(found.starts[name], series, found.window)
         if at < count:
             draw_series(tracks[at], series, TimeAxis(series), [(rows, colour_of(at))])
             tracks[at].set_ylabel(str(name), parse_math=False)

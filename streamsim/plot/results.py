@@ -16,7 +16,7 @@ def windows_of(found: Any, series: Recording, length: int) -> list[range]:
     """Return the rows of each window in some results. A bare start's window has `length` rows."""
     points = len(series.values)
     if hasattr(found, "starts"):  # a motif, with all of its occurrences
-        return windows_of(found.starts, series, found.window)
+        return [rows_from(start, series, found.window) for start in found.starts]
     if not hasattr(found, "start"):
         if np.iterable(found) and not isinstance(found, str):
             return [window for each in found for window in windows_of(each, series, length)]
@@ -32,6 +32,12 @@ def windows_of(found: Any, series: Recording, length: int) -> list[range]:
     return windows_of(
         found.start, series, getattr(found, "end", found.start + length) - found.start
     )
+
+
+def rows_from(start: int, series: Recording, window: int) -> range:
+    """Return the rows of a search's window. One with filled holes can pass the last row."""
+    points = len(series.values)
+    return range(as_count(start, "a start", 0, points - 1), min(start + window, points))
 
 
 def occurrences_of(motif: Any, series: Recording, length: int) -> list[range]:

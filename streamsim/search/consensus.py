@@ -90,10 +90,10 @@ def find_consensus(
         Kamgar et al. (2019), Matrix Profile XV: exploiting time series consensus motifs. ICDM.
     """
     members = Searched.fleet(fleet)
-    lengths = {member.window(window, f"series {name!r:.80}") for name, member in members.items()}
-    if len(lengths) > 1:
-        raise InputError(f"the series differ in spacing, so {window!r} is not one number of points")
-    length, best = lengths.pop(), None
+    name, timed = max(members.items(), key=lambda each: each[1].spacing is not None)
+    length, best = timed.window(window, f"series {name!r:.80}"), None
+    for name, member in members.items():
+        timed.counterpart(member, length, f"series {name!r:.80}")
     with passes(normalize, n_jobs, progress) as run:
         joined = _Fleet(members, Metric(length, run.normalize))
         for owner, part in enumerate(run.each(len(members))):
@@ -109,7 +109,7 @@ def find_consensus(
         **members[name].cut(best.starts[best.owner], length),
         **likeness(best.squares.max(), len(members[name].x) * length, run.normalize),
         series=name,
-        starts=dict(zip(members, best.starts.tolist(), strict=True)),
+        starts={key: members[key].row(at) for key, at in zip(members, best.starts, strict=True)},
         distances=dict(zip(members, np.sqrt(best.squares).tolist(), strict=True)),
     )
 

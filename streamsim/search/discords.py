@@ -57,17 +57,21 @@ def find_discords(
     """
     searched, k = Searched.of(series), as_how_many(k, "k")
     x, lengths = searched.x, lengths_of(searched, window, _LONGEST, _PER_OCTAVE)
-    second = searched.counterpart(other, lengths[0] if window is None else lengths[-1])
-    lengths = [length for length in lengths if second is None or length <= second.shape[1]]
+    needed = lengths[0] if window is None else lengths[-1]
+    second = None if other is None else searched.counterpart(other, needed)
+    lengths = [length for length in lengths if second is None or length <= second.points]
+    others = second.x if second else None
     with passes(normalize, n_jobs, progress) as run:
-        parts = zip(lengths, run.each(len(lengths)), strict=True)
-        profiles = {length: part.join(x, length, second).nearest() for length, part in parts}
+        profiles = {
+            length: part.join(x, length, others, memo=searched.memo).nearest()
+            for length, part in zip(lengths, run.each(len(lengths)), strict=True)
+        }
     squares = {length: profile[0] for length, profile in profiles.items()}
     return [
         Discord(
             **searched.cut(start, length),
             **likeness(squares[length][start], len(x) * length, normalize),
-            neighbor=int(profiles[length][1][start]),
+            neighbor=(second or searched).row(profiles[length][1][start]),
         )
         for start, length in _oddest(squares, searched.points, k)
     ]

@@ -15,7 +15,7 @@ from streamsim.kernels.profile.groups import band_start, pays
 from streamsim.kernels.profile.join import Comparison, Neighborhoods
 from streamsim.kernels.profile.keys import NO_KEY
 from streamsim.kernels.profile.sweep import BAND, Covariances, Diagonals
-from streamsim.kernels.profile.table import BASE, MISSING, Windows
+from streamsim.kernels.profile.table import BASE, MISSING, Metric, Windows
 from streamsim.online.arrays import aligned_zeros, round_up
 from streamsim.online.top_k import new_tree
 from streamsim.workers import OnProgress, in_threads
@@ -24,8 +24,8 @@ MAX_JOIN_POINTS = 4_000_000  # a key has room for 2**22 diagonals
 
 Result = TypeVar("Result")
 
-# The last matrix profile of one pair of series, by its zone and its count of windows left out.
-Memo = dict[tuple[int, int], tuple[Floats, Ints]]
+# The last matrix profile of one pair of series, by its metric, zone and count of windows left out.
+Memo = dict[tuple[Metric, int, int], tuple[Floats, Ints]]
 
 _SWEEP, _RESOLVE, _NEIGHBORHOODS = map(Pinned, (join.sweep_part, join.resolve, join.neighborhoods))
 _SWEEP_IN_GROUPS = Pinned(join.sweep_part_in_groups)
@@ -50,8 +50,8 @@ class Join:
 
     def nearest(self) -> tuple[Floats, Ints]:
         """Return each row's least squared distance and its neighbour, or NaN and -1."""
-        rows = self.job.rows
-        key = self.job.criteria.zone, int(np.count_nonzero(rows.table[0, BASE] == MISSING))
+        rows, _, metric, criteria = self.job
+        key = metric, criteria.zone, int(np.count_nonzero(rows.table[0, BASE] == MISSING))
         if key not in self.memo:
             self.memo.clear()
             self.memo[key] = self._resolved(*self._least_keys())

@@ -13,7 +13,7 @@ from streamsim.search.mass import MassSNN
 from streamsim.search.passes import squared_limit
 from streamsim.search.results import Occurrence, likeness
 from streamsim.search.searched import Searched
-from streamsim.validation import as_flag, as_template
+from streamsim.validation import as_flag
 
 _DEFAULT_K = 10
 
@@ -33,7 +33,8 @@ def find_matches(
 
     Args:
         series: `(points,)` or `(points, channels)`, or a pandas or polars frame or series.
-        query: The shape to look for, with the same channels and no missing value.
+        query: The shape to look for, with the same channels and no missing value. If it and the
+            series both have times, it is resampled to the series' spacing.
         k: The most matches to return. By default ten, or all that pass a threshold.
         min_correlation: Leave out what is less alike than this.
         max_distance: Leave out what is farther than this.
@@ -48,7 +49,8 @@ def find_matches(
         [(1, 1.0), (5, 0.98)]
     """
     threshold = Threshold.checked(min_correlation, max_distance, normalize)
-    searched, wanted = _with_query(series, query)
+    searched = Searched.of(series)
+    wanted = searched.query(query)
     if k is None and min_correlation is None and max_distance is None:
         k = _DEFAULT_K
     most, limit = (
@@ -68,7 +70,7 @@ def distance_profile(series: Any, query: Any, *, normalize: bool = True) -> Floa
 
     Args:
         series: `(points,)` or `(points, channels)`, or a pandas or polars frame or series.
-        query: A shape with the same channels and no missing value.
+        query: A shape, as for `find_matches`.
         normalize: Whether to compare z-normalised shapes rather than raw values.
 
     Returns:
@@ -78,15 +80,9 @@ def distance_profile(series: Any, query: Any, *, normalize: bool = True) -> Floa
         >>> distance_profile([0, 1, 3, 2, 9], [1, 3, 2], normalize=False).round(2)
         array([2.45, 0.  , 7.35])
     """
-    searched, wanted = _with_query(series, query)
-    return np.sqrt(Slider(wanted, as_flag(normalize, "normalize")).squared_distances(searched.x))
-
-
-def _with_query(series: Any, query: Any) -> tuple[Searched, Floats]:
     searched = Searched.of(series)
-    wanted = as_template(Searched.of(query, searched).x.T, "the query")
-    searched.window(wanted.shape[1])
-    return searched, wanted
+    slider = Slider(searched.query(query), as_flag(normalize, "normalize"))
+    return searched.by_row(np.sqrt(slider.squared_distances(searched.x)))
 
 
 def nearest_windows(

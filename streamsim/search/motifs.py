@@ -1,17 +1,18 @@
 """The shapes that a whole series repeats."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
 from streamsim.errors import InputError
+from streamsim.kernels.core.top_k import Flags
 from streamsim.online.matching.template import Threshold
 from streamsim.search import families, motif_sets
 from streamsim.search.base import EVERY, as_how_many
 from streamsim.search.channel_subsets import subset_pairs
+from streamsim.search.join import Join
 from streamsim.search.lengths import Lengths, is_one_length, lengths_of, without_overlaps
 from streamsim.search.passes import Passes, passes, squared_limit
 from streamsim.search.results import Motif, likeness
@@ -75,7 +76,9 @@ def find_motifs(
     if occurrences is None:
         occurrences = 2 if is_one_length(window) else "all"
     if occurrences == "all" and not normalize:
-        raise InputError("raw values (normalize=False) need one window, or a number of occurrences")
+        raise InputError(
+            'raw values (normalize=False) need one window, or a number of occurrences, not "all"'
+        )
     limits = [squared_limit(threshold, len(searched.x) * length) for length in lengths]
     with passes(normalize, n_jobs, progress) as run:
         if subset is not None:
@@ -99,14 +102,28 @@ def _closest(
     """Let the best `k` of each length compete."""
     found = []
     for length, limit, run in searches:
-        join = partial(run.join, searched.x, length, limit=limit, ban_flat=True)
-        sets = motif_sets.best_sets(join, k, others)
+        sets = _best_sets(searched, length, limit, others, k, run)
         # Sets rank by their largest pairwise distance, which their own order has to stand for.
         costs = np.maximum.accumulate([motif.squares.max() / length for motif in sets])
         found += [(cost, motif, length) for cost, motif in zip(costs, sets, strict=True)]
     found.sort(key=lambda each: (each[0], -each[2]))
     ranked = (((m, length), [m.start, *m.neighbors], length) for _, m, length in found)
     return without_overlaps(ranked, k)
+
+
+def _best_sets(
+    searched: Searched, length: int, limit: float, others: int, k: int, run: Passes
+) -> list[motif_sets.Motif]:
+    """Pairs take one pass, and larger sets one each."""
+    room = searched.points // (length * (others + 1))
+    parts = iter(run.each(1 if others == 1 else min(k, room + 1)))
+
+    def join(banned: Flags | None = None) -> Join:
+        return next(parts).join(
+            searched.x, length, limit=limit, ban_flat=True, banned=banned, memo=searched.memo
+        )
+
+    return motif_sets.best_sets(join, k, others)
 
 
 def _in_subsets(

@@ -11,7 +11,7 @@ from streamsim.kernels.profile.join import Comparison, Criteria
 from streamsim.kernels.profile.table import Metric
 from streamsim.online.matching.template import Threshold
 from streamsim.online.window_table import tabulate
-from streamsim.search.join import Join, check_size
+from streamsim.search.join import Join, Memo, check_size
 from streamsim.validation import as_flag
 from streamsim.workers import OnProgress, reporting, thread_count
 
@@ -42,10 +42,12 @@ class Passes:
         limit: float = math.inf,
         ban_flat: bool = False,
         banned: Flags | None = None,
+        memo: Memo | None = None,
     ) -> Join:
         """Prepare to compare the windows of `x` with those of another series, or its own.
 
         Its own must start more than `zone` away, and by default must not overlap.
+        `memo` keeps the last profile of `x` with itself, for a later join that asks the same.
         """
         check_size(x.shape[1] + (0 if other is None else other.shape[1]))
         metric = Metric(window, self.normalize)
@@ -53,7 +55,8 @@ class Passes:
         if other is not None:
             columns, zone = tabulate(other, metric, ban_flat), -1
         criteria = Criteria(limit, 1.0, window - 1 if zone is None else zone, window - 1)
-        return Join(Comparison(rows, columns, metric, criteria), self.threads, self.report, {})
+        memo = {} if memo is None or other is not None else memo
+        return Join(Comparison(rows, columns, metric, criteria), self.threads, self.report, memo)
 
 
 @contextmanager

@@ -52,8 +52,14 @@ def matrix_profile(
     searched = Searched.of(series)
     if other is not None and side != "both":
         raise InputError(f"side={side!r} is for one series, and a join has two")
-    second = searched.counterpart(other, length := searched.window(window))
+    length = searched.window(window)
+    second = None if other is None else searched.counterpart(other, length)
     with passes(normalize, n_jobs, progress) as run:
-        join = run.join(searched.x, length, second, zone=exclusion_zone(length))
-        squares, neighbors = join.nearest() if side == "both" else join.sides()[side == "right"]
-    return Profile(np.sqrt(squares), neighbors)
+        join = run.join(
+            searched.x, length, second.x if second else None, zone=exclusion_zone(length)
+        )
+        squares, places = join.nearest() if side == "both" else join.sides()[side == "right"]
+    if holes := (second or searched).holes:
+        places = np.where(places < 0, -1, holes.rows[places].clip(max=holes.rows[-1] - length))
+    neighbors = np.nan_to_num(searched.by_row(places.astype(float)), nan=-1).astype(np.int64)
+    return Profile(searched.by_row(np.sqrt(squares)), neighbors)

@@ -89,8 +89,8 @@ def _regime(searched: Searched, change: RegimeChange | None, end: int) -> Regime
     start = change.start if change else 0
     first_point = searched.cut(start, 1, change.channels if change else None)
     return Regime(
-        start=start,
-        end=end,
+        start=first_point["start"],
+        end=searched.row(end),
         time=first_point["time"],
         regime=change.regime if change else 0,
         seen_before=bool(change and change.seen_before),

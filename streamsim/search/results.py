@@ -18,7 +18,8 @@ class Shape:
 
     Attributes:
         start: The position of its first point.
-        window: Its number of points.
+        end: One past the position of its last point.
+        window: Its number of points, with any that fill a short hole in a frame's times.
         time: The time of its first point, as the frame gives it. None for an array.
         channels: The columns that it covers: their names in a frame, their numbers in an array.
         spacing: The seconds from one point to the next, if the series has steady times.
@@ -32,16 +33,12 @@ class Shape:
     """
 
     start: int
+    end: int = field(repr=False)
     window: int
     time: Any
     channels: tuple[str | int, ...]
     spacing: float | None = field(repr=False)
     values: Floats = field(repr=False, compare=False)
-
-    @property
-    def end(self) -> int:
-        """One past the position of its last point."""
-        return self.start + self.window
 
     @property
     def template(self) -> Sampled:

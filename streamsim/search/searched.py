@@ -1,8 +1,7 @@
 """What the search functions make of the series that they are given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,27 +11,39 @@ from streamsim.frames.recording import Recording, as_recording
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.euclidean.sliding import copy_cleaned
 from streamsim.limits import MAX_WINDOW
+from streamsim.online.matching.sampled import Sampled
+from streamsim.search.holes import Holes, with_holes
+from streamsim.search.join import Memo
 from streamsim.search.results import Shape
-from streamsim.validation import as_count, as_samples, by_point
+from streamsim.validation import as_count, as_samples, as_template, by_point
 
 
 @dataclass(frozen=True)
 class Searched:
-    """A whole series as `x[channel]`, with NaN for each missing value, and what it came from."""
+    """A whole series as `x[channel]`, with NaN for each missing value, and what it came from.
+
+    Searches work with places in `x`. Results give rows, which differ after a hole in time.
+    """
 
     x: Floats
     recording: Recording
+    spacing: float | None
+    holes: Holes | None
+    memo: Memo = field(default_factory=dict)  # lets several searches share a pass
 
     @staticmethod
     def of(data: Any, like: "Searched | None" = None) -> "Searched":
-        """Read a frame, an array or a result, with the channels of `like` in their order."""
-        recording = as_recording(data.values if isinstance(data, Shape) else data)
+        """Read a frame or an array, with the channels of `like` in their order."""
+        if isinstance(data, Searched):
+            return data
+        recording = as_recording(data)
         if like:
             recording = recording.in_order_of(like.recording.channel_names)
         samples = as_samples(recording.values, len(like.x) if like else None)
         x = np.empty(samples.shape)
         copy_cleaned(samples, x, 0)
-        return Searched(x, recording)
+        x, holes = with_holes(x, recording.times)
+        return Searched(x, recording, recording.spacing, holes)
 
     @staticmethod
     def fleet(data: Any) -> "dict[Any, Searched]":
@@ -55,10 +66,6 @@ class Searched:
             raise InputError(f"a fleet needs at least 2 series, not {len(members)}")
         return members
 
-    @cached_property
-    def _spacing(self) -> float | None:
-        return self.recording.spacing
-
     @property
     def points(self) -> int:
         return len(self.x[0])
@@ -66,40 +73,68 @@ class Searched:
     def window(self, window: Any, label: str = "the series") -> int:
         """Return the points in a window, which may be a duration, if it fits the series."""
         points = as_count(self.recording.points_in(window), "window", 2, MAX_WINDOW)
-        if points > self.points:
+        if points > (most := min(self.points, self.row(self.points))):
             advice = ""
-            if len(self.x) > self.points:
+            if len(self.x) > max(most, 1):
                 advice = f"; its shape {self.x.T.shape} is read as (points, channels)"
-            raise InputError(
-                f"the window has {points:,} points, but {label} only {self.points:,}{advice}"
-            )
+            raise InputError(f"the window has {points:,} points, but {label} only {most:,}{advice}")
         return points
 
-    def counterpart(self, other: Any, window: int) -> Floats | None:
-        """Read the second series of a join, if there is one."""
-        if other is None:
-            return None
+    def query(self, query: Any) -> Floats:
+        """Read a frame, an array, a result or its template, at this series' spacing."""
+        query = query.template if isinstance(query, Shape) else query
+        if isinstance(query, Sampled):
+            own = Searched.of(Recording(query.values, None, query.channel_names), self)
+            spacing = query.spacing
+        else:
+            spacing = (own := Searched.of(query, self)).spacing
+        sampled = Sampled(as_template(own.x.T, "the query").T, spacing)
+        wanted = sampled.at_spacing(self.spacing, "the query").values
+        self.window(len(wanted))
+        return np.ascontiguousarray(wanted.T)
+
+    def counterpart(self, other: Any, window: int, label: str = "the other series") -> "Searched":
+        """Read a series whose windows are to be compared with this one's."""
         second = Searched.of(other, self)
-        second.window(window)
-        return second.x
+        if not Sampled(np.empty(window), self.spacing).suits(second.spacing):
+            raise InputError(
+                f"the series differ in spacing: {label} has a point every {second.spacing:.4g} s, "
+                f"not {self.spacing:.4g} s. Resample it, or leave its times out"
+            )
+        second.window(window, label)
+        return second
+
+    def row(self, places: Any) -> Any:
+        """Return the row at a place in `x`, or a list of the rows at several."""
+        return np.asarray(places if self.holes is None else self.holes.rows[places]).tolist()
+
+    def by_row(self, figures: Floats) -> Floats:
+        """Turn a figure for each window of `x` into one for each row that can start a window."""
+        if self.holes is None:
+            return figures
+        (rows, given), window = self.holes, self.points - len(figures) + 1
+        given, result = given[given < len(figures)], np.full(rows[-1], np.nan)
+        result[rows[given]] = figures[given]
+        return result[: len(result) - window + 1]
 
     def cut(self, start: int, window: int, channels: Sequence[int] | None = None) -> dict[str, Any]:
-        """Return the fields of the `Shape` at a position, in all channels or some."""
+        """Return the fields of the `Shape` at a place, in all channels or some."""
         names, chosen = self.recording.channel_names, list(channels or range(len(self.x)))
-        times = self._times([start])
+        times = self._times([self.row(start)])
         return {
-            "start": int(start),
+            "start": self.row(start),
+            "end": self.row(start + window - 1) + 1,
             "window": window,
             "time": times and times[0],
             "channels": tuple(names[at] if names else at for at in chosen),
-            "spacing": self._spacing,
+            "spacing": self.spacing,
             "values": by_point(self.x[chosen, start : start + window]),
         }
 
     def places(self, starts: Sequence[int], squares: Sequence[float]) -> dict[str, Any]:
         """Return a `Motif`'s own fields, from its occurrences and their squared distances."""
         order = np.argsort(starts)
-        ordered, distances = np.take(starts, order).tolist(), np.sqrt(squares)[order].tolist()
+        ordered, distances = self.row(np.take(starts, order)), np.sqrt(squares)[order].tolist()
         return {
             "starts": tuple(ordered),
             "times": self._times(ordered),

@@ -82,7 +82,7 @@ def find_snippets(
         Snippet(
             **searched.cut(start, length),
             share=float((owners == rank).sum() / complete.sum()),
-            stretches=_runs(owners == rank),
+            stretches=_runs(owners == rank, searched),
         )
         for rank, start in enumerate(chosen)
     ]
@@ -119,6 +119,6 @@ def _choose(distances: Floats, k: int) -> list[int]:
     return chosen
 
 
-def _runs(flags: np.ndarray) -> tuple[tuple[int, int], ...]:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+def _runs(flags: np.ndarray, searched: Searched) -> tuple[tuple[int, int], ...]:
+    edges = searched.row(np.flatnonzero(np.diff(flags, prepend=False, append=False)))
     return tuple(zip(edges[::2], edges[1::2], strict=True))

@@ -72,23 +72,28 @@ def test_the_whole_steam_generator_recording_is_searched():
     assert (discord.start, round(discord.distance, 3)) == (3864, 23.476)
 
 
-def test_a_streaming_profile_does_not_pass_off_the_end_of_an_array_as_the_whole():
+def test_a_streaming_profile_can_be_warmed_up_with_more_than_its_history():
     x = oracle.troubled(1, 1, 8200)[0]
-    default, chosen = ss.MatrixProfile(64), ss.MatrixProfile(64, 8192)
-    np.testing.assert_array_equal(default.extend(x), chosen.extend(x))
-    for question in (default.motifs, default.discords, default.profile):
-        with pytest.raises(InputError, match=r"8,200 points.*find_motifs.*history=8192"):
-            question()
-    assert chosen.motifs()
-    assert default.update(1.0) == chosen.update(1.0)
-    assert default.motifs() == chosen.motifs()
+    warmed = ss.MatrixProfile(64)
+    warmed.extend(x)
+    expected = search.matrix_profile(x[warmed.start :], 64).distances
+    np.testing.assert_allclose(warmed.profile().distances, expected)
+    assert warmed.start == 8
+
+
+def test_the_progress_of_several_sets_only_rises():
+    x, shares = oracle.troubled(1, 1, 600)[0], []
+    assert len(search.find_motifs(x, 20, 3, occurrences=3, progress=shares.append)) == 3
+    assert (np.diff(shares) >= 0).all()
+    assert shares[-1] == pytest.approx(1)
+    assert 1 <= len(search.find_motifs(x[:130], 20, np.inf, occurrences=3)) <= 2
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda x: search.matrix_profile(x.T, 8), r"\(2, 40\) is read as \(points, channels\)"),
-        (lambda x: search.matrix_profile(x, 8, x[:5]), "8 points, but the series only 5"),
+        (lambda x: search.matrix_profile(x, 8, x[:5]), "8 points, but the other series only 5"),
         (lambda x: search.matrix_profile(x, 8, x, side="left"), "a join has two"),
         (lambda x: search.matrix_profile(x, 8, side="up"), "side must be"),
         (lambda x: search.find_matches(x, x[:8, 0]), "expected 2 channel"),

@@ -6,13 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import asdict
 
-from streamsim.formats.chunk import Codes
-from streamsim.kernels.core.jit import Floats, Ints
-from streamsim.kernels.core.ring import BEGIN, ROW, STOP
-from streamsim.kernels.time.arrival import POSITION, TIME, SlottedPoints
-from streamsim.kernels.time.spacing import LONG
-from streamsim.monitor.clock import Clock
+from streamsim.kernels.time.arrival import POSITION, TIME
 from streamsim.monitor.events import Event, Span
+from streamsim.monitor.whole_series import has_holes, samples_of
 from streamsim.online.matching.template import correlation_of
 from streamsim.validation import as_samples
 from streamsim_connectors.files.loading import Series, end_to_end
@@ -31,8 +27,8 @@ class SearchedSeries:
         self.names, self.normalize, self.pauses = points.names, normalize, 0
         x, owners, times, positions = as_samples(points.values), points.codes, points.times, None
         self.missing = int(np.count_nonzero(~np.isfinite(x).all(axis=0)))
-        if times is not None and _has_holes(owners, times):
-            owners, samples = _samples_of(owners, x, times)
+        if times is not None and has_holes(owners, times):
+            owners, samples = samples_of(owners, x, times)
             x, times, positions = samples[:TIME], samples[TIME], samples[POSITION]
             self.pauses = int(np.count_nonzero(np.diff(np.isnan(times))) // 2)
         self._times, self._positions = times, positions
@@ -87,33 +83,3 @@ class SearchedSeries:
         counts = {"missing value": self.missing, "pause": self.pauses}
         causes = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
         return causes and f", skipping the windows around {causes}"
-
-
-def _has_holes(owners: Codes, times: Floats) -> bool:
-    """Tell whether any series' steps are so uneven that the clock might add or drop a sample."""
-    within = owners[1:] == owners[:-1]
-    if not len(steps := np.diff(times)[within]):
-        return False
-    starts = np.flatnonzero(np.diff(owners[1:][within], prepend=-1))
-    longest, shortest = np.maximum.reduceat(steps, starts), np.minimum.reduceat(steps, starts)
-    return bool((longest >= LONG * shortest).any())
-
-
-def _samples_of(owners: Codes, values: Floats, times: Floats) -> tuple[Codes, Floats]:
-    """Return the clock's samples, a series at a time, and the series of each."""
-    clock, slots, parts = Clock(), [], []
-
-    def keep(runs: Ints, samples: Floats) -> None:
-        slots.append(runs[:, ROW].repeat(runs[:, STOP] - runs[:, BEGIN]).astype(np.int32))
-        parts.append(samples[:, : runs[-1, STOP]].copy())
-
-    clock.admit_new(int(owners[-1]) + 1, len(values))
-    for begin in range(0, len(times), size := clock.most_points):
-        part = slice(begin, begin + size)
-        points = owners[part].astype(np.int64), values[:, part].copy(), times[part].copy()
-        keep(*clock.arrange(SlottedPoints(*points)))
-    for slot in clock.holding().tolist():
-        keep(*clock.drain(slot, len(values)))
-    owners = np.concatenate(slots)
-    order = np.argsort(owners, kind="stable")
-    return owners[order], np.concatenate(parts, axis=1).take(order, axis=1)

@@ -5,6 +5,7 @@ import pytest
 
 from streamsim import search
 from streamsim.formats.tables.templates import read_sampled
+from streamsim.search.join import Join
 from tests.oracles import search as oracle
 from tests.support.command_line import run
 from tests.support.shared_data import EXAMPLES, shared
@@ -168,6 +169,22 @@ def test_tables_and_figures(capfd, tmp_path, command):
     assert figure.read_bytes().startswith(b"\x89PNG")
 
 
+def test_motifs_discords_and_their_figure_share_one_pass(capfd, table, tmp_path, monkeypatch):
+    pytest.importorskip("matplotlib")
+    sweep, sweeps = Join._least_keys, []
+    monkeypatch.setattr(Join, "_least_keys", lambda join: sweeps.append(1) or sweep(join))
+    file = table("x.csv", value=oracle.troubled(1, 1, 300)[0])
+    options = "--window", 20, "--discords", 1, "--plot", tmp_path / "figure.png"
+    assert (len(run(capfd, "motifs", file, *options).events), len(sweeps)) == (4, 1)
+
+
+def test_a_consensus_of_series_with_different_spacings_is_refused(capfd, tmp_path):
+    rows = (f"{at * step},every{step},{at % 7}\n" for step in (1, 5) for at in range(100))
+    (file := tmp_path / "x.csv").write_text("time,series,value\n" + "".join(rows))
+    result = run(capfd, "motifs", file, "--consensus", "--window", "20s")
+    assert (result.status, "'every5' has a point every 5 s, not 1 s" in result.err) == (2, True)
+
+
 def test_a_plain_install_says_how_to_get_plots(capfd, monkeypatch):
     monkeypatch.delitem(sys.modules, "streamsim.plot", raising=False)
     monkeypatch.delitem(vars(sys.modules["streamsim"]), "plot", raising=False)
@@ -192,6 +209,7 @@ def test_a_plain_install_says_how_to_get_plots(capfd, monkeypatch):
         (("motifs", PVC, "--window", "10:20", "--chains", 1), "one --window"),
         (("motifs", PVC, "--consensus"), "at least 2 series"),
         (("motifs", PVC, "--consensus", "--discords", 1), "no other search"),
+        (("motifs", PVC, "--snippets", 2, "--min-correlation", 0.9), "only to motifs"),
         (("motifs", PVC, "--window", 40), "72 points, too few for 2 windows of 40"),
     ],
 )

@@ -16,7 +16,9 @@ from streamsim_connectors.terminal.progress import ProgressBar
 
 if TYPE_CHECKING:
     from streamsim.formats.tables import ReadOptions
+    from streamsim.kernels.core.jit import Floats
     from streamsim.search.results import Shape
+    from streamsim.search.searched import Searched
     from streamsim_connectors.files.searched_series import SearchedSeries
 
 _WINDOW_WITHOUT_A_PERIOD = 100
@@ -58,6 +60,7 @@ def motifs(
     """List the shapes that a series repeats."""
     from streamsim import search
     from streamsim.frames.recording import Recording
+    from streamsim.search.searched import Searched
     from streamsim.times import spacing_of
     from streamsim_connectors.files.loading import choose_series, load_with_channels
     from streamsim_connectors.files.searched_series import SearchedSeries
@@ -68,7 +71,13 @@ def motifs(
     figures = shared.plotting(plot) if plot else None
     if consensus and any((top, occurrences, subset, discords, chains, snippets, only)):
         raise InputError("--consensus compares all the series, and goes with no other search")
-    top = _DEFAULT_TOP * (not (chains or snippets or consensus)) if top is None else top
+    if top is None:
+        top = 0 if chains or snippets or consensus else _DEFAULT_TOP
+        if not top and {occurrences, subset, min_correlation, max_distance} != {None}:
+            raise InputError(
+                "--occurrences, --subset, --min-correlation and --max-distance apply only to "
+                "motifs, and none are asked for"
+            )
     wanted = {"motif": top, "discord": discords, "chain": chains, "snippet": snippets}
     wanted = {kind: k for kind, k in (wanted | {"consensus": consensus}).items() if k}
     if save and not force:
@@ -79,11 +88,14 @@ def motifs(
         names = list(loaded) if consensus else [choose_series(file, list(loaded), only)]
         history = SearchedSeries({name: loaded[name] for name in names}, not raw)
         fleet = {
-            name: Recording(history.x[:, history.part(at)].T, None, channels)
+            name: replace(
+                Searched.of(Recording(history.x[:, history.part(at)].T, None, channels)),
+                spacing=spacing_of(loaded[name].times),
+            )
             for at, name in enumerate(names)
         }
         series, points = fleet[names[0]], sum(len(loaded[name].values) for name in names)
-        lengths = _lengths(window, spacing_of(loaded[names[0]].times))
+        lengths = _lengths(window, series.spacing)
         often = _number(occurrences)
         if chains or snippets or consensus or subset or raw or isinstance(often, int):
             lengths = _suggested(history) if lengths is None else lengths
@@ -114,18 +126,24 @@ def motifs(
     summary = _summary(found, is_open, bool(subset))
     say(f"{summary} in {counted(points, 'point')}{history.left_out()}")
     if save:
-        spacings = {name: spacing_of(loaded[name].times) for name in names}
-        _save(save, found, spacings)
+        _save(save, found)
     if figures and consensus:
         figures.consensus(fleet, found["consensus"][0], not raw).savefig(plot)
     elif figures and isinstance(lengths, int) and not (subset or chains or snippets):
-        profile = search.matrix_profile(series, lengths, normalize=not raw)
+        profile = _profile(series, lengths, not raw)
         marked = found.get("motif", ()), found.get("discord", ())
-        figures.matrix_profile(series, profile, *marked, not raw).savefig(plot)
+        figures.matrix_profile(series.recording, profile, *marked, not raw).savefig(plot)
     elif figures:
-        figures.shapes(series, [one for each in found.values() for one in each], not raw).savefig(
-            plot
-        )
+        shapes = [one for each in found.values() for one in each]
+        figures.shapes(series.recording, shapes, not raw).savefig(plot)
+
+
+def _profile(series: "Searched", window: int, normalize: bool) -> "Floats":
+    """Return the distances that the discords were chosen from, as a rule with no further pass."""
+    from streamsim.search.passes import passes
+
+    with passes(normalize, -1, True) as run:
+        return run.join(series.x, window, memo=series.memo).nearest()[0] ** 0.5
 
 
 def _number(text: str | None) -> Any:
@@ -183,10 +201,9 @@ def _refuse_to_replace(folder: Path, kinds: list[str]) -> None:
         raise InputError(f"{old} exists; save to another folder, or replace it with --force")
 
 
-def _save(folder: Path, found: "dict[str, list[Shape]]", spacings: dict[str, float | None]) -> None:
+def _save(folder: Path, found: "dict[str, list[Shape]]") -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for kind, shapes in found.items():
         for rank, shape in enumerate(shapes, 1):
-            spacing = spacings[getattr(shape, "series", next(iter(spacings)))]
-            replace(shape, spacing=spacing).save(folder / f"{kind}-{rank}.csv")
+            shape.save(folder / f"{kind}-{rank}.csv")
     say(f"Wrote {counted(sum(map(len, found.values())), 'template')} to {folder}")
