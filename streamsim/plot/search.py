@@ -12,7 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from streamsim.errors import InputError
+from streamsim.frames.recording import Recording
 from streamsim.kernels.core.jit import Floats
+from streamsim.online.matching.sampled import Sampled, stretched
 from streamsim.plot.axis import TimeAxis
 from streamsim.plot.results import occurrences_of, profile_of, windows_of
 from streamsim.plot.tracks import (
@@ -24,6 +26,7 @@ from streamsim.plot.tracks import (
     lines_of,
     read,
 )
+from streamsim.search.results import Shape
 from streamsim.times import Length
 
 
@@ -44,7 +47,11 @@ def best_matches(X: Any, query: Any, starts: Any, normalize: bool = True) -> Fig
         <Figure size ... with 3 Axes>
     """
     series = read(X)
+    spacing = query.spacing if isinstance(query, Shape) else read(query).spacing
+    if isinstance(query, Shape):
+        query = Recording(query.values, None, query.template.channel_names)
     x, wanted = series.values.T, read(query).in_order_of(series.channel_names).values.T
+    resampled = Sampled(wanted.T, spacing).length_at(series.spacing)
     if len(x) != len(wanted):
         raise InputError(f"the query has {len(wanted)} channel(s), but X has {len(x)}")
     matches, axis = _coloured(windows_of(starts, series, wanted.shape[1])), TimeAxis(series)
@@ -52,7 +59,8 @@ def best_matches(X: Any, query: Any, starts: Any, normalize: bool = True) -> Fig
     draw_series(top, series, axis, matches)
     for at, (panel, (window, colour)) in enumerate(zip(panels, matches, strict=False)):
         reference = None if normalize else wanted
-        panel.plot(lines_of(wanted, normalize), color="black", linestyle="--", linewidth=1)
+        shown = wanted if len(window) == wanted.shape[1] else stretched(wanted.T, resampled).T
+        panel.plot(lines_of(shown, normalize), color="black", linestyle="--", linewidth=1)
         panel.plot(lines_of(x[:, window], normalize, reference), color=colour)
         place = ("at " if series.times is None else "at\n") + axis.name(window.start)
         panel.set_title(f"match {at + 1}, {place}", fontsize="medium")

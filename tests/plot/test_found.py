@@ -33,3 +33,14 @@ def test_a_consensus_is_marked_in_each_series():
     pyplot.close(figure)
     with pytest.raises(InputError, match="not the series"):
         plot.consensus(list(fleet.values()), found)
+
+
+def test_a_resampled_query_is_drawn_as_it_was_compared():
+    pd = pytest.importorskip("pandas")
+    dates = pd.date_range("2024-03-01", periods=300, freq="10s")
+    fine = pd.Series(np.random.default_rng(0).standard_normal(300).cumsum(), dates)
+    coarse = fine.resample("20s").mean()
+    for query in (fine[100:160], search.find_matches(fine, fine[100:160])[0]):
+        figure = plot.best_matches(coarse, query, search.find_matches(coarse, query, 1))
+        drawn, match = (line.get_ydata() for line in figure.axes[1].lines)
+        np.testing.assert_allclose(drawn, match, atol=1e-9)
