@@ -101,7 +101,11 @@ def test_a_change_in_one_channel_is_named():
         lambda noise: noise > 2.3,
         lambda noise: np.sin(STEPS / 8) + 0.1 * noise,
         lambda noise: np.sin(STEPS * 2 * np.pi / 32.02) + 0.02 * noise,
+        lambda noise: np.sin(STEPS * 2 * np.pi / 20.008) + 0.02 * noise,
+        lambda noise: np.sin(STEPS * 2 * np.pi / 20.008) + 0.1 * noise,
         lambda noise: np.sin(STEPS / 230) + 0.02 * noise,
+        lambda noise: np.round(10 * np.sin(STEPS / 230) + 0.2 * noise),
+        lambda noise: np.where(noise > 2, np.inf, np.round(20 + np.sin(STEPS / 400), 1)),
         lambda noise: np.sin(STEPS / 8) + 0.1 * noise + 5 * (STEPS > 6000) + 1e12 * (STEPS == 3000),
         lambda noise: np.sin(STEPS / 8),
         lambda noise: np.sin(STEPS * 2 * np.pi / 100),
@@ -120,6 +124,21 @@ def test_exact_repeats_are_one_regime_even_once_they_have_ended(cycle):
     assert told(changes_in(values)) == [1]
 
 
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.round(2 * regimes("AB")),
+        STEPS[: 2 * LENGTH] % np.repeat([20, 50], LENGTH) < 10,
+        np.round(3 * np.random.default_rng(0).normal(size=2 * LENGTH) * np.repeat([1, 0], LENGTH)),
+        np.sin(STEPS[: 2 * LENGTH] * 2 * np.pi / np.repeat([20.008, 31], LENGTH))
+        + np.random.default_rng(0).normal(0, 0.05, 2 * LENGTH),
+    ],
+    ids=["five levels", "a switch", "a stuck sensor", "a creeping wave"],
+)
+def test_what_keeps_it_quiet_hides_no_clear_change(values):
+    assert told(changes_in(values)) == [1]
+
+
 @pytest.mark.slow
 def test_a_normal_heart_rhythm_is_quiet():
     values = np.loadtxt(shared("ecg/mitdb_116.csv.gz"), skiprows=1, max_rows=100_000)
@@ -134,8 +153,9 @@ def test_flush_reports_a_young_change_and_the_stream_goes_on():
     assert told(detector.extend(values[1850:])) == [2]
 
 
-def test_points_batches_and_pickles_give_the_same():
-    values = regimes("ABBA")
+@pytest.mark.parametrize("digits", [15, 0])
+def test_points_batches_and_pickles_give_the_same(digits):
+    values = np.round(2 * regimes("ABBA"), digits)
     values[::97] = np.nan
     detector, found = ss.Regimes(2048), []
     for part in np.split(values, [1, 290, 1800, 2100, 2500, 3700, 4900]):

@@ -11,6 +11,7 @@ from streamsim.kernels.regimes.detrend import REACH
 from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS
 from streamsim.locking import locked
 from streamsim.online.arrays import load_into
+from streamsim.online.regimes.dither import SAME_STEP, dither_size, fixed_noise
 from streamsim.online.regimes.earlier import EarlierRegimes
 from streamsim.online.regimes.neighbors import SPACING, Neighbors, detrended
 from streamsim.validation import as_count, as_flag, as_point, as_real, as_samples
@@ -22,6 +23,10 @@ SENSITIVITIES = 0.1, 10.0
 # A change needs a shortfall of crossing arcs of this many standard errors. No real signal is quite
 # steady, so a long stretch always has one: it also needs a skill that rises with the length.
 _ERRORS, _LEAST_SKILL, _LONG_STRETCH = 3.3, 0.4, 8192
+# Where a series drifts, arcs are short: every split has skill, and one of so many falls short by
+# luck. So a split is blunt if the share of expected crossings that it stops is well under its
+# skill squared, which a true change reaches. A blunt one needs more standard errors.
+_BLUNT, _BLUNT_ERRORS = 0.85, 1.8
 
 _LEAST_HISTORY, _MOST_HISTORY = 4 * WAIT, 1 << 20
 _STRIDE, _TESTS = 64, 32  # a test follows every 64 samples, or fewer as each gets dearer
@@ -92,6 +97,7 @@ class Regimes:
         self._samples = np.zeros((self.channels, self.history))
         self._neighbors = Neighbors(self.channels, self.history)
         self._earlier = EarlierRegimes(self.channels)
+        self._dither = np.zeros(self.channels)
         self._dropped = self._used = 0
         self._next_test, self._holding = 2 * SHORTEST + REACH, False
 
@@ -138,7 +144,7 @@ class Regimes:
         return self._begin(self._all_splits(0, self._used))
 
     def _test(self) -> list[RegimeChange]:
-        split = self._best_split(detrended(self._samples[:, : self._used])[:, :-REACH])
+        split = self._best_split(self._shapes(0, self._used)[:, :-REACH])
         self._holding = split is not None
         if split and self._used - split.at >= WAIT:
             # While this one was the clearest, it may have hidden others before it.
@@ -151,6 +157,17 @@ class Regimes:
     def _plan_test(self) -> None:
         stride = _STRIDE * (1 + self._used // (_STRIDE * _TESTS))
         self._next_test = min(self._used + stride, self.history)
+
+    def _shapes(self, first: int, stop: int) -> Floats:
+        """Return a stretch as neighbours see it: without slow movement or a coarse scale."""
+        samples = self._samples[:, first:stop]
+        sizes = np.array([dither_size(channel) for channel in samples])
+        if (np.abs(sizes - self._dither) > SAME_STEP * sizes).any():
+            self._dither = sizes
+            self._neighbors.restart()
+        if self._dither.any():
+            samples = samples + np.outer(self._dither, fixed_noise(self.history)[: stop - first])
+        return detrended(samples)
 
     def _best_split(self, x: Floats) -> _Split | None:
         """Return the clearest split of the stretch that the neighbours follow, if it is enough."""
@@ -165,14 +182,17 @@ class Regimes:
             margins = np.where(scores >= 1, (shortfall - errors) / most, -np.inf).max(axis=0)
         # The last of equals, so that a regime begins after a gap and not in it.
         place = len(margins) - 1 - int(margins[::-1].argmax())
+        is_blunt = shortfall < _BLUNT * skill**2 * most
+        scores[is_blunt & (shortfall < _BLUNT_ERRORS * errors)] = 0
         ranked = np.argsort(-scores[:, place], kind="stable").tolist()
         channels = tuple(channel for channel in ranked if scores[channel, place] >= 1)
-        return _Split((place + edge) * SPACING, float(scores[ranked[0], place]), channels)
+        split = _Split((place + edge) * SPACING, float(scores[ranked[0], place]), channels)
+        return split if channels else None
 
     def _all_splits(self, first: int, stop: int) -> list[_Split]:
         """Split a stretch that has ended, and then its parts, for as long as they differ."""
         self._neighbors.restart()
-        split = self._best_split(detrended(self._samples[:, first:stop]))
+        split = self._best_split(self._shapes(first, stop))
         self._neighbors.restart()
         if split is None:
             return []
@@ -204,6 +224,7 @@ class Regimes:
             "samples": self._samples[:, : self._used],
             "next_test": self._next_test,
             "holding": self._holding,
+            "dither": self._dither,
             "neighbors": self._neighbors.dump(),
             "earlier": self._earlier.dump(),
         }
@@ -213,6 +234,7 @@ class Regimes:
         self._dropped, self._used = stored["dropped"], stored["samples"].shape[1]
         self._next_test, self._holding = stored["next_test"], as_flag(stored["holding"], "holding")
         load_into(self._samples[:, : self._used], stored["samples"])
+        load_into(self._dither, stored["dither"])
         self._neighbors.load(stored["neighbors"])
         self._earlier.load(stored["earlier"])
 

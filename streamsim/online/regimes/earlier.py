@@ -8,14 +8,15 @@ from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.regimes.detrend import REACH
 from streamsim.kernels.regimes.splits import SKILL
 from streamsim.online.arrays import load_into
+from streamsim.online.regimes.dither import fixed_noise
 from streamsim.online.regimes.neighbors import SPACING, Neighbors, detrended
 
 _MOST_REGIMES, _EXCERPT = 8, 512
 _ALIKE = 0.2  # the skill under which two excerpts cannot be told apart
 
 # Two stretches of one clean wave differ in the phase at which they were sampled, and neighbours
-# would tell them apart by that. This faint noise hides it. numpy keeps the old generator frozen.
-_NOISE = 0.03 * np.random.RandomState(0).standard_normal(2 * (_EXCERPT + REACH))
+# would tell them apart by that. This faint noise hides it.
+_NOISE = 0.03 * fixed_noise(2 * (_EXCERPT + REACH))
 
 
 class EarlierRegimes:
