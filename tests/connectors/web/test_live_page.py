@@ -16,6 +16,7 @@ from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.watch import LivePage
 from tests.support.kafka import BUMP, MATCH, rules_toml, until
 from tests.support.live import MARKUP, URL_SECRET, Receiver, destination, event, in_browser, noise
+from tests.support.regime_data import regimes
 
 TOKEN = "0123456789abcdef"
 PULSE = np.concatenate([noise(40), 3 * BUMP + noise(32), noise(40)])
@@ -201,3 +202,16 @@ async def test_watch_for_this_keeps_the_events_transform(page):
         await expect(page.locator("#rules")).to_contain_text("bump/again-1")
         [again] = ss.Monitor([server.rules[-1].rule]).extend("s", counter)
     assert (again.rule, again.start, again.transform) == ("bump/again-1", 40, "diff")
+
+
+@in_browser
+async def test_a_change_of_regime_is_told_and_drawn(commands, page):
+    watch = commands("watch", "-", "--regimes", "--ui", "--listen", 0)
+    await page.goto(await watch.address())
+    await watch.send("pump", regimes("ABA"))
+    await until(lambda: len(watch.lines) == 2)
+    await expect(page.locator("#feed .row")).to_have_count(2)
+    await expect(page.locator("#detail")).to_contain_text("Returned to regime 0")
+    drawn = await page.evaluate("live.detail.chart.marked.data.y")
+    event = watch.events[-1]
+    assert drawn == regimes("ABA")[event["start"] : event["end"]].tolist()
