@@ -50,8 +50,11 @@ def as_floats(values: ArrayLike) -> Floats:
 
 
 def as_samples(values: ArrayLike, channels: int | None = None) -> Floats:
-    """Turn `(points,)` or `(points, channels)` into the `(channels, points)` that kernels read."""
-    array = as_floats(values)
+    """Turn `(points,)` or `(points, channels)` into the `(channels, points)` that kernels read.
+
+    A frame's columns of dates or durations are not channels.
+    """
+    array = as_floats(_without_times(values) if hasattr(values, "columns") else values)
     if array.ndim == 1:
         array = array.reshape(-1, 1 if array.size else channels or 1)
     if array.ndim != 2 or not 1 <= array.shape[1] <= MAX_CHANNELS:
@@ -62,6 +65,18 @@ def as_samples(values: ArrayLike, channels: int | None = None) -> Floats:
     if channels is not None and array.shape[1] != channels:
         raise InputError(f"expected {channels} channel(s) a point, but got {array.shape[1]}")
     return for_kernels(array.T)
+
+
+def _without_times(frame: Any) -> Any:
+    import narwhals.stable.v2 as nw  # slow to load, and arrays do not need it
+
+    if len(set(map(str, frame.columns))) < len(frame.columns):  # which narwhals refuses
+        return frame
+    table = nw.from_native(frame, eager_only=True, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        return frame
+    kept = [at for at, dtype in enumerate(table.schema.dtypes()) if not dtype.is_temporal()]
+    return table[:, kept].to_native() if 0 < len(kept) < table.shape[1] else frame
 
 
 def for_kernels(array: Floats) -> Floats:

@@ -198,3 +198,11 @@ def distinct(cells: Any) -> tuple[list[Any], Codes]:
     """Return the distinct cells of a list or an array, and each one's index among them."""
     encoded = pa.array(cells).dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+
+def combinations(first: Any, *others: Codes) -> tuple[int, Codes]:
+    """Return how many different rows some columns have, and each row's index among them."""
+    codes = distinct(first)[1]
+    for other in others:
+        codes = distinct(codes.astype(np.int64) * (int(other.max()) + 1) + other)[1]
+    return int(codes.max()) + 1, codes

@@ -66,7 +66,8 @@ def _warn_if_pivoted(rows: Chunk, roles: FrameRoles) -> None:
 
 def _refuse_doubt(columns: Columns, roles: FrameRoles) -> None:
     for name in roles.doubtful[:1]:
-        both = [*roles.series, name] if roles.series else name
+        names = [*roles.series, *roles.doubtful]
+        both = names if len(names) > 1 else name
         advice = f"series={both!r:.200}, or series={roles.series or False!r:.200}"
         if columns.kind(name) is Kind.TEXT:
             advice += ". If it holds times or values, convert it to dates or numbers"

@@ -18,7 +18,7 @@ from streamsim.frames.libraries import is_frame
 from streamsim.frames.recording import as_recording
 from streamsim.frames.roles import assign_roles
 from streamsim.frames.style import Style
-from streamsim.online.matrix_profile import MatrixProfile
+from streamsim.online.matrix_profile import MatrixProfile, Profile
 
 _LIBRARIES = "pandas", "polars"
 # The columns that a frame has even with no events in it.
@@ -56,8 +56,13 @@ def to_frame(results: Any, source: Any = None, *, library: str | None = None) ->
         raise InputTypeError(f"source must be a pandas or polars frame, not {source!r:.80}")
     style: Style | None = getattr(results, "style", None)
     cells = _cells(results)
-    if source is not None and cells and "start_time" not in cells:
+    is_timed = "start_time" in cells
+    if "start" in cells and not is_timed:  # a search result's `time` is that of its start
+        cells = {"start_time" if name == "time" else name: each for name, each in cells.items()}
+    if source is not None and cells and not is_timed:
         recording = as_recording(source)
+        if isinstance(results, Profile):
+            _refuse_last_part(results, len(recording.values))
         cells |= {} if recording.times is None else _times_at(cells, recording.times)
         style = recording.style
     elif source is not None and style is None:
@@ -67,6 +72,15 @@ def to_frame(results: Any, source: Any = None, *, library: str | None = None) ->
         style = (style or Style(None))._replace(library=_library(library))
     cells = cells or {name: pa.array([], kind) for name, kind in _USUAL.items()}
     return style.frame({name: _array(name, column, style) for name, column in cells.items()})
+
+
+def _refuse_last_part(profile: Profile, points: int) -> None:
+    """A profile does not know where it begins, but its neighbours show if that is not at 0."""
+    if len(profile.neighbors) <= profile.neighbors.max(initial=-1) < points:
+        raise InputError(
+            "this profile may cover only the end of the series: pass the MatrixProfile itself, "
+            "or leave the source out if it is the profile of a join"
+        )
 
 
 def _library(name: str | None) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from streamsim.errors import InputError
 from streamsim.formats.tables import vocabulary as known
-from streamsim.frames.columns import Columns, Kind, column_name
+from streamsim.frames.columns import Columns, Kind, column_name, combinations
 
 _DATES = Kind.MOMENT, Kind.DAY
 _NUMBERS = Kind.INTEGER, Kind.NUMBER
@@ -65,9 +65,10 @@ def assign_roles(
     doubtful: list[str] = []
     if series is None:
         keys, doubtful = _find_series(columns, free, times, bool(chosen))
-    rest = {name: kind for name, kind in free.items() if name not in keys}
+    crossed = _crossed_with_time(columns, free, times, keys) if series is None else []
+    rest = {name: kind for name, kind in free.items() if name not in (*keys, *crossed)}
     chosen = chosen or _find_values(columns, rest)
-    return FrameRoles(times[0] if times else None, keys, chosen, doubtful)
+    return FrameRoles(times[0] if times else None, keys, chosen, doubtful + crossed)
 
 
 def _listing(columns: Columns) -> str:
@@ -153,6 +154,26 @@ def _find_series(
                 (found if sure else doubtful).append(name)
     numbering = [name for name in found if _numbers_rows(columns, name, found, times)]
     return [name for name in found if name not in numbering], doubtful + numbering
+
+
+def _crossed_with_time(
+    columns: Columns, free: dict[str, Kind], times: list[str], keys: list[str]
+) -> list[str]:
+    """Find ids under any name, such as `store`: integers that most times have a row for each of."""
+    integers = [name for name, kind in free.items() if kind is Kind.INTEGER and name not in keys]
+    integers = [name for name in integers if not _hints(name).value]
+    if not (integers and times) or len(columns) < _FEWEST_NUMBERED:
+        return []
+    if (np.diff(seconds := columns.times(times[0])) > 0).all():
+        return []
+    count, moments = combinations(seconds, *(columns.keys(key)[1] for key in keys))
+    found = []
+    for name in integers if 1 < count < len(columns) else ():
+        texts, codes = columns.keys(name)
+        if len(texts) > 1 and 2 * combinations(moments, codes)[0] > count * len(texts):
+            found.append(name)
+    rows = combinations(moments, *(columns.keys(name)[1] for name in found))[0] if found else 0
+    return found if rows == len(columns) else []
 
 
 def _numbers_rows(columns: Columns, name: str, keys: list[str], times: list[str]) -> bool:

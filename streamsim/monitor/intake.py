@@ -12,7 +12,7 @@ from streamsim.monitor.engine import Engine
 from streamsim.monitor.events import Event
 from streamsim.names import Coded, checked_name, first_appearances, split_names
 from streamsim.times import as_times
-from streamsim.validation import as_samples
+from streamsim.validation import as_floats, as_samples
 
 
 class Intake:
@@ -24,7 +24,7 @@ class Intake:
     def read(
         self, series: str | Sequence[str] | Coded, values: ArrayLike, times: ArrayLike | None
     ) -> tuple[Sequence[str], Ints | None, Floats, Floats]:
-        samples = as_samples(values)
+        samples = as_samples(as_floats(values))  # a frame's dates must not be dropped here
         count = samples.shape[1]
         seconds = np.full(count, np.nan) if times is None else as_times(times)
         if len(seconds) != count:

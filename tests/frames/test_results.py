@@ -87,10 +87,20 @@ def test_positions_gain_the_times_of_their_source(wide):
     assert frame.start_time.tolist() == pump.index[:-7].tolist()
     (recent := ss.MatrixProfile(8, history=100)).extend(pump)
     assert ss.to_frame(recent, pump).start_time.tolist() == pump.index[200:-7].tolist()
+    with pytest.raises(ss.InputError, match="pass the MatrixProfile itself"):
+        ss.to_frame(recent.profile(), pump)
     motifs = ss.search.find_motifs(pump.to_numpy(), 8, k=2)
     frame = ss.to_frame(motifs, pump)
     assert frame.end_time.tolist() == [pump.index[motif.end - 1] for motif in motifs]
     assert list(map(tuple, frame.starts)) == [motif.starts for motif in motifs]
+
+
+def test_a_search_result_has_one_column_for_its_start_time(wide):
+    pump = wide.set_index("time").pump
+    motifs = ss.search.find_motifs(pump, 8, k=2)
+    for frame in (ss.to_frame(motifs), ss.to_frame(motifs, pump)):
+        assert "time" not in frame
+        assert frame.start_time.tolist() == [pump.index[motif.start] for motif in motifs]
 
 
 def test_other_things_are_refused():

@@ -15,6 +15,7 @@ from streamsim.limits import DEFAULT_HISTORY, MAX_CHANNELS, MAX_HISTORY
 from streamsim.monitor.events import Event
 from streamsim.monitor.migrations import motif_1
 from streamsim.monitor.rules.base import Rule, Strictness
+from streamsim.monitor.rules.fitting import as_sampled
 from streamsim.monitor.rules.runner import Finding, RowFinding, Runner
 from streamsim.monitor.rules.thresholds import quiet_correlation, window_strictness
 from streamsim.monitor.series_index import SeriesIndex
@@ -76,7 +77,7 @@ class MotifRule(Rule):
             return
         self.values = np.zeros((as_count(channels, "channels", 1, MAX_CHANNELS), 0))
         if template is not None:
-            self.values = as_template(template)
+            self.values = as_template(as_sampled(template, "the template").values)
             if window not in (None, self.values.shape[1]):
                 raise InputError(
                     f"window is {window}, but the template has {self.values.shape[1]} points"
