@@ -9,7 +9,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from streamsim.frames.recording import Recording, as_recording
+from streamsim.errors import InputError
+from streamsim.frames.recording import as_recording
 from streamsim.online.abba.batch import Symbolizer
 from streamsim.online.transcript import Transcript, abba_transcript
 from streamsim.plot.axis import TimeAxis
@@ -111,14 +112,15 @@ def symbols(series: ArrayLike, model: Symbolizer) -> Figure:
     """
     recording = as_recording(series)
     x = as_samples(recording.values, 1)[0]
-    return _reconstruction(abba_transcript(x, model, model.transform(x)), TimeAxis(recording))
+    return reconstruction(abba_transcript(x, model, model.transform(x)), recording)
 
 
-def reconstruction(transcript: Transcript) -> Figure:
+def reconstruction(transcript: Transcript, series: Any = None) -> Figure:
     """Show a series and its reconstruction, with the symbols on top if there is room.
 
     Args:
         transcript: A series, its symbols, and what they give back.
+        series: The frame or pandas series that it was made from, to show its dates.
 
     Returns:
         A matplotlib figure.
@@ -129,10 +131,9 @@ def reconstruction(transcript: Transcript) -> Figure:
         >>> reconstruction(abba_transcript(x, model, model.fit_transform(x)))
         <Figure size ...>
     """
-    return _reconstruction(transcript, TimeAxis(Recording(transcript[0])))
-
-
-def _reconstruction(transcript: Transcript, axis: TimeAxis) -> Figure:
+    axis = TimeAxis(as_recording(transcript[0] if series is None else series))
+    if len(axis.places) != len(transcript[0]):
+        raise InputError("this is not the series that the transcript was made from")
     x, labels, middles, rebuilt, _, _ = transcript
     figure, axes = pyplot.subplots(figsize=(12, 3.6), layout="constrained")
     axes.plot(axis.places, x, color="0.6", linewidth=1, label="series")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec.structs import asdict
 
+from streamsim.frames.recording import Recording
 from streamsim.kernels.time.arrival import POSITION, TIME
 from streamsim.monitor.events import Event, Span
 from streamsim.monitor.whole_series import has_holes, samples_of
@@ -43,6 +44,15 @@ class SearchedSeries:
 
     def part(self, owner: int) -> slice:
         return slice(begin := self._begins.item(owner), begin + self.lengths.item(owner))
+
+    def recording(self, owner: int, channels: tuple[str, ...]) -> Recording:
+        """Return one series with its times, for a figure."""
+        part, times = self.part(owner), self._times
+        if times is not None:
+            times = times[part.start - owner : part.stop - owner]
+            known = np.flatnonzero(~np.isnan(times))  # a pause is a sample with no time
+            times = np.interp(np.arange(len(times)), known, times[known])
+        return Recording(self.x[:, part].T, times, channels)
 
     def span(self, index: int, length: int) -> Span:
         """Describe the window at `x[:, index]` by its series' own positions."""

@@ -185,6 +185,18 @@ def test_a_consensus_of_series_with_different_spacings_is_refused(capfd, tmp_pat
     assert (result.status, "'every5' has a point every 5 s, not 1 s" in result.err) == (2, True)
 
 
+@pytest.mark.parametrize("command", ["search", "symbols", "motifs", "motifs --consensus"])
+def test_figures_show_a_files_dates(capfd, tmp_path, table, command):
+    pytest.importorskip("matplotlib")
+    rows = np.r_[0:400, 405:700, 5000:5300]  # with a hole and a pause
+    file = table("x.csv", time=1.7e9 + 60 * rows, a=np.sin(rows / 9), b=np.cos(rows / 9))
+    options = {"search": ["--template", table("q.csv", value=Q)], "symbols": ["--value", "a"]}
+    options["motifs"] = ["--value", "a", "--window", 20]
+    options = options.get(command, ["--window", 20])
+    assert run(capfd, *command.split(), file, *options, "--plot", tmp_path / "a.svg").status == 0
+    assert "2023-Nov" in (tmp_path / "a.svg").read_text()
+
+
 def test_a_plain_install_says_how_to_get_plots(capfd, monkeypatch):
     monkeypatch.delitem(sys.modules, "streamsim.plot", raising=False)
     monkeypatch.delitem(vars(sys.modules["streamsim"]), "plot", raising=False)

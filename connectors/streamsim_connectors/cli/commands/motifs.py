@@ -127,15 +127,18 @@ def motifs(
     say(f"{summary} in {counted(points, 'point')}{history.left_out()}")
     if save:
         _save(save, found)
-    if figures and consensus:
-        figures.consensus(fleet, found["consensus"][0], not raw).savefig(plot)
-    elif figures and isinstance(lengths, int) and not (subset or chains or snippets):
+    if not figures:
+        return
+    dated = {name: history.recording(at, channels) for at, name in enumerate(names)}
+    if consensus:
+        figures.consensus(dated, found["consensus"][0], not raw).savefig(plot)
+    elif isinstance(lengths, int) and not (subset or chains or snippets):
         profile = _profile(series, lengths, not raw)
         marked = found.get("motif", ()), found.get("discord", ())
-        figures.matrix_profile(series.recording, profile, *marked, not raw).savefig(plot)
-    elif figures:
+        figures.matrix_profile(dated[names[0]], profile, *marked, not raw).savefig(plot)
+    else:
         shapes = [one for each in found.values() for one in each]
-        figures.shapes(series.recording, shapes, not raw).savefig(plot)
+        figures.shapes(dated[names[0]], shapes, not raw).savefig(plot)
 
 
 def _profile(series: "Searched", window: int, normalize: bool) -> "Floats":

@@ -72,7 +72,8 @@ def search(
         best = history.owner(found[0][1] if found else 0)
         part = history.part(best)
         starts = [start - part.start for _, start in found if history.owner(start) == best]
-        figures.best_matches(history.x[:, part], query, starts, not raw).savefig(plot)
+        series = history.recording(best, channels)
+        figures.best_matches(series, query.T, starts, not raw).savefig(plot)
         summary += f". Drew {names[best]} in {plot}"
     say(summary, *resampling(label, given, fitted))
 

@@ -45,6 +45,7 @@ def symbols(
     output_format: OutputFormat | None = OUTPUT_FORMAT,
 ) -> None:
     """Spell each series as symbols, and say how much that saves and loses."""
+    from streamsim.frames.recording import Recording
     from streamsim_connectors.files.loading import choose_series, load_series
 
     words = {"window": window, "word_length": word_length, "alphabet": alphabet}
@@ -74,7 +75,7 @@ def symbols(
     else:
         write_lines(map(json_line, records))
     if figures:
-        figures.reconstruction(transcript).savefig(plot)
+        figures.reconstruction(transcript, Recording(*loaded[name])).savefig(plot)
 
 
 def _transcribe(x: "Floats", method: Scheme, given: dict[str, Any]) -> "Transcript":
