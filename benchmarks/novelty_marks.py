@@ -3,7 +3,8 @@
     python -m benchmarks.novelty_marks
 
 A series is given a day at a time. After each day its false pages are marked, with the values up to
-their incident's end, so a mark affects only later days. The marks' constants were not tuned here.
+their incident's end, so a mark affects only later days. How much further a change may go
+was chosen on these series.
 """
 
 import numpy as np

@@ -111,8 +111,8 @@ class NoveltyRule(Rule):
     ) -> Self:
         """Return this rule with a page's behaviour marked as normal for its series.
 
-        The same behaviour on that series then stays quiet. It pages if it goes over one and a half
-        times as far, lasts over twice as long, or is of another kind. Give the result to
+        The same behaviour on that series then stays quiet. It pages if it goes over a fifth
+        further, lasts over twice as long, or is of another kind. Give the result to
         `Monitor.set_rules`, or to a Kafka group as any rule: nothing learnt is lost.
 
         Args:

@@ -11,7 +11,7 @@ import numpy as np
 
 from streamsim.kernels.core.jit import Floats
 from streamsim.kernels.novelty.level import RECENT
-from streamsim.monitor.rules.novelty_marks import FARTHER, Mark
+from streamsim.monitor.rules.novelty_marks import Mark, side_of
 from streamsim.online.novelty.bank import NoveltyBank, closest_window
 from streamsim.online.novelty.report import Report
 
@@ -94,14 +94,16 @@ class MarkedSeries:
         first, mark, now = excuse.first, self.marks[excuse.mark], bank.seen(row)
         channel, lasted = first.channels[0], now - excuse.since
         values = bank.recent(row, channel)[-lasted:]
-        excuse.is_away = bool(np.abs(values - _usual(first)).mean() > mark.margin)
+        deviations = np.abs(values - _usual(first))
+        excuse.is_away = bool(deviations.mean() > mark.margin)
         if not excuse.is_away or (mark.samples is None and lasted > _LONGEST_LOOK):
             excuse.since, excuse.is_away = now, False
             self.excuse = excuse if now - excuse.latest <= _AFTERMATH else None
             return None
+        lasted -= int((deviations[::-1] > mark.margin).argmax())  # it may be back already
         level = float(values.mean())
         is_covered = any(each.covers(channel, level) for each in self.marks.values())
-        is_too_far = not is_covered and _kind(level, first) in mark.kinds
+        is_too_far = not is_covered and side_of(level, _usual(first)) in mark.kinds
         if not (is_too_far or lasted > (mark.samples or lasted)):
             return None
         self.excuse = None
@@ -117,10 +119,6 @@ def _usual(page: Report) -> float:
     return (page.low + page.high) / 2
 
 
-def _kind(value: float, page: Report) -> str:
-    return "up" if value > _usual(page) else "down"
-
-
 def _is_like(bank: NoveltyBank, page: Report, mark: Mark) -> bool:
     channel = page.channels[0]
     if page.change == "relation":
@@ -129,8 +127,7 @@ def _is_like(bank: NoveltyBank, page: Report, mark: Mark) -> bool:
         return channel in mark.channels and page.change != "shape"
     if page.change == "shape":
         return "stuck" in mark.kinds if _is_stuck(bank, page) else _has_shape(bank, page, mark)
-    is_no_farther = abs(page.value - _usual(page)) <= FARTHER * mark.change
-    return is_no_farther and _kind(page.value, page) in mark.kinds
+    return mark.allows_move(page.value, _usual(page))
 
 
 def _is_stuck(bank: NoveltyBank, page: Report) -> bool:

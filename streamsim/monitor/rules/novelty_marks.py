@@ -15,8 +15,9 @@ from streamsim.limits import MAX_COUNTER_EXAMPLES, MAX_WINDOW
 from streamsim.monitor.events import Event
 from streamsim.validation import as_count, as_samples
 
-FARTHER = 1.5  # times the marked change is still the same behaviour
+_FARTHER = 1.2  # times the marked change is still the same behaviour
 _LONGER = 2  # likewise, for how long it lasts
+_BEYOND_NORMAL = 1.5  # times as far as the samples before it went, is a move to that side
 _SPARE_SAMPLES = 2
 _AWAY = 1 / 3  # of the marked change; a series that is nearer to its old level is back
 _STILLER = 8
@@ -59,6 +60,14 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
             for own, low, high in self.ranges
         )
 
+    def allows_move(self, value: float, usual: float) -> bool:
+        """Say whether the first channel may go this way and this far from its expected level."""
+        return abs(value - usual) <= _FARTHER * self.change and side_of(value, usual) in self.kinds
+
+
+def side_of(value: float, usual: float) -> Kind:
+    return "up" if value > usual else "down"
+
 
 def checked_marks(marks: Any, channels: int) -> list[Mark]:
     """Take marks, or the tables that a rules file has for them."""
@@ -94,7 +103,7 @@ def mark_of(
     kinds: list[Kind] = ["relation"] if page.change == "relation" else []
     for kind, side in _SIDES.items():
         is_paged = page.change in ("level", "routine") and side * (page.value - usual) > 0
-        least = max(FARTHER * (side * (normal - usual)).max(), change / 2)
+        least = max(_BEYOND_NORMAL * (side * (normal - usual)).max(), change / 2)
         if is_paged or (side * reached).max() > least:
             kinds.append(kind)
     if _has_standstill(own[onset:]) or _is_stiller(own[:onset], own[max(end - RECENT, 0) : end]):
@@ -146,7 +155,7 @@ def _samples(
 
 def _range(channel: int, values: Floats, usual: float) -> tuple[int, float, float]:
     spread = np.array([min(np.nanmin(values) - usual, 0), max(np.nanmax(values) - usual, 0)])
-    low, high = (usual + FARTHER * spread).tolist()
+    low, high = (usual + _FARTHER * spread).tolist()
     return channel, low, high
 
 

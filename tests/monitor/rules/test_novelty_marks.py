@@ -15,6 +15,7 @@ CHANGES = {
     "spike": lambda x, rng: [x[0] + 40],
     "high spike": lambda x, rng: [x[0] + 120],
     "dip": lambda x, rng: [x[0] - 40],
+    "blip": lambda x, rng: x[:4] + 40,
     "plateau": lambda x, rng: x[:60] + 40,
     "step": lambda x, rng: x + 40,
     "bump": lambda x, rng: x[:80] + 40 * np.hanning(80),
@@ -156,6 +157,41 @@ def test_a_counter_is_marked_by_its_rate():
     snapshot, rule = marked(RULE, x)
     assert later_events(snapshot, rule, x) == []
     assert later_events(snapshot, rule, series("spike", "high spike").round().cumsum())[0].counter
+
+
+def test_a_short_change_is_quiet_wherever_it_falls_between_two_looks():
+    snapshot, rule = marked(RULE, series("blip", "blip"))
+    for delay in range(16):
+        x = np.insert(series("blip", "blip"), SECOND, [20] * delay)
+        assert later_events(snapshot, rule, x) == []
+
+
+def test_a_third_more_than_was_marked_pages():
+    (snapshot, rule), x = after("spike", 0), series("spike", "spike")
+    for height, onsets in ((44, []), (54, [SECOND])):
+        x[SECOND] = 20 + height
+        assert [e.onset for e in later_events(snapshot, rule, x) if e.stage] == onsets
+
+
+def test_a_routine_that_may_be_skipped_is_quiet_and_an_outage_in_its_place_is_not():
+    minutes = np.arange(30 * 1440)
+    day, is_due = minutes // 1440, minutes % 1440 // 60 == 10
+    x = 20 + np.random.default_rng(0).normal(0, 1, len(day)) + 60 * (is_due & (day != 18))
+    times, split = 1_704_067_200 + 60 * minutes, 19 * 1440
+    monitor = ss.Monitor([RULE])
+    *_, page, end = monitor.extend("a", x[:split], times[:split])
+    assert page.change == "routine"
+    rule = RULE.mark_normal(page, x[page.start - 128 : end.end], page.start - 128)
+
+    def pages(rule, level):
+        later = ss.Monitor.restore(monitor.snapshot())
+        later.set_rules([rule])
+        values = x - (80 - level) * (is_due & (day == 28))
+        events = later.extend("a", values[split:], times[split:])
+        return [(event.onset // 1440, event.change) for event in events if event.stage]
+
+    assert (pages(RULE, 20), pages(rule, 20)) == ([(28, "routine")], [])
+    assert pages(rule, 0) == pages(RULE, 0) != []
 
 
 def test_marks_pass_through_a_rules_file(tmp_path):
