@@ -91,6 +91,8 @@ async def test_the_stretch_moves_by_mouse_keyboard_and_touch(page):
             await touch.send("Input.dispatchTouchEvent", finger)
         await touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
         await shows(page, 40, 79)
+        # The answer sets the limit, which must not happen while it is being filled in.
+        await expect(page.locator("#trial")).to_have_attribute("aria-busy", "false")
         await page.get_by_label("Min. correlation").fill("0.97")
         await page.keyboard.press("Enter")
         await expect(page.locator("#rules")).to_contain_text("surge/again-1")
