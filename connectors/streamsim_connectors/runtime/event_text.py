@@ -6,7 +6,9 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from streamsim.monitor.events import RESOLVED, Event
+from streamsim.monitor.rules.novelty_text import describe_end, figures
 from streamsim.time_text import format_duration
+from streamsim_connectors.runtime.shapes import as_array
 from streamsim_connectors.runtime.text import printable
 
 
@@ -37,6 +39,20 @@ def _likeness(event: Event) -> str:
     return what + (f", the no. {event.rank} closest so far" if event.rank else "") + _fit(event)
 
 
+def _match(event: Event) -> str:
+    """A rule that waits for a level, a jump or a standstill has a distance that says nothing."""
+    values = as_array(event.values)
+    if event.correlation is None and len(values):
+        if event.transform == "diff" and not values.any():
+            return "stood still"
+        if values.shape == (2, 1):  # such a rule has a template of two points
+            [value] = figures(values.item(-1))
+            if event.transform == "diff":
+                return f"jumped by {value}"
+            return f"{f'its {event.transform} ' if event.transform else ''}reached {value}"
+    return _likeness(event)
+
+
 def _novelty(event: Event) -> str:
     if event.change != "shape" or event.value is None or event.expected is None:
         return _undated(event)
@@ -45,7 +61,7 @@ def _novelty(event: Event) -> str:
         return _undated(replace(event, change="level")) + ", in an unusual shape"
     # The value and its range would only say that all is well.
     names = [one if isinstance(one, str) else f"channel {one}" for one in event.channels or ()]
-    what = "moved unlike anything in its recent past, though within its usual range"
+    what = "behaved unlike anything in its recent past, though within its usual range"
     return " ".join([*names[:1], what])
 
 
@@ -66,7 +82,10 @@ def _end(event: Event) -> str:
     return ending + colon + values
 
 
-_SENTENCES = dict.fromkeys(("match", "nearest", "motif"), _likeness) | {
+_SENTENCES = {
+    "match": _match,
+    "nearest": _likeness,
+    "motif": _likeness,
     "novelty": _novelty,
     "silence": _silence,
     RESOLVED: _end,
@@ -77,7 +96,6 @@ _SENTENCES = dict.fromkeys(("match", "nearest", "motif"), _likeness) | {
 def _describer(kind: str) -> Callable[[Event], str]:
     """A reader of the events topic may lack the package that defines a kind."""
     from streamsim.monitor.rules.base import Rule
-    from streamsim.monitor.rules.novelty_text import describe_end
     from streamsim.monitor.rules.registry import KINDS
 
     if kind == RESOLVED:

@@ -156,9 +156,10 @@ class EventStore:
         found = self._read(newest, event.incident, _MOST_OF_INCIDENT) if event.incident else ()
         return list(found)[::-1]
 
-    def latest(self, rule: str, limit: int) -> list[Event]:
-        newest = "WHERE rule = ? ORDER BY number DESC LIMIT ?"
-        return [stored.event for stored in self._read(newest, rule, limit)]
+    def latest(self, rule: str, limit: int, series: str = "") -> list[Event]:
+        newest = "WHERE rule = ? AND ? IN ('', series) ORDER BY number DESC LIMIT ?"
+        events = (stored.event for stored in self._read(newest, rule, series.casefold(), limit))
+        return [event for event in events if series in ("", event.series)]
 
     def series_in(self, group: str) -> int:
         count = "SELECT count(DISTINCT series) FROM events WHERE together = ?"

@@ -3,13 +3,21 @@
 import time
 from collections.abc import Sequence
 
+import msgspec
+
 from streamsim import Event, InputError, MatchRule, Monitor, NoveltyRule, Rule
+from streamsim.monitor.rules.novelty_marks import Mark
+from streamsim.monitor.rules.novelty_text import figures
 from streamsim_connectors.runtime.dismissals import Dismissal, basis_of, unless_of
+from streamsim_connectors.runtime.text import counted
+from streamsim_connectors.web.event_store import EventStore
 from streamsim_connectors.web.samples import MARGIN, Place
 from streamsim_connectors.web.watched import Watched, own_values
 
 KINDS = "match", "nearest", "novelty"  # of events that can be dismissed
-MOST_TRIED = 100  # of a rule's other events
+_MOST_TRIED = 100  # of a rule's other events
+_MOVES = {"up": "rises as far as", "down": "falls as far as"}
+_DEEDS = {"stuck": "sticks", "relation": "has these channels out of step"}
 
 
 def dismissal_of(
@@ -30,6 +38,8 @@ def dismissal_of(
         around = values[first : max(stop, rows.stop)] if watched.is_whole else None
         if around is None and event.change == "shape":
             raise InputError("To mark a shape, the page needs the points around it. It has none.")
+        if watched.is_whole and not event.transform:  # a counter's samples are its rates already
+            event = msgspec.structs.replace(event, counter=None)
         revised = rule.mark_normal(event, around, event.end - rows.stop + first, channel_names)
     else:
         raise InputError(f"A {rule.kind} rule takes no counter-examples.")
@@ -43,20 +53,55 @@ def _start_of(event: Event) -> float:
 
 
 def effect(dismissal: Dismissal) -> str:
-    """Say what a dismissal has changed."""
+    """Say what a dismissal quiets."""
     if not isinstance(dismissal.entry, dict):
         closer = "matches that are closer to this than to its template"
         return f"{dismissal.rule} now drops {closer}, in all its series."
-    unless = "goes much further or lasts much longer"
-    if "samples" not in dismissal.entry:
-        unless = "goes much further, but not for lasting longer"
-    return f"Marked as normal for {dismissal.series}. It will page again if it {unless}."
+    try:
+        mark = msgspec.convert(dismissal.entry, Mark)
+        _, *limits = mark.ranges[0]
+    except (msgspec.ValidationError, IndexError):  # anyone may have written to the control topic
+        return "This mark is damaged."
+    bounds = dict(zip(("down", "up"), figures(*limits), strict=True))
+    moves = [f"{_MOVES[kind]} {bounds[kind]}" for kind in mark.kinds if kind in _MOVES]
+    lasting = f"up to {counted(mark.samples, 'point')}" if mark.samples else "any length of time"
+    deeds = [f"{' or '.join(moves)} for {lasting}"] if moves else []
+    deeds += [_DEEDS[kind] for kind in mark.kinds if kind in _DEEDS]
+    deeds += ["takes this shape"] * bool(mark.shape)
+    return (
+        f"Marked as normal. This series no longer pages when it {', or '.join(deeds)}, "
+        "even if that is a real fault."
+    )
 
 
-def also_dropped(rule: Rule, dismissal: Dismissal, others: Sequence[Event]) -> list[int] | None:
+def reach(rule: Rule, dismissal: Dismissal, event: Event, store: EventStore) -> str:
+    """Say how a dismissal of `event` bears on the rule's other events, which may have been true."""
+    is_match = isinstance(rule, MatchRule)
+    latest = store.latest(rule.name, _MOST_TRIED, "" if is_match else event.series)
+    others = [each for each in latest if each.id != event.id and each.is_trouble]
+    if is_match:
+        dropped, tried = _also_dropped(rule, dismissal, others)
+        words = f"That would also have dropped {dropped or 'none'} of its last"
+        return f"{words} {counted(tried, 'event')}." if tried else ""
+    mark = msgspec.convert(dismissal.entry, Mark)
+    within = sum(_is_within(mark, event, each) for each in others)
+    words = f"{within} of its last {counted(len(others), 'alert')} began within these limits."
+    return words if within else ""
+
+
+def _is_within(mark: Mark, marked: Event, page: Event) -> bool:
+    """Only a page's first value is judged, so it may have gone on to page all the same."""
+    if page.value is None or page.expected is None or page.change not in ("level", "routine"):
+        return False
+    return (
+        (page.channels or [])[:1] == (marked.channels or [])[:1]
+        and mark.covers(mark.channels[0], page.value)
+        and mark.allows_move(page.value, sum(page.expected) / 2)
+    )
+
+
+def _also_dropped(rule: Rule, dismissal: Dismissal, others: Sequence[Event]) -> tuple[int, int]:
     """Count the other matches that a counter-example would have dropped, and those tried."""
-    if not isinstance(rule, MatchRule):
-        return None
     windows = [values for values in map(own_values, others) if values.shape[1] == rule.channels]
 
     def matched(**changes: object) -> set[str]:
@@ -65,4 +110,4 @@ def also_dropped(rule: Rule, dismissal: Dismissal, others: Sequence[Event]) -> l
         return {event.series for event in found + monitor.flush()}
 
     before = matched()
-    return [len(before - matched(unless=[*rule.unless, dismissal.entry])), len(before)]
+    return len(before - matched(unless=[*unless_of(rule), dismissal.entry])), len(before)

@@ -8,7 +8,7 @@ import msgspec
 from streamsim import Event, Rule
 from streamsim.monitor.recent_samples import thinned
 from streamsim_connectors.runtime.event_text import sentence
-from streamsim_connectors.runtime.shapes import as_array, sketch
+from streamsim_connectors.runtime.shapes import as_array, sketch, without_shapes
 from streamsim_connectors.runtime.text import counted
 from streamsim_connectors.web.samples import Place, Samples
 
@@ -21,10 +21,11 @@ def has_normal_neighbor(event: Event) -> bool:
     return event.kind == "novelty"
 
 
-def described(event: Event) -> dict[str, Any]:
+def described(event: Event, shapes: bool = True) -> dict[str, Any]:
     """An event with all that depends on its kind, so that the page need know no kind."""
     words = {"sentence": sentence(event), "normal_neighbor": has_normal_neighbor(event)}
-    return {**msgspec.to_builtins(event), **words, "place": Place.of(event)._asdict()}
+    fields = msgspec.to_builtins(event if shapes else without_shapes(event))
+    return {**fields, **words, "place": Place.of(event)._asdict()}
 
 
 def sketch_of(event: Event, samples: Samples | None) -> list[int]:

@@ -148,17 +148,14 @@ class RuleChanges:
         event, watched = stored.event, await self._watched(stored)
         incident = [each.event for each in self._recent.incident(event)]
         later = [each for each in incident if each.end > event.end]
-        others = [
-            e for e in self._recent.latest(event.rule, not_this.MOST_TRIED) if e.id != event.id
-        ]
         async with self._changing:
             rule, names = self._rule_of(stored), self._backend.channel_names()
             dismissal = await asyncio.to_thread(
                 not_this.dismissal_of, rule, [event, *later], watched, names
             )
-            dropped = await asyncio.to_thread(not_this.also_dropped, rule, dismissal, others)
+            reach = await asyncio.to_thread(not_this.reach, rule, dismissal, event, self._recent)
             await self._backend.dismiss(dismissal)
-        return as_json({"also_dropped": dropped})
+        return as_json({"reach": reach})
 
     async def undismiss(self, request: web.Request) -> web.Response:
         identity = parsed(await request.read(), _Identified).id

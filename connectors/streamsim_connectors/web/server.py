@@ -13,7 +13,6 @@ from aiohttp.typedefs import Handler
 
 from streamsim import InputError
 from streamsim_connectors.kafka.control import ListedRule
-from streamsim_connectors.runtime.shapes import without_shapes
 from streamsim_connectors.web import not_this
 from streamsim_connectors.web.access import Access
 from streamsim_connectors.web.backend import PageBackend
@@ -96,8 +95,8 @@ class _Site:
         incident = self._recent.incident(stored.event)
         dismissal = self._backend.dismissal(stored.event)
         return {
-            "incident": [described(without_shapes(each.event)) for each in incident],
-            "event": described(without_shapes(stored.event)),
+            "incident": [described(each.event, shapes=False) for each in incident],
+            "event": described(stored.event, shapes=False),
             "sketch": sketch_of(stored.event, stored.samples),
             "group": stored.group,
             "together": together,
@@ -137,11 +136,14 @@ class _Site:
 
 def _listing(listed: ListedRule, backend: PageBackend) -> dict[str, Any]:
     facts = listing(listed.rule) if listed.rule else listed._asdict()
-    dismissals = backend.dismissals.get(listed.name, ())
+    dismissed = [
+        {"id": one.event, "series": one.series, "at": one.at, "effect": not_this.effect(one)}
+        for one in backend.dismissals.get(listed.name, ())
+    ]
     return facts | {
         "added": listed.origin != "file",
         "alerts": backend.receivers(listed.name),
-        "dismissed": [{"id": one.event, "series": one.series, "at": one.at} for one in dismissals],
+        "dismissed": dismissed,
     }
 
 

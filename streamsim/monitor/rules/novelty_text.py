@@ -16,7 +16,7 @@ def describe_page(event: Event) -> str | None:
     """Return None for an event that has no value and range, as those of 0.1.0 do not."""
     if event.value is None or event.expected is None:
         return None
-    (value, low, high), channels = _figures(event.value, *event.expected), _channels(event)
+    (value, low, high), channels = figures(event.value, *event.expected), _channels(event)
     subject = " ".join([*channels[:1], *["rate"] * bool(event.counter), ""])
     if event.change == "level":
         verb = "rose" if 2 * event.value > sum(event.expected) else "fell"
@@ -36,7 +36,7 @@ def describe_end(event: Event) -> str:
     """Describe an event of kind "resolved", from a rule of any kind."""
     words = " ".join([*_channels(event)[:1], _ENDINGS.get(event.change, "ended")])
     if event.value is not None and event.expected is not None:
-        value, low, high = _figures(event.value, *event.expected)
+        value, low, high = figures(event.value, *event.expected)
         words += f": {'rate ' if event.counter else ''}now {value}, expected {low} to {high}"
     return words + _since(event, "; it began at")
 
@@ -57,7 +57,7 @@ def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _figures(*numbers: float) -> list[str]:
+def figures(*numbers: float) -> list[str]:
     """Round to three digits, or to as many as it takes to tell the numbers apart."""
     for digits in range(3, 16):
         rounded = [float(f"{number:.{digits}g}") for number in numbers]

@@ -24,6 +24,7 @@ def test_a_finding_in_words(fields, words):
     assert describe_finding(Event(**PLACE, start_time=None, end_time=None, **fields)) == words
 
 
+RAW = {"kind": "match", "distance": 4860.0}
 NOVELTY = {"kind": "novelty", "onset": 10, "onset_time": 20.0, "expected": (1.0, 3.0)}
 
 
@@ -31,6 +32,12 @@ NOVELTY = {"kind": "novelty", "onset": 10, "onset_time": 20.0, "expected": (1.0,
     ("fields", "words"),
     [
         ({"kind": "match", "correlation": 0.9812}, "Matched the template (correlation 0.981)."),
+        (RAW | {"values": [5.0, 9.951]}, "Reached 9.95."),
+        (RAW | {"values": [5.0, 0.0], "transform": "rate"}, "Its rate reached 0."),
+        (RAW | {"values": [0.1, -4.0], "transform": "diff"}, "Jumped by -4."),
+        (RAW | {"values": [0.0] * 9, "transform": "diff"}, "Stood still."),
+        (RAW | {"values": [0.0] * 9}, "Matched the template (distance 4860)."),
+        (RAW, "Matched the template (distance 4860)."),
         (
             NOVELTY | {"change": "level", "value": 9.0, "channels": ["flow"]},
             "flow rose to 9, expected 1 to 3.",
@@ -41,7 +48,7 @@ NOVELTY = {"kind": "novelty", "onset": 10, "onset_time": 20.0, "expected": (1.0,
         ),
         (
             NOVELTY | {"change": "shape", "value": 2.0, "correlation": 0.988},
-            "Moved unlike anything in its recent past, though within its usual range.",
+            "Behaved unlike anything in its recent past, though within its usual range.",
         ),
         (
             NOVELTY | {"kind": "resolved", "change": "recovered", "value": 2.0},

@@ -9,10 +9,12 @@ from playwright.async_api import expect
 from yarl import URL
 
 import streamsim as ss
+from streamsim.formats.chunk import Chunk
 from streamsim_connectors.files.added_rules import AddedRules
 from streamsim_connectors.files.saved_monitor import start_monitor
 from streamsim_connectors.kafka.control import ControlLog, Dismiss, Remove
 from streamsim_connectors.runtime.dismissals import Dismissal, basis_of, with_dismissals
+from streamsim_connectors.web import not_this
 from tests.connectors.web.test_live_page import serving
 from tests.connectors.web.test_server import call
 from tests.support.kafka import BUMP, MATCH, PHASE, rules_toml, until
@@ -85,6 +87,37 @@ async def test_an_event_that_cannot_be_dismissed_says_why():
         assert server.dismissals == {}
 
 
+async def marked_on_the_page(values, nth):
+    """Dismiss one of a series' pages. Return the rule, what the page then says, and the reach."""
+    events = ss.Monitor([odd := ss.NoveltyRule("odd")], shapes=True).extend("db", values)
+    identity = [each.id for each in events if each.is_trouble][nth]
+    with serving() as server:
+        await server.add(odd)
+        server.points(Chunk(["db"], np.zeros(len(values), np.int32), values, None))
+        server.events(events)
+        _, answer = await call(server, "api/rules/dismiss", "POST", json={"id": identity})
+        _, story = await call(server, f"api/event?id={identity}")
+        return server.rules[-1].rule, json.loads(story)["dismissed"], json.loads(answer)["reach"]
+
+
+async def test_a_mark_says_what_it_quiets_and_how_many_alerts_were_like_it():
+    values = 5 + noise(4000)
+    values[[1000, 1700, 2400, 3100]] += 2, -4, 40, 4
+    rule, says, reach = await marked_on_the_page(values, -1)
+    assert "when it rises as far as 9.77 for up to 4 points, even" in says
+    assert reach == "1 of its last 3 alerts began within these limits."
+    assert [e.onset for e in ss.Monitor([rule]).extend("db", values) if e.stage] == [1700, 2400]
+    assert not_this.effect(dismissal({"series": "db"})) == "This mark is damaged."
+
+
+async def test_a_counters_short_stop_does_not_excuse_an_outage():
+    rates = np.random.default_rng(0).poisson(600.0, 5000).astype(float)
+    rates[1000:1005] = rates[2500:2505] = rates[4000:] = 0
+    rule, says, _ = await marked_on_the_page(rates[:2000].cumsum(), 0)
+    assert "for up to" in says
+    assert [e.onset for e in ss.Monitor([rule]).extend("db", rates.cumsum()) if e.stage] == [4000]
+
+
 async def press_not_this(page, series, says):
     await page.get_by_label("Filter by series").fill(series)
     await expect(page.locator("#detail-series")).to_have_text(series)
@@ -94,7 +127,7 @@ async def press_not_this(page, series, says):
 
 
 async def dismiss_both(page):
-    await press_not_this(page, "db", "Marked as normal for db.")
+    await press_not_this(page, "db", "no longer pages when it rises as far as")
     await press_not_this(page, "fan-a", "would also have dropped 1 of its last 2 events")
 
 
@@ -104,6 +137,7 @@ async def undo_both(page):
     await expect(page.get_by_role("button", name="Not this")).to_be_focused()
     await expect(page.locator("#rules summary")).to_have_count(1)
     await page.get_by_text("1 event marked Not this").click()
+    await expect(page.locator("#rules details")).to_contain_text("no longer pages when it rises")
     await page.get_by_role("button", name="Undo db").click()
     await expect(page.locator("#rules summary")).to_have_count(0)
 

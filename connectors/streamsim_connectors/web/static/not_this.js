@@ -1,7 +1,7 @@
 // Not this: the chosen event was harmless, so its rule is to pass over the like of it.
 
 class NotThis {
-  effects = new Map(); // by the event's id: how many other matches it would have dropped, and of how many
+  reaches = new Map(); // by the event's id: how it bears on the rule's other events
 
   constructor(onChange) {
     this.onChange = onChange;
@@ -20,7 +20,7 @@ class NotThis {
   }
 
   async dismiss(id) {
-    this.effects.set(id, (await tell("api/rules/dismiss", { id })).also_dropped);
+    this.reaches.set(id, (await tell("api/rules/dismiss", { id })).reach);
     await this.onChange();
   }
 
@@ -34,8 +34,6 @@ class NotThis {
     this.event = event;
     byId("dismiss").hidden = !can_dismiss || Boolean(dismissed);
     byId("dismissed").hidden = !dismissed;
-    const [dropped, tried] = this.effects.get(event.id) ?? [];
-    const effect = tried ? ` That would also have dropped ${dropped ? whole(dropped) : "none"} of its last ${counted(tried, "event")}.` : "";
-    setText(byId("dismissed").firstChild, dismissed ? dismissed + effect : "");
+    setText(byId("dismissed").firstChild, dismissed ? `${dismissed} ${this.reaches.get(event.id) ?? ""}` : "");
   }
 }

@@ -37,12 +37,16 @@ class RuleList {
 
   // It outlasts the events themselves, so that Not this can always be undone.
   dismissedList({ name, dismissed }) {
-    const line = ({ id, series, at }) =>
+    const line = ({ id, series, at, effect }) =>
       element(
         "p",
         {},
-        element("a", { href: `#event=${encodeURIComponent(id)}` }, nameOf(series)),
-        `marked ${timeText(Math.round(at), "dates")}`,
+        element(
+          "span",
+          {},
+          element("a", { href: `#event=${encodeURIComponent(id)}` }, nameOf(series)),
+          `${timeText(Math.round(at), "dates")}. ${effect}`,
+        ),
         button("Undo", series, () => this.undo(id)),
       );
     const list = element("details", {}, element("summary", {}, `${counted(dismissed.length, "event")} marked Not this`), ...dismissed.map(line));
