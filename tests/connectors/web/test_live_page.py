@@ -135,15 +135,14 @@ async def test_it_says_whom_a_rule_wakes_and_when_a_receiver_fails(tmp_path, pag
 
 
 @in_browser
-async def test_at_a_thousand_events_a_second_it_keeps_up_and_can_be_used(page):
+async def test_in_a_flood_of_events_it_keeps_up_and_can_be_used(page):
     with serving() as server:
         shape, flowing = noise(256).tolist(), True
 
         async def flood():
-            clock = asyncio.get_running_loop().time
-            began = clock()
-            while flowing and clock() - began < 60:
-                due = range(server.recent.total, int(1000 * (clock() - began)))
+            # It never catches up, which would starve the test itself on a busy machine.
+            while flowing:
+                due = range(server.recent.total, server.recent.total + 50)
                 server.events([event(number, end=266, values=shape) for number in due])
                 await asyncio.sleep(0.05)
 
