@@ -150,9 +150,9 @@ async def test_in_a_flood_of_events_it_keeps_up_and_can_be_used(page):
         await page.goto(server.address)
         task = asyncio.create_task(flood())
         await until(lambda: server.recent.total > 2000)
+        await expect(row := page.locator("#feed .row").nth(2)).to_be_visible()
         await page.get_by_role("button", name="Pause").click()
         await expect(page.locator("#pause")).to_have_text("Resume · 100+ new")
-        row = page.locator("#feed .row").nth(2)
         await row.click()
         await expect(page.locator("#detail-series")).to_have_text(
             await row.locator(".name").inner_text()
