@@ -83,7 +83,10 @@ class SeriesNumbering:
     def codes_of(self, chunk: Chunk) -> Codes:
         if chunk.names is not self._names:
             numbers = self.numbers
-            table = [numbers.setdefault(name, len(numbers)) for name in chunk.names]
+            try:  # twice as quick, and most chunks bring no new name
+                table = list(map(numbers.__getitem__, chunk.names))
+            except KeyError:
+                table = [numbers.setdefault(name, len(numbers)) for name in chunk.names]
             if len(numbers) > MAX_SERIES:
                 raise InputError(f"the input has more than {MAX_SERIES:,} series; check --series")
             self._names, self._table = chunk.names, np.array(table, np.int32)

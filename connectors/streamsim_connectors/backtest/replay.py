@@ -17,7 +17,7 @@ from streamsim.kernels.core.jit import Floats, Records
 from streamsim.limits import MAX_SERIES
 from streamsim.monitor.memory import UNLIMITED
 from streamsim.monitor.rules.base import Rule, Strictness
-from streamsim.monitor.rules.threaded_scan import MOST_SCAN_THREADS
+from streamsim.monitor.rules.threaded_scan import FEWEST_SAMPLES, MOST_SCAN_THREADS
 from streamsim.workers import thread_count
 from streamsim_connectors.backtest.counter_examples import (
     CounterExample,
@@ -140,11 +140,10 @@ class Replay:
         limits: dict[str, Any] = {"max_memory": UNLIMITED, "max_series": MAX_SERIES}
         limits["shapes"] = bool(inspect)
         new_monitor = partial(Monitor, rules, **self._options | limits)
-        threads, lock, stopped = (
-            min(thread_count(-1), MOST_SCAN_THREADS),
-            threading.Lock(),
-            threading.Event(),
-        )
+        # Threads would shuffle what is inspected, and short series are mostly Python's work.
+        is_divided = not inspect and self.points >= FEWEST_SAMPLES * len(self.history)
+        threads = min(thread_count(-1), MOST_SCAN_THREADS) if is_divided else 1
+        lock, stopped = threading.Lock(), threading.Event()
 
         def replay(group: dict[str, Series]) -> None:
             monitor = new_monitor()
