@@ -48,6 +48,7 @@ def median_seconds(
 
 
 def duration(seconds: float) -> str:
+    seconds = float(f"{seconds:.3g}")  # or 999.7 ns would be written as 1e+03 ns
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size:
             return f"{seconds / size:.3g} {unit}"
