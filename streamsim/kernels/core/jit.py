@@ -85,7 +85,7 @@ def stay_out_of_line(typing: Any) -> Any:
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Load without first importing numba's whole compiler, which doubles the time to start."""
+        """Load without first importing numba's whole compiler, which slows every start."""
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)

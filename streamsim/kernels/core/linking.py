@@ -1,7 +1,7 @@
 """Compiles each helper once for its argument types, and only as far as linking it needs.
 
 numba's `register_jitable` compiles a helper again for each kind of caller, and makes machine code
-for it that nothing runs. Together those take about as long as the kernels themselves.
+for it that nothing runs. Together those are about a third of the time to compile.
 """
 
 from collections.abc import Callable
